@@ -13,6 +13,7 @@ enum class Key {
   devices,
   devices_per_host,
   gpu_tile_memory,
+  kernel_cache,
   threads,
   isa,
   transport,
@@ -45,6 +46,7 @@ enum class Key {
   exchange,
   tile_bytes,
   measure,
+  fuse,
   periodic,
   // stage
   window,
@@ -69,6 +71,7 @@ enum class Key {
   order,
   frames,
   signal_lengths,
+  pad_to,
   dynamic_range,
   // mel
   mels,
@@ -117,6 +120,7 @@ enum class Norm { backward, ortho, forward, none };
 enum class Distribution { automatic, batch, slab, pencil, local };
 enum class SpectrumLayout { natural, transposed };
 enum class Exchange { automatic, shared, messages };
+enum class Fuse { automatic, never, always };
 enum class Detrend { none, mean };
 enum class Scaling { none, spectrum, density };
 enum class Output { complex, magnitude, power, phase, log, log_power, db, mel, log_mel, frames };

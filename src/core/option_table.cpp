@@ -39,6 +39,10 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::gpu_tile_memory, .name = "gpu_tile_memory", .scope = "context", .type = integer,
      .min = 0, .fallback = "0", .tuning = true,
      .help = "Bytes of each GPU that a transform of host arrays takes at most; 0 for no limit."},
+    {.key = Key::kernel_cache, .name = "kernel_cache", .scope = "context", .type = text,
+     .tuning = true,
+     .help = "The folder that keeps compiled GPU kernels between runs, or none. By default, "
+             "dfft/kernels in $XDG_CACHE_HOME or ~/.cache."},
     {.key = Key::threads, .name = "threads", .scope = "context", .type = integer,
      .min = 1, .max = 4096, .tuning = true,
      .help = "Threads that share a transform, the caller's included. By default, the CPUs that "
@@ -133,7 +137,12 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .min = 64, .max = 1024 * kMiB,
      .help = "How much a rank exchanges and transforms at a time. By default, the device chooses."},
     {.key = Key::measure, .name = "measure", .scope = "plan", .type = flag, .fallback = "0",
-     .help = "Time the grids, exchanges and tile sizes that are left open, and keep the fastest."},
+     .help = "Time the grids, exchanges, tile sizes and GPU kernels that are left open, and keep "
+             "the fastest."},
+    {.key = Key::fuse, .name = "fuse", .scope = "plan", .type = choice,
+     .choices = "auto,0,1", .fallback = "auto", .tuning = true,
+     .help = "Whether a GPU runs a pipeline as one generated kernel. 1: wherever a row fits a "
+             "block. 0: never, but as cuFFT between stage kernels. auto: where that is faster."},
     {.key = Key::periodic, .name = "periodic", .scope = "plan", .type = integers,
      .min = 0, .max = 1,
      .help = "For each axis of a redistribution or halo, or for all, whether it wraps around. By "
@@ -207,6 +216,10 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::signal_lengths, .name = "signal_lengths", .scope = "framing", .type = integers,
      .min = 0,
      .help = "The samples in each signal of a batch. By default, the last extent."},
+    {.key = Key::pad_to, .name = "pad_to", .scope = "framing", .type = integer,
+     .min = 0, .fallback = "0",
+     .help = "A shorter signal is filled with silence to this many samples before it is framed. "
+             "Whisper's models take 480000."},
     {.key = Key::dynamic_range, .name = "dynamic_range", .scope = "framing", .type = number,
      .min = 0,
      .help = "Raises a spectrogram's values to within this of its own signal's peak, in the "
