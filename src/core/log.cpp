@@ -3,7 +3,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include "core/fork.hpp"
 
@@ -35,6 +37,31 @@ void set_log_callback(dfft_log_callback callback, void* user) {
   const std::lock_guard lock(sink().mutex);
   sink().callback = callback;
   sink().user = user;
+}
+
+struct Logger::Warnings {
+  ForkSafeMutex mutex;
+  std::vector<std::string> lines;
+};
+
+Logger::Logger(LogLevel level, int rank)
+    : level_(level), rank_(rank), warnings_(std::make_shared<Warnings>()) {}
+
+void Logger::keep_warning(std::string message) const {
+  // Warnings that quote a size could otherwise grow for as long as the host lives.
+  constexpr std::size_t kMostWarnings = 256;
+  std::ranges::replace(message, '\n', ' ');
+  const std::lock_guard lock(warnings_->mutex);
+  std::vector<std::string>& lines = warnings_->lines;
+  if (lines.size() > kMostWarnings || std::ranges::find(lines, message) != lines.end()) return;
+  lines.push_back(lines.size() < kMostWarnings
+                      ? std::move(message)
+                      : "further warnings are not kept; set log=warn to see them");
+}
+
+std::string Logger::warnings() const {
+  const std::lock_guard lock(warnings_->mutex);
+  return join(warnings_->lines, "\n");
 }
 
 void Logger::write(LogLevel level, const std::string& message) {

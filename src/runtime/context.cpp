@@ -163,6 +163,7 @@ std::string Context::query_text(std::string_view key) const {
        {"isas", join(isas, ",")},
        {"devices", device().describe()},
        {"modules", module_names()},
+       {"warnings", logger_.warnings()},
        {"transport", group_.transport_name()}});
 }
 
