@@ -50,9 +50,7 @@ struct Load {
   Tile to;
   Frames frames;
   Index length = 0;
-  // What lies up to `margin` samples beyond both ends of a signal. Further out are zeros.
-  Padding padding = Padding::zeros;
-  Index margin = 0;
+  Extension extension = {};
   std::optional<Address> window = {};  // a weight for each real number of a frame
   bool window_follows = false;         // or of the signal
   bool removes_mean = false;

@@ -58,16 +58,29 @@ struct Term {
 
 constexpr Index kProjectionBlock = 256;
 
-// The sample that stands at a position beyond either end of a signal; -1 for a zero.
-DFFT_ANYWHERE inline Index padded_sample(Index position, Index samples, Padding padding,
-                                         Index margin) {
-  if (position >= 0 && position < samples) return position;
-  if (padding == Padding::zeros || position < -margin || position >= samples + margin) return -1;
-  if (padding == Padding::edge || samples == 1) return position < 0 ? 0 : samples - 1;
-  const Index period = padding == Padding::wrap ? samples : 2 * (samples - 1);
-  const Index phase = (position % period + period) % period;
-  return phase < samples ? phase : period - phase;
-}
+// How a signal goes on beyond its samples: with zeros until it has `pad_to`, then with `padding`
+// for `margin` samples at both ends, and then with zeros.
+struct Extension {
+  Padding padding = Padding::zeros;
+  Index margin = 0;
+  Index pad_to = 0;
+
+  // The sample that stands at a position; -1 for a zero.
+  DFFT_ANYWHERE Index sample_at(Index position, Index samples) const {
+    const Index index = folded(position, samples < pad_to ? pad_to : samples);
+    return index < samples ? index : -1;
+  }
+
+ private:
+  DFFT_ANYWHERE Index folded(Index position, Index length) const {
+    if (position >= 0 && position < length) return position;
+    if (padding == Padding::zeros || position < -margin || position >= length + margin) return -1;
+    if (padding == Padding::edge || length == 1) return position < 0 ? 0 : length - 1;
+    const Index period = padding == Padding::wrap ? length : 2 * (length - 1);
+    const Index phase = (position % period + period) % period;
+    return phase < length ? phase : period - phase;
+  }
+};
 
 // cycles * sample less its whole turns, without the rounding of that product.
 DFFT_ANYWHERE inline double turns_at(double cycles, Index sample) {

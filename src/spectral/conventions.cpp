@@ -127,9 +127,11 @@ Framing read_framing(const Options& options, Preset preset, Index default_window
   const Index span = centred ? length : window;
   const Index lead = (span - window) / 2;
   const Index margin = options.flag(Key::center) ? span / 2 : 0;
-  Framing framing{length, {lead - margin, hop, window, lead},    span,
-                  margin, options.choice<Padding>(Key::padding), options.choice<Tail>(Key::tail),
-                  {}};
+  const Extension extension{options.choice<Padding>(Key::padding), margin,
+                            options.integer(Key::pad_to)};
+  checked_multiply(extension.pad_to, 64, "option pad_to");
+  Framing framing{length,    {lead - margin, hop, window, lead}, span,
+                  extension, options.choice<Tail>(Key::tail),    {}};
   if (options.has(Key::frames)) {
     framing.fixed_count = options.integer(Key::frames);
     checked_multiply(*framing.fixed_count, 64 * hop, "option frames times the hop");
@@ -205,7 +207,9 @@ DType Stages::result_type(DType signal) const {
 }
 
 Index Framing::count(Index samples) const {
+  samples = std::max(samples, extension.pad_to);
   if (samples == 0) return 0;
+  const Index margin = extension.margin;
   if (fixed_count) return *fixed_count;
   const Index beyond_first = samples + 2 * margin - span;
   if (tail == Tail::pad) return 1 + ceil_div(std::max<Index>(beyond_first, 0), frames.hop);
@@ -218,10 +222,11 @@ Range Framing::samples_for(Range wanted, Index samples) const {
   const Index first = frames.start + wanted.begin * frames.hop;
   const Index end = first + (wanted.size() - 1) * frames.hop + frames.count;
   Range read{first, end};
-  if (padding != Padding::zeros) {
+  if (extension.padding != Padding::zeros) {
+    const Index padded = std::max(samples, extension.pad_to);
     if (first < 0) read.end = std::max(end, 1 - first);
-    if (end > samples)
-      read.begin = std::min(first, 2 * samples - 1 - std::min(end, samples + margin));
+    if (end > padded)
+      read.begin = std::min(first, 2 * padded - 1 - std::min(end, padded + extension.margin));
   }
   read.begin = std::clamp<Index>(read.begin, 0, samples);
   return {read.begin, std::clamp(read.end, read.begin, samples)};

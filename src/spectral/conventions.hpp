@@ -25,9 +25,8 @@ struct Stages {
 struct Framing {
   Index length;  // of the transform
   Frames frames;
-  Index span;    // samples that a whole frame takes
-  Index margin;  // samples added at each end
-  Padding padding;
+  Index span;  // samples that a whole frame takes
+  Extension extension;
   Tail tail;
   std::optional<Index> fixed_count;
 

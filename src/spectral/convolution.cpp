@@ -118,8 +118,7 @@ void add_blocks(Program& program, const Request& request, const Axis& axis, cons
             rows.tile(),
             {axis.reach(wanted).begin - held.begin, hop, length},
             length,
-            wraps ? Padding::wrap : Padding::zeros,
-            axis.taps};
+            {wraps ? Padding::wrap : Padding::zeros, axis.taps}};
   load.from.origin = stretch.source.first;
   loop.add(load, job);
   add_filter(loop, program, request, rows, rows, {length}, {0});

@@ -235,13 +235,9 @@ Block add_spectra(TileLoop& loop, Program& program, const Stft& stft, const Job&
   const bool transforms = stft.stages.output != Output::frames;
   const Index length = transforms ? framing.length : framing.frames.count;
   Block rows = loop.rows(stft.dtype, {length});
-  Load load{from,
-            rows.tile(),
-            framing.frames,
-            length,
-            framing.padding,
-            framing.margin,
-            program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
+  Load load{
+      from,   rows.tile(),       framing.frames,
+      length, framing.extension, program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
   load.removes_mean = stft.stages.removes_mean;
   if (!transforms) load.frames.lead = 0;
   loop.add(load, job);
@@ -283,7 +279,7 @@ Needs samples_needed(const Request& request, const Stft& stft) {
   const Index samples = request.problem.shape[time];
   // The reflected end of a shorter signal reaches back by less than this.
   const bool ragged = request.options.has(Key::signal_lengths);
-  const Index slack = ragged ? 2 * stft.framing.margin + 1 : 0;
+  const Index slack = ragged ? 2 * stft.framing.extension.margin + 1 : 0;
   return [framing = stft.framing, time, samples, slack](const Box& box) {
     const Range frames = range_of(box, time);
     const Range read = framing.samples_for(frames, samples);
@@ -300,7 +296,7 @@ std::map<std::string, double, std::less<>> facts_of(const Stft& stft, Index samp
           {"window_length", framing.frames.count},
           {"hop", framing.frames.hop},
           {"frames", framing.count(samples)},
-          {"frame_origin", framing.span / 2 - framing.margin},
+          {"frame_origin", framing.span / 2 - framing.extension.margin},
           {"mels", stft.mel ? stft.results() : 0},
           {"dynamic_range", stft.dynamic_range},
           {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};

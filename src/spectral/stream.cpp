@@ -46,7 +46,7 @@ Stream::Stream(Device& device, DType dtype, Index channels, const Options& optio
 Index Stream::complete_frames(Index samples) const {
   const Framing& framing = stft_.framing;
   const Index spare = samples - framing.frames.start - framing.frames.count;
-  if (spare < 0 || samples <= framing.margin) return 0;
+  if (spare < 0 || samples <= framing.extension.margin) return 0;
   return std::min(spare / framing.frames.hop + 1, framing.count(samples));
 }
 
@@ -106,7 +106,7 @@ void Stream::append(const std::byte* samples, Index count, Index next_frame) {
     // The next frame's samples stay, and those that the padding of the end would mirror.
     const Framing& framing = stft_.framing;
     const Index first = std::min(framing.frames.start + next_frame * framing.frames.hop,
-                                 held_.end - framing.margin - 1);
+                                 held_.end - framing.extension.margin - 1);
     device_.copy(buffers_[0].get() + (first - held_.begin) * sample_bytes_, buffers_[1].get(),
                  (held_.end - first) * sample_bytes_, Store::cached);
     std::swap(buffers_[0], buffers_[1]);

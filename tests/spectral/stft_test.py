@@ -26,6 +26,30 @@ def whisper_features(audio):
     return (np.maximum(logarithm, logarithm.max() - 8) + 4) / 4
 
 
+class Filling(Case):
+    def test_pad_to_is_silence_after_each_signal(self):
+        """The ends' padding mirrors the filled signal, which may reach back into its samples."""
+        for samples in [0, 1, 150, 1000, 3900, 4000, 4500]:
+            with self.subTest(samples=samples):
+                signal = noise((2, samples))
+                filled = np.pad(signal, [(0, 0), (0, max(0, 4000 - samples))])
+                options = {"length": 400, "hop": 160, "padding": "reflect"}
+                plan = self.plan("stft", signal, pad_to=4000, **options)
+                expected = librosa.stft(wide(filled), n_fft=400, hop_length=160, pad_mode="reflect")
+                spectrogram = plan.run(signal)
+                self.assert_close(spectrogram, expected)
+                self.assert_close(plan.run(spectrogram, direction=INVERSE), signal)
+
+    def test_pad_to_with_signal_lengths(self):
+        signal = noise((2, 3000))
+        filled = np.pad(signal, [(0, 0), (0, 200)])
+        filled[1, 700:] = 0
+        result = self.forward(
+            "stft", signal, preset="whisper", pad_to=3200, signal_lengths=[3000, 700]
+        )
+        self.assert_same(result, self.forward("stft", filled, preset="whisper"))
+
+
 class Stft(Case):
     def setUp(self):
         self.enterContext(warnings.catch_warnings(action="ignore", category=UserWarning))

@@ -31,11 +31,12 @@ const T* samples_of(const Load& load, const Walk<T>& walk, const Segment& segmen
   if (end > begin) {
     copy_line(sample(first + begin), step, spare + begin * width, width, end - begin, width);
   }
+  const bool within_pad = first >= 0 && first + count <= load.extension.pad_to;
   for (const Range outside : {Range{0, begin}, Range{end, count}}) {
     std::fill(spare + outside.begin * width, spare + outside.end * width, T{0});
-    if (load.padding == Padding::zeros) continue;
+    if (load.extension.padding == Padding::zeros || within_pad) continue;
     for (Index i = outside.begin; i < outside.end; ++i) {
-      const Index index = padded_sample(first + i, samples, load.padding, load.margin);
+      const Index index = load.extension.sample_at(first + i, samples);
       if (index >= 0) copy_line(sample(index), 0, spare + i * width, 0, 1, width);
     }
   }

@@ -15,8 +15,8 @@ __device__ const T* sample_at(const LoadArguments& load, const Row& row, const L
   const Index element = i - load.frames.lead;
   if (!row.is_live() || element < 0 || element >= load.frames.count) return nullptr;
   const Index index =
-      padded_sample(load.frames.start + row.frame * load.frames.hop + element,
-                    load.samples >= 0 ? load.samples : row.size.samples, load.padding, load.margin);
+      load.extension.sample_at(load.frames.start + row.frame * load.frames.hop + element,
+                               load.samples >= 0 ? load.samples : row.size.samples);
   return index >= 0 ? from[index] : nullptr;
 }
 

@@ -53,8 +53,7 @@ struct LoadArguments {
   ArrayAt from;
   TileAt to;
   Frames frames;
-  Padding padding;
-  Index margin;
+  Extension extension;
   Index samples;  // negative: as the rows say
   const std::byte* window;
   bool window_follows;
