@@ -10,6 +10,7 @@
 #include "cpu/pointwise/pointwise.hpp"
 #include "cpu/reduce/reduce.hpp"
 #include "cpu/stages/stages.hpp"
+#include "device/tiled_pipeline.hpp"
 
 namespace dfft::cpu {
 namespace {
@@ -31,6 +32,10 @@ class CpuDevice final : public Device {
 
   // A tile, and its neighbours in a pipeline, should stay near the cores that work on them.
   Index tile_bytes() const override { return crew_.workers * 512 * kKiB; }
+
+  std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
+    return compile_in_tiles(pipeline, *this);
+  }
 
   std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
     return make_stage(stage, job, isa_, crew_);

@@ -104,6 +104,8 @@ class CopyKernel final : public Kernel {
         [&](cudaStream_t stream) { check(launch(arguments, stream), "launching a copy"); });
   }
 
+  Index launches() const override { return variants_.front().count > 0 ? 1 : 0; }
+
  private:
   int slot_of(int buffer) {
     if (std::ranges::find(buffers_, buffer) == buffers_.end()) buffers_.push_back(buffer);

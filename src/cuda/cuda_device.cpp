@@ -2,6 +2,7 @@
 #include "comm/module.hpp"
 #include "cuda/pointwise.hpp"
 #include "cuda/transform.hpp"
+#include "device/tiled_pipeline.hpp"
 
 namespace dfft::cuda {
 namespace {
@@ -33,6 +34,10 @@ class CudaDevice final : public Runtime {
 
   // A launch takes microseconds, and a GPU streams through a megabyte in less than one.
   Index tile_bytes() const override { return 256 * kMiB; }
+
+  std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
+    return compile_in_tiles(pipeline, *this);
+  }
 
   std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
     return make_stage(stage, job, *this);

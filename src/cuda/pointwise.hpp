@@ -40,6 +40,8 @@ std::unique_ptr<Kernel> one_launch(Runtime& gpu, const Arguments& arguments, Bin
           [&](cudaStream_t stream) { check(launch(bound, stream), "launching a kernel"); });
     }
 
+    Index launches() const override { return 1; }
+
     Runtime& runtime;
     Arguments unbound;
     Bind fill_in;

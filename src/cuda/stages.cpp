@@ -48,19 +48,21 @@ class Run {
             array(deliver.to),
             deliver.finish,
             deliver.bands ? at<const Band>(deliver.bands->bands) : nullptr,
-            deliver.bands ? at(deliver.bands->weights) : nullptr};
+            deliver.bands ? at(deliver.bands->weights) : nullptr,
+            deliver.part_bytes};
   }
 
   AccumulateArguments operator()(const Accumulate& accumulate) {
+    const SumsLayout& layout = accumulate.layout;
     return {rows_,
-            slices_of(accumulate.count * (accumulate.weights ? 1 : 2)),
+            slices_of(layout.count * (accumulate.weights ? kPowerParts : 2)),
             tile(accumulate.from),
-            tile(accumulate.sums),
+            {at(accumulate.sums), layout.pitch(), layout.part_bytes()},
             at(accumulate.carries),
             at(accumulate.weights)};
   }
 
-  OverlapAddArguments operator()(const OverlapAdd& add) const {
+  OverlapAddArguments operator()(const AddFrames& add) const {
     Rows writing = rows_;
     writing.first += add.overlap;
     writing.count -= add.overlap;
@@ -77,7 +79,7 @@ class Run {
             tile(projection.from),
             tile(projection.to),
             static_cast<int>(reals_in(projection.from.dtype)),
-            projection.frames,
+            {projection.first_sample, projection.frames.hop, projection.frames.count},
             at<const double>(projection.cycles),
             at(projection.phasors)};
   }
@@ -161,6 +163,12 @@ class GpuStage final : public StageKernel {
       std::visit([&](const auto& stage) { check(launch(run(stage), stream), "launching a stage"); },
                  stage_);
     });
+  }
+
+  Index launches() const override {
+    if (const auto* load = std::get_if<Load>(&stage_)) return load->removes_mean ? 3 : 1;
+    if (std::holds_alternative<Accumulate>(stage_)) return 2;
+    return std::holds_alternative<Peak>(stage_) ? 3 : 1;
   }
 
  private:

@@ -21,12 +21,18 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string describe() const = 0;
+  virtual bool is_gpu() const { return false; }
 
   virtual std::unique_ptr<Transform> plan(const TransformSpec& spec) = 0;
   virtual std::unique_ptr<Kernel> plan(const Operation& operation) = 0;
   // How much of an array a plan should take through several steps at a time.
   virtual Index tile_bytes() const = 0;
 
+  virtual std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) = 0;
+  // The longest power of two whose Fft goes into one kernel with the rest of its pipeline, or 0.
+  virtual Index longest_fused_row(DType /*signal*/, const Fusion& /*fusion*/) const { return 0; }
+
+  // The parts of a pipeline that runs a tile at a time.
   virtual std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) = 0;
   virtual Lanes lanes() const = 0;
   // Deals [0, tasks) to at most `lanes` lanes, in any order. `work` runs what this device planned.

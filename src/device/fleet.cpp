@@ -20,6 +20,7 @@ class FleetTransform final : public Transform {
       resident_.clear();
       too_large_ = error.what();
     }
+    spec_.fusion.may_compile = false;
   }
 
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
@@ -46,6 +47,9 @@ class FleetTransform final : public Transform {
   Index table_bytes() const override {
     return resident_.empty() ? 0 : resident_[0]->table_bytes() * std::ssize(resident_);
   }
+  Index launches(Direction direction) const override {
+    return resident_.empty() ? 0 : resident_[0]->launches(direction);
+  }
   std::string describe() const override {
     return resident_.empty() ? concat("planned when it first runs, because ", too_large_, "\n")
                              : resident_[0]->describe();
@@ -70,7 +74,7 @@ class FleetTransform final : public Transform {
     return *transform;
   }
 
-  TransformSpec spec_;
+  TransformSpec spec_;  // for what a run plans
   Fleet& fleet_;
   std::vector<std::unique_ptr<Transform>> resident_;
   std::string too_large_;

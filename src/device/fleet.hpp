@@ -37,11 +37,18 @@ class Fleet final : public Device {
   Index tile_memory() const { return tile_memory_; }
 
   std::string describe() const override;
+  bool is_gpu() const override { return true; }
   std::unique_ptr<Transform> plan(const TransformSpec& spec) override;
   std::unique_ptr<Kernel> plan(const Operation& operation) override {
     return first().plan(operation);
   }
   Index tile_bytes() const override { return first().tile_bytes(); }
+  std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
+    return first().compile(pipeline);
+  }
+  Index longest_fused_row(DType signal, const Fusion& fusion) const override {
+    return first().longest_fused_row(signal, fusion);
+  }
   std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
     return first().plan(stage, job);
   }

@@ -93,6 +93,8 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual void run(Buffers buffers) const = 0;
+  // On a GPU.
+  virtual Index launches() const { return 0; }
 };
 
 }  // namespace dfft

@@ -1,38 +1,13 @@
-// What takes rows between an array and a tile, before and after a transform: a closed set of
-// descriptors, which each Device turns into StageKernels.
+// The stages of a RowPipeline that runs a tile at a time: what takes rows between an array and a
+// tile, before and after a transform. Each Device turns them into StageKernels.
 //
-// A job has `frames` rows for each of its signals, numbered through. A run takes any range of them,
-// and row 0 of a tile is the first of that range. Strides are in bytes. Tables hold reals of the
-// data's precision unless they say otherwise.
+// A run takes any range of a job's rows, and row 0 of a tile is the first of that range. Strides
+// are in bytes.
 #pragma once
 
-#include <optional>
-#include <variant>
-
-#include "device/kernel.hpp"
-#include "device/stage_values.hpp"
+#include "device/pipeline.hpp"
 
 namespace dfft {
-
-constexpr Index reals_in(DType dtype) { return is_complex(dtype) ? 2 : 1; }
-
-struct Job {
-  DType precision;  // float32 or float64
-  Index frames = 1;
-  Index first_frame = 0;  // the number, within its signal, of each signal's first row
-  SignalSize size;
-  std::optional<Address> sizes = {};  // instead, a SignalSize for each signal
-};
-
-// Element i of frame f lies f * pitch + i * step from its signal's origin, which need not be held.
-struct Signals {
-  DType dtype;
-  Address origin;  // of signal 0
-  Dims batch;      // signals are numbered row-major
-  Dims strides;
-  Index pitch = 0;
-  Index step = 0;
-};
 
 // Scratch, of which kTileSlack bytes past any row or column may be read. Either pitch or step is
 // the size of an element.
@@ -44,25 +19,26 @@ struct Tile {
 };
 constexpr Index kTileSlack = 128;
 
-// Fills rows of `length` adjacent elements with (sample - mean) * weights, and zeros around them.
-struct Load {
-  Signals from;
+// Takes `bytes` from a buffer of which `used` are taken, with that slack, from a cache line's
+// start.
+Address take_scratch(int buffer, Index& used, Index bytes);
+
+// Lines as the rows of a job. Planes and so on take several rows each, along their last axis.
+struct LineRows {
+  explicit LineRows(const Lines& lines);
+
+  Signals signals;
+  Job job;
+  Index rows_per_unit;
+};
+
+// Fills rows of `length` adjacent elements.
+struct Load : LoadFrames {
   Tile to;
-  Frames frames;
   Index length = 0;
-  Extension extension = {};
-  std::optional<Address> window = {};  // a weight for each real number of a frame
-  bool window_follows = false;         // or of the signal
-  bool removes_mean = false;
   // Runs take whole groups of rows, which share a mean and have a weight each.
   Index group = 1;
   std::optional<Address> group_weights = {};
-  std::optional<Index> samples = {};  // in each signal, whatever the job says
-};
-
-struct Bands {
-  Address bands;
-  Address weights;
 };
 
 // Writes `count` elements for each row: the tile's, or its bands, finished.
@@ -72,41 +48,30 @@ struct Deliver {
   Index count = 0;
   Finish finish = {};
   std::optional<Bands> bands = {};  // of a magnitude or power
+  Index part_bytes = 0;             // if not 0, elements are PowerSums whose parts lie so far apart
+
+  // Of the sums that lie at `first`. Its job is that of the store's LineRows.
+  static Deliver of_sums(const SumsLayout& sums, Address first, const StoreLines& store);
 };
 
-// Adds `count` complex elements of each row to its signal's row of `sums`, by Kahan's method.
+// Adds each row to its signal's sums, as SumFrames says, by Kahan's method.
 struct Accumulate {
   Tile from;  // elements are adjacent
-  Index count = 0;
-  Tile sums;        // rows are whole cache lines
+  SumsLayout layout;
+  Address sums;
   Address carries;  // laid out alike
-  // If given, real sums of power * weight / (the signal's frames). Padded like a row of `sums`.
   std::optional<Address> weights = {};
 };
 
-// Writes the `hop` samples from each frame's first on: the sum over the frames that cover them of
-// element * weight, divided by the sum of their squared weights. The first `overlap` rows of a run
-// only contribute. Without a window, frames do not overlap and are copied.
-struct OverlapAdd {
+// The first `overlap` rows of a run only contribute.
+struct AddFrames : OverlapAdd {
   Tile from;  // elements are adjacent
-  Signals to;
-  Frames frames;
-  Index overlap = 0;
-  Range samples;  // no others are written; those beyond the signal's own are zero
-  std::optional<Address> window = {};
-  double least_weight = 0;  // samples whose squared weights do not exceed it are zero
 };
 
-// to[k] = the sum over `count` elements of from[i] * exp(-2 pi i cycles[k] (start + f * hop + i)).
-// `phasors` has, for each k, the weights that give the real part of that sum, without start and
-// hop, from kProjectionBlock reals; and then those for the imaginary part.
-struct Projection {
+struct Projection : Project {
   Tile from;  // elements are adjacent, and zeros fill the last block
   Tile to;
   Frames frames;
-  Index frequencies = 0;
-  Address cycles;  // in double precision
-  Address phasors;
 };
 
 // Sets peaks[signal] to the greatest of `count` real elements in the live rows, or to -infinity.
@@ -131,7 +96,7 @@ struct Mix {
   Address terms;
 };
 
-using Stage = std::variant<Load, Deliver, Accumulate, OverlapAdd, Projection, Peak, Clamp, Mix>;
+using Stage = std::variant<Load, Deliver, Accumulate, AddFrames, Projection, Peak, Clamp, Mix>;
 
 // Immutable, so several threads may run it at once.
 class StageKernel {
@@ -139,6 +104,7 @@ class StageKernel {
   virtual ~StageKernel() = default;
 
   virtual void run(Buffers buffers, Range rows) const = 0;
+  virtual Index launches() const { return 0; }
 };
 
 // How a device takes tiles through stages and transforms.

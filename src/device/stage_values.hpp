@@ -1,4 +1,4 @@
-// The plain values and the arithmetic of stage.hpp, which a GPU's kernels share with the host.
+// The plain values and the arithmetic of pipelines, which a GPU's kernels share with the host.
 #pragma once
 
 #include <cmath>
@@ -29,7 +29,8 @@ struct Frames {
   Index lead = 0;
 };
 
-// A `value` is passed on, and `root` is the square root of a real one. The rest take complex ones.
+// A `value` is passed on, and `root` is the square root of a sum of powers. The rest take complex
+// ones.
 enum class Measure { value, root, magnitude, power, phase };
 
 // A measure x becomes scale * x + shift, or scale * ln(max(x, floor) + offset) + shift.
@@ -40,6 +41,10 @@ struct Finish {
   double offset = 0;
   double scale = 1;
   double shift = 0;
+
+  DFFT_ANYWHERE bool takes_root() const {
+    return measure == Measure::root || measure == Measure::magnitude;
+  }
 };
 
 // The sum of `count` measures from element `first` on, times the weights from `weights` on.
@@ -57,6 +62,107 @@ struct Term {
 };
 
 constexpr Index kProjectionBlock = 256;
+
+// value * 2^exponent, which T itself may be unable to hold.
+template <class T>
+struct Scaled {
+  T value;
+  int exponent = 0;
+};
+
+// Squares need twice the exponents that T has. So a sum of them has three parts, as in Blue's norm:
+// the terms from kLeast to kMost, the lesser ones with their roots scaled up, and the greater ones
+// with their roots scaled down. Each leaves room to add, and to divide by, 2^28 terms or more.
+constexpr int kPowerParts = 3;
+template <class T>
+struct PowerSum {
+  static constexpr bool kSingle = sizeof(T) == sizeof(float);
+  static constexpr auto kLeast = static_cast<T>(kSingle ? 0x1p-70 : 0x1p-560);
+  static constexpr auto kMost = static_cast<T>(kSingle ? 0x1p96 : 0x1p768);
+  static constexpr int kShift = kSingle ? 90 : 720;
+  static constexpr auto kUp = static_cast<T>(kSingle ? 0x1p90 : 0x1p720);
+  static constexpr T kDown = 1 / kUp;
+  enum Part { kMedium, kSmall, kLarge };
+
+  // Of a term as T holds it. A NaN is medium.
+  static DFFT_ANYWHERE Part part_of(T term) {
+    return term < kLeast ? kSmall : term > kMost ? kLarge : kMedium;
+  }
+  static DFFT_ANYWHERE T scale_of(Part part) {
+    return part == kSmall ? kUp : part == kLarge ? kDown : 1;
+  }
+  // That of the roots which were so scaled.
+  static DFFT_ANYWHERE int exponent_of(Part part) {
+    return part == kSmall ? -kShift : part == kLarge ? kShift : 0;
+  }
+
+  // The exponent is even.
+  DFFT_ANYWHERE Scaled<T> total() const {
+    if (parts[kLarge] != 0) return {parts[kLarge] + parts[kMedium] * kDown * kDown, 2 * kShift};
+    if (parts[kMedium] != 0) return {parts[kMedium] + parts[kSmall] * kDown * kDown};
+    return {parts[kSmall], -2 * kShift};
+  }
+
+  T parts[kPowerParts];
+};
+
+// Of any complex number. The exponent is even.
+template <class T>
+DFFT_ANYWHERE Scaled<T> scaled_power(T re, T im) {
+  const auto part = PowerSum<T>::part_of(re * re + im * im);
+  re *= PowerSum<T>::scale_of(part);
+  im *= PowerSum<T>::scale_of(part);
+  return {re * re + im * im, 2 * PowerSum<T>::exponent_of(part)};
+}
+
+template <class T>
+DFFT_ANYWHERE Scaled<T> root_of(Scaled<T> power) {
+  return {std::sqrt(power.value), power.exponent / 2};
+}
+
+// The sum of `count` weights times a magnitude or power, where power_at(k) is a scaled_power().
+template <class T, class PowerAt>
+DFFT_ANYWHERE Scaled<T> band_sum(const T* weights, Index count, Measure measure,
+                                 const PowerAt& power_at) {
+  Scaled<T> sum{0, -2 * PowerSum<T>::kShift};
+  for (Index k = 0; k < count; ++k) {
+    const Scaled<T> term = measure == Measure::power ? power_at(k) : root_of(power_at(k));
+    const int exponent = term.exponent > sum.exponent ? term.exponent : sum.exponent;
+    sum = {std::ldexp(sum.value, sum.exponent - exponent) +
+               std::ldexp(weights[k] * term.value, term.exponent - exponent),
+           exponent};
+  }
+  return sum;
+}
+
+// A measure as Finish says. The result is right even if T cannot hold the measure. The default
+// floor, T's least normal number, raises no power but that of silence.
+template <class T>
+DFFT_ANYWHERE T finished(Scaled<T> x, const Finish& finish) {
+  const auto scale = static_cast<T>(finish.scale);
+  const auto shift = static_cast<T>(finish.shift);
+  if (!finish.logarithm) {
+    int exponent = 0;
+    const T fraction = std::frexp(scale, &exponent);
+    return std::ldexp(x.value * fraction, x.exponent + exponent) + shift;
+  }
+  constexpr double kLeastNormal = PowerSum<T>::kSingle ? 0x1p-126 : 0x1p-1022;
+  Scaled<T> floor{};
+  if (x.value == 0 || finish.floor != kLeastNormal || finish.takes_root())
+    floor.value = static_cast<T>(std::frexp(finish.floor, &floor.exponent));
+  if (std::ldexp(x.value, x.exponent - floor.exponent) < floor.value) x = floor;
+  const T rounded = std::ldexp(x.value, x.exponent);
+  const T argument = rounded + static_cast<T>(finish.offset);
+  if (argument != rounded || PowerSum<T>::part_of(rounded) == PowerSum<T>::kMedium) x = {argument};
+  constexpr auto kLn2 = static_cast<T>(0.6931471805599453);
+  return (std::log(x.value) + static_cast<T>(x.exponent) * kLn2) * scale + shift;
+}
+
+// The same of a power or a sum of them, or of its root if the measure is a root or a magnitude.
+template <class T>
+DFFT_ANYWHERE T finished_power(Scaled<T> power, const Finish& finish) {
+  return finished(finish.takes_root() ? root_of(power) : power, finish);
+}
 
 // How a signal goes on beyond its samples: with zeros until it has `pad_to`, then with `padding`
 // for `margin` samples at both ends, and then with zeros.

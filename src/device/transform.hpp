@@ -5,10 +5,17 @@
 #include <string>
 
 #include "core/layout.hpp"
+#include "core/option_keys.hpp"
 
 namespace dfft {
 
 enum class Direction : dfft_direction { forward = DFFT_FORWARD, inverse = DFFT_INVERSE };
+
+// Whether a GPU generates a kernel for some work.
+struct Fusion {
+  std::optional<Fuse> fuse = {};  // by default, as the context's option says
+  bool may_compile = true;        // in the course of an execution, only loaded kernels serve
+};
 
 // Along axes[i] the transform has lengths[i] points. Forward, the signal is zero-padded or
 // truncated to that; inverse, the result is truncated or zero-padded to the signal's extent. A real
@@ -23,6 +30,7 @@ struct TransformSpec {
   double inverse_scale = 1;
   std::optional<Direction> only = {};  // the other direction is never run, and takes no workspace
   bool cold = false;                   // a hint: however small, the arrays are in no cache nearby
+  Fusion fusion = {};
 };
 
 // Immutable, so several threads may run it at once.
@@ -37,6 +45,8 @@ class Transform {
   virtual Index workspace_bytes() const = 0;
   // The memory that the transform keeps alive.
   virtual Index table_bytes() const = 0;
+  // The kernels and cuFFT calls of a run on arrays of a GPU.
+  virtual Index launches(Direction /*direction*/) const { return 0; }
   // One line for each step.
   virtual std::string describe() const = 0;
 };

@@ -75,8 +75,9 @@ Index Plan::bytes() const { return static_cast<Index>(sizeof(Plan)) + body_->tab
 
 double Plan::query(std::string_view key) const {
   std::map<std::string_view, double> answers = {
-      {"exchanges", 0},  {"messages", 0},     {"message_seconds", 0},
-      {"sent_bytes", 0}, {"shared_bytes", 0}, {"table_bytes", body_->table_bytes()}};
+      {"exchanges", 0},        {"messages", 0},     {"message_seconds", 0},
+      {"sent_bytes", 0},       {"shared_bytes", 0}, {"table_bytes", body_->table_bytes()},
+      {"launches", launches()}};
   for (const auto& [name, value] : outline_.facts) answers[name] = value;
   return look_up("key", key, answers);
 }

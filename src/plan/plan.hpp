@@ -59,6 +59,7 @@ class Plan {
   bool writes_all() const { return outline_.writes_all; }
   Index buffer_bytes(Side side) const;
   Index workspace_bytes() const { return body_->workspace_bytes(); }
+  Index launches() const { return body_->launches(Direction::forward); }
   // The memory that the plan keeps alive.
   Index bytes() const;
   double query(std::string_view key) const;

@@ -172,7 +172,8 @@ auto Planner::make_local(const FftProblem& problem, Placement placement, const D
                            .lengths = problem.lengths,
                            .in_place = problem.in_place,
                            .forward_scale = problem.scale(Direction::forward),
-                           .inverse_scale = problem.scale(Direction::inverse)};
+                           .inverse_scale = problem.scale(Direction::inverse),
+                           .fusion = problem.fusion()};
   outline.one_transform = true;
   outline.facts["flops"] = nominal_flops(spec);
   return logged(std::make_shared<const Plan>(std::move(outline), workshop_.device().plan(spec)));
@@ -282,8 +283,9 @@ auto Planner::make_scripted(const ArrayProblem& problem, const Gathered& gathere
     Scripts scripts;
     Plan::Outline outline = write(staging, scripts);
     if (problem.gives_boxes()) outline.title += concat(" boxes=", gathered.digest);
-    auto scripted = std::make_unique<ScriptedTransform>(
-        std::move(scripts), concat("plan=", outline.title), placement_.size, workshop_);
+    auto scripted =
+        std::make_unique<ScriptedTransform>(std::move(scripts), concat("plan=", outline.title),
+                                            placement_.size, workshop_, problem.fusion());
     body = scripted.get();
     const Costs& costs = body->forward_costs();
     outline.collective = true;

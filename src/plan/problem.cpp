@@ -134,6 +134,7 @@ ArrayProblem ArrayProblem::from_arguments(DType dtype, std::int32_t ndim, const 
   problem.exchange = options.choice<Exchange>(Key::exchange);
   problem.tile_bytes = options.has(Key::tile_bytes) ? options.integer(Key::tile_bytes) : 0;
   problem.measure = options.flag(Key::measure);
+  if (options.has(Key::fuse)) problem.fuse = options.choice<Fuse>(Key::fuse);
   return problem;
 }
 

@@ -36,11 +36,13 @@ struct ArrayProblem {
   Exchange exchange;
   Index tile_bytes;  // 0 if left open
   bool measure;
+  std::optional<Fuse> fuse;  // if the plan has its own
 
   // The spectrum has `added_axes` more than the signal.
   static ArrayProblem from_arguments(DType dtype, std::int32_t ndim, const std::int64_t* shape,
                                      const Options& options, std::int32_t added_axes = 0);
 
+  Fusion fusion() const { return {fuse}; }
   bool gives_boxes() const { return signal.lower || spectrum.lower; }
   // Everything that must be the same on every rank, as "name=value" words.
   std::string describe() const;

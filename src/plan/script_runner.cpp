@@ -19,8 +19,11 @@ auto fields_of(const TransformSpec& spec) {
 
 }  // namespace
 
-ScriptRunner::ScriptRunner(Script script, int ranks, Workshop& workshop)
-    : workshop_(workshop), script_(std::move(script)), buffers_(buffer::kFirstWindow + ranks) {
+ScriptRunner::ScriptRunner(Script script, int ranks, Workshop& workshop, const Fusion& fusion)
+    : workshop_(workshop),
+      fusion_(fusion),
+      script_(std::move(script)),
+      buffers_(buffer::kFirstWindow + ranks) {
   for (Step& step : std::exchange(script_.steps, {})) {
     calls_.push_back(std::visit([this](auto& chosen) { return bind(chosen); }, step));
     bytes_ += static_cast<Index>(sizeof(Call));
@@ -35,7 +38,9 @@ ScriptRunner::ScriptRunner(Script script, int ranks, Workshop& workshop)
 auto ScriptRunner::bind(const Operation& operation) -> Call {
   const Copies* copies = std::get_if<Copies>(&operation);
   bytes_ += kBytesPerEntry * (copies != nullptr ? std::ssize(*copies) : 1);
-  return workshop_.device().plan(operation);
+  std::unique_ptr<Kernel> kernel = workshop_.device().plan(operation);
+  launches_ += kernel->launches();
+  return kernel;
 }
 
 // Most tiles are alike, and share a transform.
@@ -44,10 +49,13 @@ auto ScriptRunner::bind(const TransformStep& step) -> Call {
     return fields_of(entry.first) == fields_of(step.spec);
   });
   if (known == transforms_.end()) {
-    known = transforms_.emplace(known, step.spec, workshop_.device().plan(step.spec));
+    TransformSpec spec = step.spec;
+    spec.fusion = fusion_;
+    known = transforms_.emplace(known, spec, workshop_.device().plan(spec));
     workspace_bytes_ = std::max(workspace_bytes_, known->second->workspace_bytes());
     bytes_ += known->second->table_bytes();
   }
+  launches_ += known->second->launches(*step.spec.only);
   return TransformCall{known->second.get(), *step.spec.only, step.from, step.to};
 }
 

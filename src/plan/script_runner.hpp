@@ -15,7 +15,7 @@ namespace dfft {
 class ScriptRunner {
  public:
   // Plans every step on the device.
-  ScriptRunner(Script script, int ranks, Workshop& workshop);
+  ScriptRunner(Script script, int ranks, Workshop& workshop, const Fusion& fusion);
 
   // Collective. `workspace` has workspace_bytes() bytes. A failure breaks the group.
   void run(const void* in, void* out, std::byte* tables, std::byte* workspace);
@@ -24,6 +24,7 @@ class ScriptRunner {
   Index window_bytes() const { return script_.window_bytes; }
   // The memory that the runner keeps alive, roughly.
   Index bytes() const { return bytes_; }
+  Index launches() const { return launches_; }
   const Costs& costs() const { return script_.costs; }
   const std::vector<std::string>& summary() const { return script_.summary; }
 
@@ -50,11 +51,13 @@ class ScriptRunner {
   void abandon() noexcept;
 
   Workshop& workshop_;
+  Fusion fusion_;
   Script script_;  // without its steps
   std::vector<std::pair<TransformSpec, std::unique_ptr<Transform>>> transforms_;
   std::vector<Call> calls_;
   Index workspace_bytes_ = 0;
   Index bytes_ = 0;
+  Index launches_ = 0;
 
   std::vector<std::byte*> buffers_;
   std::byte* scratch_ = nullptr;  // the transforms' own part of the workspace

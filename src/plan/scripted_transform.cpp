@@ -8,14 +8,15 @@
 namespace dfft {
 
 ScriptedTransform::ScriptedTransform(Scripts scripts, std::string identity, int ranks,
-                                     Workshop& workshop)
+                                     Workshop& workshop, const Fusion& fusion)
     : workshop_(workshop),
       identity_(std::move(identity)),
       tables_(std::move(scripts.tables)),
       table_bytes_(scripts.table_bytes) {
   const auto way_of = [&](const char* name, std::optional<Script>& script) {
     Way way{name, nullptr, {}};
-    if (script) way.runner = std::make_unique<ScriptRunner>(std::move(*script), ranks, workshop);
+    if (script)
+      way.runner = std::make_unique<ScriptRunner>(std::move(*script), ranks, workshop, fusion);
     way.digest = comm::Digest::of(describe_call(way));
     return way;
   };
@@ -41,7 +42,8 @@ void ScriptedTransform::compute(Table& table) {
     const HostBuffer filled(table.filled_bytes);
     table.fill(filled.data());
     if (table.script) {
-      runner.emplace(std::move(*table.script), workshop_.group().size(), workshop_);
+      runner.emplace(std::move(*table.script), workshop_.group().size(), workshop_,
+                     Fusion{Fuse::never});
       workspace = workshop_.workspace(runner->workspace_bytes());
       input = device.allocate(filled.bytes());
     }
@@ -83,6 +85,10 @@ Index ScriptedTransform::table_bytes() const {
   Index bytes = table_bytes_;
   for (const Way& way : ways_) bytes += way.runner ? way.runner->bytes() : 0;
   return bytes;
+}
+
+Index ScriptedTransform::launches(Direction direction) const {
+  return ways_[direction == Direction::forward ? 0 : 1].runner->launches();
 }
 
 std::string ScriptedTransform::describe() const {

@@ -14,7 +14,8 @@ class ScriptedTransform final : public Transform {
  public:
   // `identity` is "name=value" words that differ between any two plans that do not go together.
   // Involves no other rank.
-  ScriptedTransform(Scripts scripts, std::string identity, int ranks, Workshop& workshop);
+  ScriptedTransform(Scripts scripts, std::string identity, int ranks, Workshop& workshop,
+                    const Fusion& fusion);
 
   // Collective, once, before any run. Gets the window and computes the tables.
   void prepare();
@@ -24,6 +25,7 @@ class ScriptedTransform final : public Transform {
 
   Index workspace_bytes() const override;
   Index table_bytes() const override;
+  Index launches(Direction direction) const override;
   std::string describe() const override;
 
   Index window_bytes() const;

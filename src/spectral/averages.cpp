@@ -4,56 +4,52 @@
 #include <numbers>
 
 #include "core/checked.hpp"
+#include "device/passes.hpp"
 #include "spectral/stft.hpp"
 
 namespace dfft::spectral {
 namespace {
 
-// A row of `count` sums for each signal. Every chunk of a loop adds to a copy of its own.
+// Each signal's sums, over the frames of some pipelines and perhaps of other ranks.
 class Sums {
  public:
-  Sums(Program& program, DType dtype, Index signals, Index count)
+  // `out` has them along its last axis. A lone pipeline that has all the frames finishes them.
+  Sums(Program& program, DType dtype, const View& out, const Finish& finish, bool across_ranks,
+       std::size_t pipelines)
       : program_(program),
-        dtype_(dtype),
-        signals_(signals),
-        count_(count),
-        pitch_(round_up(count * bytes_of(dtype), kCacheLineBytes)),
-        bytes_(checked_multiply(signals, pitch_, "the size of the sums")) {}
+        result_{out.lines({std::ssize(out.layout.strides) - 1}), finish},
+        layout_{dtype, result_.to.extent[0]},
+        bytes_(checked_multiply(product_of(result_.to.batch), layout_.pitch(),
+                                "the size of the sums")),
+        across_ranks_(across_ranks),
+        in_parts_(across_ranks || pipelines != 1) {}
 
-  // With the carries.
-  Index slot_bytes() const { return 2 * bytes_; }
-
-  void add(TileLoop& loop, const Job& job, const Block& terms, std::optional<Address> weights) {
-    clear(loop.slots().front(), std::ssize(loop.slots()) * slot_bytes());
-    loop.add(Accumulate{terms.tile(), count_, tile_at({kSlot}), {kSlot, bytes_}, weights}, job);
-    parts_.insert(parts_.end(), loop.slots().begin(), loop.slots().end());
+  // For each of the pipelines.
+  SumFrames next_store(std::optional<Address> weights) {
+    if (!in_parts_) return {layout_, weights, result_};
+    return {layout_, weights, parts_.emplace_back(program_.scratch(bytes_))};
   }
 
-  // `out` has the sums along its last axis.
-  void deliver(const Site& site, bool across_ranks, const View& out, const Finish& finish) {
-    if (bytes_ == 0) return;
-    if (parts_.empty()) clear(parts_.emplace_back(program_.scratch(bytes_)), bytes_);
-    const DType real = real_type(dtype_);
+  // After them all.
+  void finish(const Site& site) {
+    if (bytes_ == 0 || !in_parts_) return;
+    const DType real = real_type(layout_.dtype);
+    if (parts_.empty())
+      program_.add(zeros(real, parts_.emplace_back(program_.scratch(bytes_)), bytes_));
     const Index reals = bytes_ / bytes_of(real);
     const Address total = program_.combine(parts_, reals, real, Op::sum);
-    if (across_ranks) program_.allreduce(site, total, reals, real, Op::sum);
-    const Lines lines(out, {std::ssize(out.layout.strides) - 1});
-    program_.add(Deliver{tile_at(total), lines.signals, count_, finish}, lines.job, signals_);
+    if (across_ranks_) program_.allreduce(site, total, reals, real, Op::sum);
+    program_.add(Deliver::of_sums(layout_, total, result_), LineRows(result_.to).job,
+                 product_of(result_.to.batch));
   }
 
  private:
-  Tile tile_at(Address first) const { return {dtype_, first, pitch_, bytes_of(dtype_)}; }
-  void clear(Address first, Index bytes) {
-    const DType real = real_type(dtype_);
-    program_.add(Copies{{{bytes / bytes_of(real)}, std::nullopt, {real, first, {bytes_of(real)}}}});
-  }
-
   Program& program_;
-  DType dtype_;
-  Index signals_;
-  Index count_;
-  Index pitch_;
+  StoreLines result_;
+  SumsLayout layout_;
   Index bytes_;
+  bool across_ranks_;
+  bool in_parts_;
   std::vector<Address> parts_;
 };
 
@@ -95,7 +91,7 @@ std::vector<double> bin_weights(const Stft& stft) {
   return weights;
 }
 
-// See Projection.
+// See Project.
 std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, double scale) {
   std::vector<double> table(cycles.size() * 2 * kProjectionBlock);
   double* real = table.data();
@@ -122,16 +118,9 @@ void add_projections(Program& program, Sums& sums, const Request& request, const
   const Range held = range_of(in.layout.box, time);
   const Index frame = stages.removes_mean ? held.size() : std::min<Index>(held.size(), 4096);
   const Index frames = ceil_div(held.size(), frame);
-  const Index length = round_up(frame, kProjectionBlock / width);
   const Job job{real_type(dtype), frames, 0, {held.size(), frames}};
-  TileLoop loop(program, {.signals = count_signals(in.layout.box, time),
-                          .frames = frames,
-                          .unit_bytes = (length + 2 * chosen.size()) * bytes_of(dtype),
-                          .slot_bytes = sums.slot_bytes()});
-
   const Window window(request.options, problem.shape[time]);
-  const Block rows = loop.rows(dtype, {length});
-  Load load{in.signals(time), rows.tile(), {0, frame, frame}, length};
+  LoadFrames load{in.signals(time), {0, frame, frame}};
   load.from.origin = in.first;
   load.removes_mean = stages.removes_mean;
   if (!window.is_rectangular()) {
@@ -140,7 +129,6 @@ void add_projections(Program& program, Sums& sums, const Request& request, const
     load.window = program.reals(weights, dtype, width);
     load.window_follows = true;
   }
-  loop.add(load, job);
 
   std::vector<double> cycles;
   for (Index k = chosen.begin; k < chosen.end; ++k) {
@@ -149,16 +137,11 @@ void add_projections(Program& program, Sums& sums, const Request& request, const
   }
   const double scale =
       window.factor(stages.scaling, stages.sample_rate) * problem.scale(Direction::forward);
-  const Block terms = loop.rows(complex_type(dtype), {chosen.size()});
-  loop.add(Projection{rows.tile(),
-                      terms.tile(),
-                      {held.begin, frame, frame},
-                      chosen.size(),
-                      program.table(cycles),
-                      program.reals(phasors_of(cycles, width == 2, scale), dtype)},
-           job);
-  sums.add(loop, job, terms, std::nullopt);
-  loop.finish("projections");
+  const Project project{held.begin, chosen.size(), program.table(cycles),
+                        program.reals(phasors_of(cycles, width == 2, scale), dtype)};
+  const SumFrames store = sums.next_store(std::nullopt);
+  program.add(
+      RowPipeline{"projections", count_signals(in.layout.box, time), job, load, {project}, store});
 }
 
 }  // namespace
@@ -179,29 +162,25 @@ Blueprint plan_welch(const Request& request, const Site& site) {
   Blueprint blueprint{
       array_of(problem.shape, problem.dtype, own, problem.signal),
       array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
-      Program(site.workshop.device()),
+      Program(site.workshop.device(), request.problem.fusion()),
       std::nullopt,
       "it averages power",
       facts_of(stft, problem.shape[time])};
 
   Program& program = blueprint.forward;
   const View out{blueprint.spectrum.layout, {kOut}};
-  Sums sums(program, real, volume(out.layout.box) / stft.bins(), stft.bins());
   const Job sizes = job_for(program, request, stft, out.layout.box);
   const Holding held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
-  for (const auto& [box, source] : fetch(program, site, held, division.results, time, needs)) {
-    const Job job = on_frames(sizes, range_of(box, time));
-    TileLoop loop(program, {.signals = count_signals(box, time),
-                            .frames = job.frames,
-                            .unit_bytes = frame_bytes(stft),
-                            .slot_bytes = sums.slot_bytes()});
-    const Block spectra = add_spectra(loop, program, stft, job, source.signals(time), false);
-    sums.add(loop, job, spectra, program.reals(bin_weights(stft), real));
-    loop.finish("segments");
-  }
+  const std::vector<Stretch> stretches = fetch(program, site, held, division.results, time, needs);
   Finish finish = stft.stages.finish;
   finish.measure = finish.measure == Measure::magnitude ? Measure::root : Measure::value;
-  sums.deliver(site, across_ranks, out, finish);
+  Sums sums(program, real, out, finish, across_ranks, stretches.size());
+  for (const auto& [box, source] : stretches) {
+    program.add(frames_pipeline(program, stft, count_signals(box, time),
+                                on_frames(sizes, range_of(box, time)), source.signals(time),
+                                sums.next_store(program.reals(bin_weights(stft), real))));
+  }
+  sums.finish(site);
   return blueprint;
 }
 
@@ -237,17 +216,18 @@ Blueprint plan_bins(const Request& request, const Site& site) {
   if (by_frequency) results = with_range(results, time, balanced_share(shape[time], ranks, rank));
   Blueprint blueprint{array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
                       array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
-                      Program(site.workshop.device()),
+                      Program(site.workshop.device(), request.problem.fusion()),
                       std::nullopt,
                       "it keeps only some frequencies",
                       {{"sample_rate", stages.sample_rate}}};
-  Sums sums(blueprint.forward, complex_type(problem.dtype), count_signals(results, time),
-            results.extent[time]);
-  if (!results.empty() && !boxes[rank].empty()) {
+  const bool has_terms = !results.empty() && !boxes[rank].empty();
+  Sums sums(blueprint.forward, complex_type(problem.dtype), {blueprint.spectrum.layout, {kOut}},
+            stages.finish, across_ranks, has_terms ? 1 : 0);
+  if (has_terms) {
     add_projections(blueprint.forward, sums, request, stages, {blueprint.signal.layout, {kIn}},
                     range_of(results, time));
   }
-  sums.deliver(site, across_ranks, {blueprint.spectrum.layout, {kOut}}, stages.finish);
+  sums.finish(site);
   return blueprint;
 }
 

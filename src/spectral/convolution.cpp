@@ -64,29 +64,26 @@ std::vector<T> laid_out(const Request& request, const Dims& lengths, const Dims&
   return table;
 }
 
-// The steps from `signal` to `results`, which is the start of a circular convolution.
-void add_filter(TileLoop& loop, Program& program, const Request& request, const Block& signal,
-                const Block& results, const Dims& lengths, const Dims& delays) {
+// The steps of a circular convolution.
+std::vector<RowPipeline::Step> filter_steps(Program& program, const Request& request,
+                                            const Dims& lengths, const Dims& delays) {
   const DType dtype = request.problem.dtype;
-  Dims bins = lengths;
-  if (!is_complex(dtype)) bins.back() = lengths.back() / 2 + 1;
+  const Fft forward{Direction::forward, dtype, lengths};
+  const Fft inverse{Direction::inverse, dtype, lengths};
+  const Dims bins = forward.bins();
   Dims padded = bins;
   if (!is_complex(dtype)) padded.back() *= 2;
   const Layout taps{dtype, Box::whole(lengths), packed_strides(padded)};
   const Index reals = 2 * volume(Box::whole(bins));
-  const Address factors =
-      real_type(dtype) == DType::float32
-          ? program.table(laid_out<float>(request, lengths, delays, taps, reals))
-          : program.table(laid_out<double>(request, lengths, delays, taps, reals));
+  const Address factors = in_precision(dtype, [&]<class T>(T /*precision*/) {
+    return program.table(laid_out<T>(request, lengths, delays, taps, reals));
+  });
   program.transform_table(
       {taps, Layout{complex_type(dtype), Box::whole(bins), packed_strides(bins)},
        all_axes(lengths.size()), lengths, true, 1 / static_cast<double>(volume(taps.box)), 1,
        Direction::forward},
       factors);
-  const Block spectrum = loop.rows(complex_type(dtype), bins);
-  loop.transform(Direction::forward, signal, spectrum, lengths);
-  loop.multiply(spectrum, factors);
-  loop.transform(Direction::inverse, results, spectrum, lengths);
+  return {forward, Multiply{factors}, inverse};
 }
 
 // Long blocks waste less on their overlap, and short ones stay in cache.
@@ -101,32 +98,44 @@ Index block_length(Index taps, Index results) {
   return std::min(block, unit * next_fast_length(ceil_div(needed, unit)));
 }
 
+struct Blocking {
+  Index length;
+  Index overlap;
+};
+
+// For one kernel, blocks are powers of two, and their hops whole memory sectors. On an H200,
+// complex blocks of four times the overlap were fastest, from 2048 points on.
+Blocking blocking_for(const Program& program, DType dtype, Index taps, Index results) {
+  const Index overlap = round_up(taps - 1, 8);
+  const Index longest = program.device().longest_fused_row(dtype, program.fusion());
+  if (longest == 0 || longest < std::min(2 * overlap, overlap + results))
+    return {block_length(taps, results), taps - 1};
+  const Index best = std::max<Index>(2048, 4 * overlap) * (is_complex(dtype) ? 1 : 2);
+  const Index wanted = std::clamp<Index>(overlap + results, 64, best);
+  return {std::min(longest, static_cast<Index>(std::bit_ceil<std::uint64_t>(wanted))), overlap};
+}
+
 // Overlap-save: of each block's circular convolution, all but taps - 1 results are right.
 void add_blocks(Program& program, const Request& request, const Axis& axis, const Stretch& stretch,
                 const View& out, bool wraps) {
   const DType dtype = request.problem.dtype;
   const Range wanted = range_of(stretch.results, axis.axis);
   const Range held = range_of(stretch.source.layout.box, axis.axis);
-  const Index length = block_length(axis.taps, wanted.size());
-  const Index hop = length - (axis.taps - 1);
+  const auto [length, overlap] = blocking_for(program, dtype, axis.taps, wanted.size());
+  const Index hop = length - overlap;
   const Index frames = ceil_div(wanted.size(), hop);
-  const Job job{real_type(dtype), frames, 0, {held.size(), frames}};
-  TileLoop loop(program,
-                {count_signals(stretch.results, axis.axis), frames, 3 * length * bytes_of(dtype)});
-  const Block rows = loop.rows(dtype, {length});
-  Load load{stretch.source.signals(axis.axis),
-            rows.tile(),
-            {axis.reach(wanted).begin - held.begin, hop, length},
-            length,
-            {wraps ? Padding::wrap : Padding::zeros, axis.taps}};
+  LoadFrames load{stretch.source.signals(axis.axis),
+                  {wanted.begin + axis.shift - overlap - held.begin, hop, length},
+                  {wraps ? Padding::wrap : Padding::zeros, axis.taps}};
   load.from.origin = stretch.source.first;
-  loop.add(load, job);
-  add_filter(loop, program, request, rows, rows, {length}, {0});
-  loop.add(
-      OverlapAdd{
-          rows.tile(), out.signals(axis.axis), {wanted.begin, hop, hop, axis.taps - 1}, 0, wanted},
-      job);
-  loop.finish("overlap-save");
+  const OverlapAdd store{out.signals(axis.axis), {wanted.begin, hop, hop, overlap}, 0, wanted};
+  const std::vector steps = filter_steps(program, request, {length}, {0});
+  program.add(RowPipeline{"overlap-save",
+                          count_signals(stretch.results, axis.axis),
+                          {real_type(dtype), frames, 0, {held.size(), frames}},
+                          load,
+                          steps,
+                          store});
 }
 
 void add_whole(Program& program, const Request& request, const std::vector<Axis>& axes,
@@ -143,21 +152,16 @@ void add_whole(Program& program, const Request& request, const std::vector<Axis>
     lengths.push_back(periodic ? axis.samples : 2 * next_fast_length(ceil_div(least, 2)));
     delays.push_back(wanted.begin + axis.shift - held.begin);
   }
-  const DType dtype = request.problem.dtype;
-  const Lines from(stretch.source, request.problem.axes);
-  const Lines to(out, request.problem.axes);
-  TileLoop loop(program, {to.units, 1, 3 * volume(Box::whole(lengths)) * bytes_of(dtype)});
-  const Block signal = from.block ? *from.block : loop.rows(dtype, from.extent);
-  const Block results = to.block ? *to.block : loop.rows(dtype, to.extent);
-  const Index count = from.extent.back();
-  if (!from.block) {
-    loop.add(Load{from.signals, signal.tile(), {.count = count}, count}, from.job,
-             from.rows_per_unit);
-  }
-  add_filter(loop, program, request, signal, results, lengths, delays);
-  if (!to.block)
-    loop.add(Deliver{results.tile(), to.signals, to.extent.back()}, to.job, to.rows_per_unit);
-  loop.finish("convolutions");
+  const LoadLines load{stretch.source.lines(request.problem.axes)};
+  const StoreLines store{out.lines(request.problem.axes)};
+  program.add(RowPipeline::of_lines("convolutions", load,
+                                    filter_steps(program, request, lengths, delays), store));
+}
+
+// Whether one kernel can take a periodic signal as it is, without any overlap.
+bool fits_one_period(const Program& program, DType dtype, Index samples) {
+  return samples <= program.device().longest_fused_row(dtype, program.fusion()) &&
+         samples % 2 == 0 && next_fast_length(samples) == samples;
 }
 
 }  // namespace
@@ -188,7 +192,8 @@ Blueprint plan_convolution(const Request& request, const Site& site) {
   const int rank = site.placement.rank;
   Blueprint blueprint{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
                       array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
-                      Program(site.workshop.device()), std::nullopt, "it is a convolution"};
+                      Program(site.workshop.device(), request.problem.fusion()), std::nullopt,
+                      "it is a convolution"};
 
   const auto is_cut = [&](Index axis) {
     return !are_whole(division.signal, problem.shape, {axis});
@@ -199,13 +204,14 @@ Blueprint plan_convolution(const Request& request, const Site& site) {
        fetch(blueprint.forward, site, held, division.results,
              cut != problem.axes.end() ? *cut : problem.axes[0], needs, circular)) {
     const View out = View{blueprint.spectrum.layout, {kOut}}.within(stretch.results);
-    if (axes.size() > 1) {
-      add_whole(blueprint.forward, request, axes, stretch, out, circular);
-      continue;
-    }
     const bool wraps =
         circular && range_of(stretch.source.layout.box, axes[0].axis) == Range{0, axes[0].samples};
-    add_blocks(blueprint.forward, request, axes[0], stretch, out, wraps);
+    if (axes.size() > 1 ||
+        (wraps && fits_one_period(blueprint.forward, problem.dtype, axes[0].samples))) {
+      add_whole(blueprint.forward, request, axes, stretch, out, circular);
+    } else {
+      add_blocks(blueprint.forward, request, axes[0], stretch, out, wraps);
+    }
   }
   return blueprint;
 }

@@ -48,40 +48,19 @@ void add_local(Program& program, const Request& request, const Stages& stages, c
   const FftProblem& problem = request.problem;
   const DType dtype = problem.dtype;
   const Windows windows(request, stages);
-  const Lines from(in.within(intersection(in.layout.box, Box::whole(problem.used_shape()))),
-                   problem.axes);
-  const Lines to(out, problem.axes);
-  const bool strided = from.signals.step != bytes_of(dtype);
-  TileLoop loop(program,
-                {.signals = to.units,
-                 .frames = 1,
-                 .unit_bytes = 2 * volume(Box::whole(to.extent)) * bytes_of(complex_type(dtype)),
-                 .wanted_tile = strided ? TileLoop::kAcrossUnits : 1});
-
-  const bool loads = !from.block || stages.removes_mean || !windows.are_rectangular();
-  const Block signal = loads ? loop.rows(dtype, from.extent) : *from.block;
-  if (loads) {
-    const Index count = from.extent.back();
-    Load load{from.signals, signal.tile(), {.count = count}, count};
-    load.removes_mean = stages.removes_mean;
-    load.group = from.rows_per_unit;
-    if (!windows.are_rectangular()) {
-      load.window = program.reals(windows[problem.axes.size() - 1].values({0, count}), dtype,
-                                  reals_in(dtype));
-      if (problem.axes.size() > 1)
-        load.group_weights = program.reals(windows.line_weights(from.extent), dtype);
-    }
-    loop.add(load, from.job, from.rows_per_unit);
+  LoadLines load{
+      in.within(intersection(in.layout.box, Box::whole(problem.used_shape()))).lines(problem.axes)};
+  load.removes_mean = stages.removes_mean;
+  if (!windows.are_rectangular()) {
+    const Dims& extent = load.from.extent;
+    load.window = program.reals(windows[extent.size() - 1].values({0, extent.back()}), dtype,
+                                reals_in(dtype));
+    if (extent.size() > 1) load.line_weights = program.reals(windows.line_weights(extent), dtype);
   }
-  const bool delivers = !to.block || stages.output != Output::complex;
-  const Block spectrum = delivers ? loop.rows(complex_type(dtype), to.extent) : *to.block;
-  loop.transform(Direction::forward, signal, spectrum, problem.lengths,
-                 windows.factor() * problem.scale(Direction::forward));
-  if (delivers) {
-    loop.add(Deliver{spectrum.tile(), to.signals, to.extent.back(), stages.finish}, to.job,
-             to.rows_per_unit);
-  }
-  loop.finish("transforms");
+  const Fft fft{Direction::forward, dtype, problem.lengths,
+                windows.factor() * problem.scale(Direction::forward)};
+  const StoreLines store{out.lines(problem.axes), stages.finish};
+  program.add(RowPipeline::of_lines("transforms", load, {fft}, store));
 }
 
 Operand operand_of(const View& view) { return Piece::of(view.layout, view.first.buffer).data; }
@@ -117,15 +96,17 @@ void add_spanning(Program& program, const Request& request, const Site& site, co
     plan->run(Direction::forward, locate(places, signal.first), locate(places, spectrum.first),
               nullptr);
   };
-  program.exchange(site, "the transform across ranks\n", transform, site.transform->bytes());
+  program.exchange(site, "the transform across ranks\n", transform, site.transform->bytes(),
+                   site.transform->launches());
   if (out.layout.box.empty()) return;
-  const Lines to(out, {std::ssize(problem.shape) - 1});
-  const Index count = to.extent.back();
+  const Lines lines = out.lines({std::ssize(problem.shape) - 1});
+  const LineRows to(lines);
+  const Index count = lines.extent.back();
   program.add(Deliver{{dtype, spectrum.first, count * bytes_of(dtype), bytes_of(dtype)},
                       to.signals,
                       count,
                       stages.finish},
-              to.job, to.units);
+              to.job, product_of(lines.batch));
 }
 
 }  // namespace
@@ -144,7 +125,7 @@ Blueprint plan_fused_fft(const Request& request, const Site& site) {
   Blueprint blueprint{array_of(problem.shape, problem.dtype, box_of(Side::signal), problem.signal),
                       array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
                                box_of(Side::spectrum), problem.spectrum),
-                      Program(site.workshop.device()), std::nullopt,
+                      Program(site.workshop.device(), request.problem.fusion()), std::nullopt,
                       "it has a window, a scaling, mean removal or a real output"};
   const View in{blueprint.signal.layout, {kIn}};
   const View out{blueprint.spectrum.layout, {kOut}};

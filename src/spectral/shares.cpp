@@ -11,20 +11,6 @@
 namespace dfft::spectral {
 namespace {
 
-// Drops axes of extent 1, and joins those that continue each other. Row-major numbers stay.
-void simplify(Dims& extent, Dims& strides) {
-  std::size_t kept = 0;
-  for (std::size_t axis = 0; axis < extent.size(); ++axis) {
-    if (extent[axis] == 1) continue;
-    const bool joins = kept > 0 && strides[kept - 1] == strides[axis] * extent[axis];
-    const Index joined = extent[axis] * (joins ? extent[--kept] : 1);
-    extent[kept] = joined;
-    strides[kept++] = strides[axis];
-  }
-  extent.resize(kept);
-  strides.resize(kept);
-}
-
 Box nothing_like(const Dims& shape) { return Box::whole(Dims(shape.size(), 0)); }
 
 Box needs_of(const Box& results, const Needs& needs, const Dims& shape) {
@@ -76,48 +62,8 @@ Signals View::signals(Index step_axis, std::optional<Index> pitch_axis) const {
       signals.strides.push_back(stride);
     }
   }
-  simplify(signals.batch, signals.strides);
+  join_axes(signals.batch, signals.strides);
   return signals;
-}
-
-Lines::Lines(const View& view, const Dims& axes)
-    : signals{view.layout.dtype, view.first, {}, {}},
-      job{.precision = real_type(view.layout.dtype), .size = {}} {
-  const Layout& layout = view.layout;
-  Dims& batch = signals.batch;
-  Dims& strides = signals.strides;
-  for (const Index axis : all_axes(layout.strides.size())) {
-    if (is_listed(axes, axis)) continue;
-    batch.push_back(layout.box.extent[axis]);
-    strides.push_back(layout.strides[axis]);
-    units *= batch.back();
-  }
-  simplify(batch, strides);
-  Dims unit_strides;
-  for (const Index axis : axes) {
-    extent.push_back(layout.box.extent[axis]);
-    unit_strides.push_back(layout.strides[axis]);
-  }
-  if (batch.size() <= 1) {
-    block = {layout.dtype, view.first, strides.empty() ? 0 : strides[0], extent, unit_strides};
-  }
-
-  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
-    batch.push_back(extent[i]);
-    strides.push_back(unit_strides[i]);
-    rows_per_unit *= extent[i];
-  }
-  simplify(batch, strides);
-  for (Index& stride : strides) stride *= bytes_of(layout.dtype);
-  signals.step = unit_strides.back() * bytes_of(layout.dtype);
-  // The innermost loop stands for frames, which need no division to be found.
-  if (!batch.empty()) {
-    job.frames = std::max<Index>(batch.back(), 1);
-    signals.pitch = strides.back();
-    batch.pop_back();
-    strides.pop_back();
-  }
-  job.size = {extent.back(), job.frames};
 }
 
 Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const SideRequest& request) {
@@ -207,12 +153,12 @@ void add_move(Program& program, const Site& site, const Holding& from, const Hol
   const auto move = std::make_shared<const ScriptedTransform>(
       write_move(problem, {SideParts{from.boxes, from.view.layout}, {to.boxes, to.view.layout}},
                  false, {site.placement, false, site.tile_bytes}),
-      concat("move=", program.exchanges()), site.placement.size, site.workshop);
+      concat("move=", program.exchanges()), site.placement.size, site.workshop, program.fusion());
   const auto pass = [move, source = from.view.first, target = to.view.first](const Places& places) {
     move->run(Direction::forward, locate(places, source), locate(places, target), nullptr);
   };
   program.exchange(site, concat("exchange to ", describe(to.view.layout.box), "\n"), pass,
-                   move->table_bytes());
+                   move->table_bytes(), move->launches(Direction::forward));
 }
 
 std::vector<Stretch> fetch(Program& program, const Site& site, const Holding& held,

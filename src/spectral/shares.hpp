@@ -15,19 +15,7 @@ struct View {
   View within(const Box& region) const;
   // The other axes number the signals. Samples and frames keep their global indices.
   Signals signals(Index step_axis, std::optional<Index> pitch_axis = {}) const;
-};
-
-// The lines of an array along the last of some axes, as the rows of a job. A unit is all the lines
-// that span those axes.
-struct Lines {
-  Lines(const View& view, const Dims& axes);
-
-  Signals signals;
-  Job job;
-  Index units = 1;
-  Index rows_per_unit = 1;
-  Dims extent;                 // of a unit
-  std::optional<Block> block;  // if units are equally spaced
+  Lines lines(const Dims& axes) const { return {layout, first, axes}; }
 };
 
 Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const SideRequest& request);

@@ -44,14 +44,6 @@ struct Axes {
   }
 };
 
-// Vectors run across frames if bands are summed, or if frames are adjacent in the result.
-Index frame_granule(const Stft& stft, const Device& device) {
-  const bool wanted =
-      stft.mel || (stft.order == Order::frequency_time && stft.stages.output != Output::frames);
-  if (!wanted) return 1;
-  return std::clamp<Index>(4 * kMiB / frame_bytes(stft), 1, device.lanes().adjacent_rows);
-}
-
 void add_clamp(Program& program, const Site& site, const Stft& stft, const Job& job, Index signals,
                const Signals& data, std::vector<Address> peaks, bool across_ranks) {
   const DType real = job.precision;
@@ -64,9 +56,7 @@ void add_clamp(Program& program, const Site& site, const Stft& stft, const Job& 
   }
   const Address peak = program.combine(peaks, signals, real, Op::max);
   if (across_ranks) program.allreduce(site, peak, signals, real, Op::max);
-  TileLoop loop(program, {signals, job.frames, stft.results() * bytes_of(real)});
-  loop.add(Clamp{{data, stft.results(), peak}, stft.dynamic_range}, job);
-  loop.finish("clamp");
+  program.add(Clamp{{data, stft.results(), peak}, stft.dynamic_range}, job, signals * job.frames);
 }
 
 double least_weight(const Stft& stft) {
@@ -107,35 +97,29 @@ void add_inverse(Program& program, const Request& request, const Stft& stft, con
   const Job job =
       on_frames(job_for(program, request, stft, stretch.results),
                 {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
-  TileLoop loop(
-      program,
-      {.signals = count_signals(stretch.results, time),
-       .frames = job.frames,
-       .unit_bytes = frame_bytes(stft),
-       .overlap = overlap,
-       .wanted_tile = stft.order == Order::frequency_time ? TileLoop::kAcrossUnits + overlap : 1});
-
   // As a signal, a frame of the spectrogram has its bins for samples.
   const Index count = stft.results();
-  const Block spectra = loop.rows(stretch.source.layout.dtype, {count});
-  Load load{
-      stretch.source.signals(axes.bins, axes.frames), spectra.tile(), {.count = count}, count};
-  load.samples = count;
-  loop.add(load, job);
-  Block rows = spectra;
+  const LoadFrames load{.from = stretch.source.signals(axes.bins, axes.frames),
+                        .frames = {.count = count},
+                        .samples = count};
+  std::vector<RowPipeline::Step> steps;
   Frames placed = frames;
   if (stft.stages.output == Output::frames) {
     placed.lead = 0;
   } else {
     const Index length = stft.framing.length;
-    rows = loop.rows(stft.dtype, {length});
-    loop.transform(Direction::inverse, rows, spectra, {length}, 1 / static_cast<double>(length));
+    steps.emplace_back(
+        Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
   }
-  loop.add(
-      OverlapAdd{rows.tile(), out.within(stretch.results).signals(time), placed, overlap, samples,
-                 program.reals(stft.window, stft.dtype, reals_in(stft.dtype)), least_weight(stft)},
-      job);
-  loop.finish("overlap-add");
+  const Address window = program.reals(stft.window, stft.dtype, reals_in(stft.dtype));
+  const OverlapAdd store{out.within(stretch.results).signals(time),
+                         placed,
+                         overlap,
+                         samples,
+                         window,
+                         least_weight(stft)};
+  program.add(
+      RowPipeline{"overlap-add", count_signals(stretch.results, time), job, load, steps, store});
 }
 
 Program write_inverse(const Request& request, const Site& site, const Stft& stft, const Axes& axes,
@@ -150,7 +134,7 @@ Program write_inverse(const Request& request, const Site& site, const Stft& stft
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
-  Program program(site.workshop.device());
+  Program program(site.workshop.device(), request.problem.fusion());
   for (const Stretch& stretch : fetch(program, site, spectrogram, signal, time, needs)) {
     add_inverse(program, request, stft, axes, stretch, out, overlap);
   }
@@ -161,7 +145,7 @@ Program write_forward(const Request& request, const Site& site, const Stft& stft
                       const Holding& signal, const Partition& results, const Dims& result_shape,
                       const View& out) {
   const Index time = request.problem.axes[0];
-  Program program(site.workshop.device());
+  Program program(site.workshop.device(), request.problem.fusion());
   const bool clamps = stft.dynamic_range > 0;
   const bool across_ranks = clamps && shares_signals(results, result_shape, time);
   if (across_ranks && !flaw_of(results, result_shape, "spectrum").empty()) {
@@ -174,10 +158,12 @@ Program write_forward(const Request& request, const Site& site, const Stft& stft
   const auto stretches = fetch(program, site, signal, results, time, samples_needed(request, stft));
   std::vector<Address> peaks;
   for (const auto& [box, source] : stretches) {
-    const std::vector<Address> found =
-        add_frames(program, stft, on_frames(job, range_of(box, time)), count_signals(box, time),
-                   source.signals(time), to, stretches.size() == 1 && !across_ranks);
-    peaks.insert(peaks.end(), found.begin(), found.end());
+    const Index signals = count_signals(box, time);
+    StoreFrames store = store_of(program, stft, to);
+    if (clamps && (across_ranks || stretches.size() > 1))
+      store.peaks = peaks.emplace_back(program.scratch(signals * bytes_of(job.precision)));
+    program.add(frames_pipeline(program, stft, signals, on_frames(job, range_of(box, time)),
+                                source.signals(time), store));
   }
   if (across_ranks || !peaks.empty()) {
     add_clamp(program, site, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
@@ -224,54 +210,27 @@ Job on_frames(Job job, Range frames) {
   return job;
 }
 
-Index frame_bytes(const Stft& stft) {
-  return stft.framing.length * bytes_of(stft.dtype) +
-         stft.bins() * bytes_of(complex_type(stft.dtype));
-}
-
-Block add_spectra(TileLoop& loop, Program& program, const Stft& stft, const Job& job,
-                  const Signals& from, bool adjacent_frames) {
-  const Framing& framing = stft.framing;
-  const bool transforms = stft.stages.output != Output::frames;
-  const Index length = transforms ? framing.length : framing.frames.count;
-  Block rows = loop.rows(stft.dtype, {length});
-  Load load{
-      from,   rows.tile(),       framing.frames,
-      length, framing.extension, program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
-  load.removes_mean = stft.stages.removes_mean;
-  if (!transforms) load.frames.lead = 0;
-  loop.add(load, job);
-  if (!transforms) return rows;
-  const DType dtype = complex_type(stft.dtype);
-  Block spectra =
-      adjacent_frames ? loop.columns(dtype, stft.bins()) : loop.rows(dtype, {stft.bins()});
-  loop.transform(Direction::forward, rows, spectra, {length});
-  return spectra;
-}
-
-std::vector<Address> add_frames(Program& program, const Stft& stft, const Job& job, Index signals,
-                                const Signals& from, const Signals& to, bool has_all_frames) {
-  const bool clamps = stft.dynamic_range > 0;
-  const Index granule = frame_granule(stft, program.device());
-  TileLoop loop(program, {.signals = signals,
-                          .frames = job.frames,
-                          .unit_bytes = frame_bytes(stft),
-                          .granule = granule,
-                          .slot_bytes = clamps ? signals * bytes_of(job.precision) : 0});
-  const Block spectra = add_spectra(loop, program, stft, job, from, granule > 1);
-  Deliver deliver{spectra.tile(), to, stft.results(), stft.stages.finish};
+StoreFrames store_of(Program& program, const Stft& stft, const Signals& to) {
+  StoreFrames store{to, stft.results(), stft.stages.finish, std::nullopt, stft.dynamic_range};
   if (stft.mel) {
-    deliver.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
+    store.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
   }
-  loop.add(deliver, job);
+  return store;
+}
 
-  // A task that has whole signals clamps them while they are in cache.
-  const bool settles = has_all_frames && loop.slots().size() == 1;
-  const Peak peak{to, stft.results(), {kSlot}};
-  if (clamps) loop.add_closing(peak, job);
-  if (clamps && settles) loop.add_closing(Clamp{peak, stft.dynamic_range}, job);
-  loop.finish("frames");
-  return settles ? std::vector<Address>{} : loop.slots();
+RowPipeline frames_pipeline(Program& program, const Stft& stft, Index signals, const Job& job,
+                            const Signals& from, const decltype(RowPipeline::store)& store) {
+  const Framing& framing = stft.framing;
+  LoadFrames load{from, framing.frames, framing.extension,
+                  program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
+  load.removes_mean = stft.stages.removes_mean;
+  std::vector<RowPipeline::Step> steps;
+  if (stft.stages.output == Output::frames) {
+    load.frames.lead = 0;
+  } else {
+    steps.emplace_back(Fft{Direction::forward, stft.dtype, {framing.length}});
+  }
+  return {"frames", signals, job, load, steps, store};
 }
 
 Needs samples_needed(const Request& request, const Stft& stft) {

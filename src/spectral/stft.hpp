@@ -11,15 +11,11 @@ Job job_for(Program& program, const Request& request, const Stft& stft, const Bo
 // The same job on a range of frames.
 Job on_frames(Job job, Range frames);
 
-Index frame_bytes(const Stft& stft);
-// Adds the steps that leave a tile of spectra, or of frames if those are the output.
-Block add_spectra(TileLoop& loop, Program& program, const Stft& stft, const Job& job,
-                  const Signals& from, bool adjacent_frames);
-
-// Adds a pass from samples to results. With a dynamic range, it either keeps to that, if
-// `has_all_frames` and it can, or gives where it leaves peaks.
-std::vector<Address> add_frames(Program& program, const Stft& stft, const Job& job, Index signals,
-                                const Signals& from, const Signals& to, bool has_all_frames);
+// Of the results that the options ask for.
+StoreFrames store_of(Program& program, const Stft& stft, const Signals& to);
+// From samples to the frames' spectra, or to the frames if those are the output.
+RowPipeline frames_pipeline(Program& program, const Stft& stft, Index signals, const Job& job,
+                            const Signals& from, const decltype(RowPipeline::store)& store);
 
 // The frames of a box of a signal's axes need these samples.
 Needs samples_needed(const Request& request, const Stft& stft);

@@ -40,6 +40,16 @@ Stream::Stream(Device& device, DType dtype, Index channels, const Options& optio
   for (auto& buffer : buffers_) {
     buffer = device.allocate(checked_multiply(capacity_, sample_bytes_, "the stream's buffer"));
   }
+  // Every later Program has the kernel that this one loads.
+  if (options.has(Key::fuse)) fusion_.fuse = options.choice<Fuse>(Key::fuse);
+  steady_.emplace(1, write({first_steady_frame(), first_steady_frame() + 1}, kEndless));
+  fusion_.may_compile = false;
+}
+
+// The first that does not touch the start.
+Index Stream::first_steady_frame() const {
+  const Frames& frames = stft_.framing.frames;
+  return ceil_div(std::max<Index>(-frames.start, 0), frames.hop);
 }
 
 // Those that no later sample can change, and that the signal has however it goes on.
@@ -128,18 +138,16 @@ Program Stream::write(Range frames, Index samples) const {
   const Signals to{result_type(), {kOut, -frames.begin * frame_bytes_},
                    {channels_},   {stft_.results() * element},
                    frame_bytes_,  element};
-  Program program(device_);
-  add_frames(program, stft_,
-             {real_type(stft_.dtype), frames.size(), frames.begin, {samples, frames.end}},
-             channels_, from, to, false);
+  const Job job{real_type(stft_.dtype), frames.size(), frames.begin, {samples, frames.end}};
+  Program program(device_, fusion_);
+  program.add(frames_pipeline(program, stft_, channels_, job, from, store_of(program, stft_, to)));
   program.seal();
   return program;
 }
 
 void Stream::emit(Range frames, bool last, std::byte* out) {
   const Framing& framing = stft_.framing;
-  const Index first_steady =
-      ceil_div(std::max<Index>(-framing.frames.start, 0), framing.frames.hop);
+  const Index first_steady = first_steady_frame();
   while (frames.size() > 0) {
     const bool steady = !last && frames.begin >= first_steady;
     const Index count =

@@ -30,12 +30,14 @@ class Stream {
   void run_by_way_of_device(const Push& push, const void* samples, void* out);
 
  private:
+  Index first_steady_frame() const;
   Index complete_frames(Index samples) const;
   void append(const std::byte* samples, Index count, Index next_frame);
   Program write(Range frames, Index samples) const;
   void emit(Range frames, bool last, std::byte* out);
 
   Device& device_;
+  Fusion fusion_;
   Stft stft_;
   Index channels_;
   Index sample_bytes_;  // of all channels

@@ -1,148 +1,13 @@
-// Cosine and sine transforms. Along each axis, every type is a Mix, one FFT and another Mix.
+// Cosine and sine transforms: a pipeline for each axis.
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
 #include "core/error.hpp"
-#include "core/roots.hpp"
 #include "spectral/shares.hpp"
 
 namespace dfft::spectral {
 namespace {
 
 constexpr Index kLongest = Index{1} << 29;  // so that a Term's indices hold twice that
-
-// One direction along one axis.
-struct Line {
-  bool sine;
-  int type;
-  Index length;
-  Index inputs;  // zero-padded or truncated to the length, as the result is to `outputs`
-  Index outputs;
-  bool ortho;
-  double scale;
-};
-
-// The period of the symmetric sequence whose DFT it is.
-Index logical_length(bool sine, Index type, Index length) {
-  return 2 * (type != 1 ? length : sine ? length + 1 : length - 1);
-}
-
-using Terms = Term<double>;
-
-// The unnormalised cosine transform of x, or the first sine transform, around an FFT. Complex
-// numbers count as two reals.
-class Method {
- public:
-  explicit Method(const Line& line) : line_(line), n_(line.length), roots_(8 * line.length) {}
-
-  bool is_real() const { return line_.type != 4; }
-  Direction direction() const { return line_.type == 3 ? Direction::inverse : Direction::forward; }
-  Index fft_length() const {
-    if (line_.type == 1) return logical_length(line_.sine, 1, n_);
-    return line_.type == 4 && n_ % 2 == 0 ? n_ / 2 : n_;
-  }
-
-  // Real number i of the FFT's input, from x.
-  Terms before(Index i) const {
-    const Index j = i / 2;
-    switch (line_.type) {
-      case 1:  // the rest of the period is zeros, for which the doubling makes up
-        return line_.sine ? one(i - 1, 2) : one(i, i == 0 || i == n_ - 1 ? 1 : 2);
-      case 2:
-        return one(unfolded(i), 2);
-      case 3:  // (x[j] - i x[n - j]) exp(i pi j / 2n)
-        return part(i, j, n_ - j, -1, 8 * n_ - 2 * j);
-      default:
-        if (n_ % 2 == 0) return part(i, 2 * j, n_ - 1 - 2 * j, 1, 4 * j + 1);
-        return part(i, unfolded(j), -1, 1, 4 * j, 2 * j < n_ ? 1 : -1);
-    }
-  }
-
-  // y[k], from the FFT's output.
-  Terms after(Index k) const {
-    switch (line_.type) {
-      case 1:
-        return line_.sine ? one(2 * k + 3, -1) : one(2 * k, 1);
-      case 2:
-        return 2 * k <= n_ ? turned(0, k, 1, 2 * k) : turned(0, n_ - k, -1, 2 * k);
-      case 3:
-        return one(k % 2 == 0 ? k / 2 : n_ - 1 - k / 2, 1);
-      default:
-        if (n_ % 2 == 1) return turned(0, k, 1, 2 * k + 1, 2);
-        const Index bin = k % 2 == 0 ? k / 2 : (n_ - 1 - k) / 2;
-        return turned(k % 2, bin, 1, 4 * bin, k % 2 == 0 ? 2 : -2);
-    }
-  }
-
- private:
-  static Terms one(Index index, double weight) {
-    return {{static_cast<std::int32_t>(index), static_cast<std::int32_t>(index)}, {weight, 0}};
-  }
-
-  // Even samples upwards, and then odd ones downwards.
-  Index unfolded(Index i) const { return 2 * i < n_ ? 2 * i : 2 * (n_ - i) - 1; }
-
-  // The real (even `which`) or imaginary part of factor (a + i sign b) exp(-2 pi i root / 8n).
-  Terms part(Index which, Index a, Index b, double sign, Index root, double factor = 1) const {
-    const auto [re, im] = roots_(root % (8 * n_));
-    const bool real = which % 2 == 0;
-    return {{static_cast<std::int32_t>(a), static_cast<std::int32_t>(b)},
-            {factor * (real ? re : im), factor * sign * (real ? -im : re)}};
-  }
-  Terms turned(Index which, Index bin, double sign, Index root, double factor = 1) const {
-    return part(which, 2 * bin, 2 * bin + 1, sign, root, factor);
-  }
-
-  Line line_;
-  Index n_;
-  Roots<double> roots_;
-};
-
-// A sine transform of type 2 is the cosine transform of x with alternating signs, reversed; one of
-// type 3 or 4 is that of x reversed, with alternating signs. The ortho norm also weighs the ends.
-Terms before(const Line& line, const Method& method, Index i) {
-  const Index n = line.length;
-  Terms terms = method.before(i);
-  for (const int side : {0, 1}) {
-    const Index j = terms.index[side];
-    const Index source = line.sine && line.type >= 3 ? n - 1 - j : j;
-    const bool is_end =
-        line.type == 1 ? !line.sine && (j == 0 || j == n - 1) : line.type == 3 && j == 0;
-    const bool exists = j >= 0 && j < n && source < line.inputs;
-    terms.index[side] = static_cast<std::int32_t>(exists ? source : 0);
-    terms.weight[side] *= (exists ? 1 : 0) * (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
-                          (line.sine && line.type == 2 && j % 2 == 1 ? -1 : 1);
-  }
-  return terms;
-}
-
-Terms after(const Line& line, const Method& method, Index i) {
-  const Index n = line.length;
-  if (i >= n) return {};
-  const Index k = line.sine && line.type == 2 ? n - 1 - i : i;
-  const bool is_end =
-      line.type == 1 ? !line.sine && (k == 0 || k == n - 1) : line.type == 2 && k == 0;
-  Terms terms = method.after(k);
-  for (double& weight : terms.weight) {
-    weight *= line.scale / (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
-              (line.sine && line.type >= 3 && i % 2 == 1 ? -1 : 1);
-  }
-  return terms;
-}
-
-Address table_of(Program& program, DType real, Index count,
-                 const std::function<Terms(Index)>& terms_at) {
-  const auto rounded = [&]<class T>(T /*precision*/) {
-    std::vector<Term<T>> table(count);
-    for (Index i = 0; i < count; ++i) {
-      const auto [index, weight] = terms_at(i);
-      table[i] = {{index[0], index[1]}, {static_cast<T>(weight[0]), static_cast<T>(weight[1])}};
-    }
-    return program.table(table);
-  };
-  return real == DType::float32 ? rounded(float{}) : rounded(double{});
-}
 
 // The parts of complex numbers are transformed alike, as one more axis of the batch.
 View as_reals(View view) {
@@ -156,39 +21,19 @@ View as_reals(View view) {
   return view;
 }
 
-void add_axis(Program& program, const Line& line, Index axis, const View& in, const View& out) {
+void add_axis(Program& program, const Trigonometric& transform, Index axis, const View& in,
+              const View& out) {
   if (out.layout.box.empty()) return;
-  const DType real = real_type(in.layout.dtype);
   const Dims axes = {axis + (is_complex(in.layout.dtype) ? 1 : 0)};
-  const Lines from(as_reals(in), axes);
-  const Lines to(as_reals(out), axes);
-  const Method method(line);
-  const Index points = method.fft_length();
-  const Index bins = method.is_real() ? points / 2 + 1 : points;
-  const Index unit_bytes = 4 * bins * bytes_of(real);
-  const bool strided = from.signals.step != bytes_of(real);
-  TileLoop loop(program, {.signals = to.units,
-                          .frames = 1,
-                          .unit_bytes = unit_bytes,
-                          .wanted_tile = strided ? TileLoop::kAcrossUnits : 4});
-  const Block signal = loop.rows(method.is_real() ? real : complex_type(real), {points});
-  const Block spectrum = loop.rows(complex_type(real), {bins});
-  const bool forward = method.direction() == Direction::forward;
-  const Block& first = forward ? signal : spectrum;
-  const Index count = first.extent[0] * (reals_in(first.dtype));
-  loop.add(Mix{from.signals, first.tile(), true, count,
-               table_of(program, real, count, [&](Index i) { return before(line, method, i); })},
-           from.job);
-  loop.transform(method.direction(), signal, spectrum, {points});
-  loop.add(
-      Mix{to.signals, (forward ? spectrum : signal).tile(), false, line.outputs,
-          table_of(program, real, line.outputs, [&](Index i) { return after(line, method, i); })},
-      to.job);
-  loop.finish(concat(line.sine ? "dst" : "dct", line.type, " along axis ", axis));
+  const LoadLines load{as_reals(in).lines(axes)};
+  const StoreLines store{as_reals(out).lines(axes)};
+  program.add(RowPipeline::of_lines(
+      concat(transform.sine ? "dst" : "dct", transform.type, " along axis ", axis), load,
+      {transform}, store));
 }
 
 // The inverse of type 2 is type 3, and the other way round; types 1 and 4 are their own.
-Line line_of(const Request& request, std::size_t i, Direction direction) {
+Trigonometric transform_of(const Request& request, std::size_t i, Direction direction) {
   const FftProblem& problem = request.problem;
   const Dims& types = request.options.integers(Key::type);
   const bool sine = request.kind == Kind::dst;
@@ -202,14 +47,11 @@ Line line_of(const Request& request, std::size_t i, Direction direction) {
          " samples; a transform of type ", type, " takes from ", least, " to 2^29");
   }
   const bool forward = direction == Direction::forward;
-  return {sine,
-          static_cast<int>(forward || type == 1 || type == 4 ? type : 5 - type),
-          length,
-          forward ? extent : length,
-          forward ? length : extent,
-          problem.norm == Norm::ortho,
-          norm_factor(problem.norm, direction,
-                      static_cast<double>(logical_length(sine, type, length)))};
+  Trigonometric transform{sine,
+                          static_cast<int>(forward || type == 1 || type == 4 ? type : 5 - type),
+                          length, problem.norm == Norm::ortho, 1};
+  transform.scale = norm_factor(problem.norm, direction, static_cast<double>(transform.period()));
+  return transform;
 }
 
 // Boxes that are whole along `axis`. The longest other axis is cut; without one, rank 0 has all.
@@ -229,7 +71,7 @@ Partition lines_along(Index axis, const Dims& shape, int ranks) {
 Program write_program(const Request& request, const Site& site, Direction direction, Holding now,
                       const Holding& end) {
   const FftProblem& problem = request.problem;
-  Program program(site.workshop.device());
+  Program program(site.workshop.device(), request.problem.fusion());
   Dims order = all_axes(problem.axes.size());
   std::ranges::stable_partition(
       order, [&](Index i) { return are_whole(now.boxes, now.shape, {problem.axes[i]}); });
@@ -246,15 +88,15 @@ Program write_program(const Request& request, const Site& site, Direction direct
   };
   for (const Index i : order) {
     const Index axis = problem.axes[i];
-    const Line line = line_of(request, i, direction);
+    const Trigonometric transform = transform_of(request, i, direction);
     if (!are_whole(now.boxes, now.shape, {axis})) {
       move_to(holding(now.shape, lines_along(axis, now.shape, site.placement.size)));
     }
     Dims shape = now.shape;
-    shape[axis] = line.outputs;
+    shape[axis] = end.shape[axis];
     Partition boxes = now.boxes;
     for (Box& box : boxes) {
-      if (box.extent[axis] == line.inputs) box = with_range(box, axis, {0, line.outputs});
+      if (box.extent[axis] == now.shape[axis]) box = with_range(box, axis, {0, shape[axis]});
     }
     const bool arrives = i == order.back() && boxes == end.boxes;
     // Lines go back to where they came from, if that is scratch of the right shape.
@@ -262,7 +104,7 @@ Program write_program(const Request& request, const Site& site, Direction direct
                          : now.view.first.buffer == kScratch && shape == now.shape
                              ? now
                              : holding(shape, boxes);
-    add_axis(program, line, axis, now.view, next.view);
+    add_axis(program, transform, axis, now.view, next.view);
     now = next;
   }
   if (now.view.first.buffer != kOut) move_to(end);
@@ -280,7 +122,7 @@ Blueprint plan_trigonometric(const Request& request, const Site& site) {
   }
   Dims shape = problem.shape;
   for (std::size_t i = 0; i < problem.axes.size(); ++i) {
-    shape[problem.axes[i]] = line_of(request, i, Direction::forward).length;
+    shape[problem.axes[i]] = transform_of(request, i, Direction::forward).length;
   }
   const Partition from = site.boxes.signal.value_or(default_boxes(problem, problem.shape, site));
   const Partition to = site.boxes.spectrum ? *site.boxes.spectrum

@@ -76,6 +76,29 @@ class Welch(Case):
             single.plan("welch", signal.shape, np.float32, window_length=16).run(signal), result
         )
 
+    def test_results_whose_squares_the_type_cannot_hold(self):
+        signal = noise((2, 5000))
+        root = np.sqrt(welch(signal, fs=4096))
+        for dtype, exponent in [(np.float32, e) for e in (-100, -70, -30, 50, 62, 110)] + [
+            (np.float64, e) for e in (-900, -280, 390, 900)
+        ]:
+            logarithm = np.log(root) + exponent * np.log(2)
+            for output, expected in [
+                ("magnitude", np.ldexp(root, exponent)),
+                ("log", logarithm),
+                ("db", 20 / np.log(10) * logarithm),
+            ]:
+                with self.subTest(dtype=dtype, exponent=exponent, output=output):
+                    scaled = np.ldexp(signal.astype(dtype), exponent)
+                    result = self.forward("welch", scaled, sample_rate=4096, output=output)
+                    self.assert_close(result, expected)
+
+    def test_silence_and_then_a_loud_part(self):
+        signal = np.concatenate([np.zeros(20000), noise(20000) * 1e-25, noise(20000) * 1e25])
+        for end in [20000, 40000, 60000]:
+            part = signal[:end].astype(np.float32)
+            self.assert_close(self.forward("welch", part, output="magnitude"), welch(part) ** 0.5)
+
     def test_refusals(self):
         signal = noise(100)
         self.assert_refused(

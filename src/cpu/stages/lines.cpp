@@ -73,8 +73,42 @@ void weigh(const T* from, Pair<T> mean, const T* window, T factor, T* to, Index 
 }
 
 template <class T>
-void accumulate(const TileLines<T>& from, const T* weights, T factor, T* sums, T* carries) {
+HWY_INLINE void add_compensated(Vec<T> term, const KahanSums<T>& to, Index at) {
+  term = hn::Sub(term, load(to.carries + at));
+  const Vec<T> before = load(to.sums + at);
+  const Vec<T> after = hn::Add(before, term);
+  // An infinite sum has no carry, and stays infinite.
+  store(hn::IfThenElseZero(is_normal<T>(hn::Abs(after)), hn::Sub(hn::Sub(after, before), term)),
+        to.carries + at);
+  store(after, to.sums + at);
+}
+
+// For a vector of powers that are not all medium. Each goes to the part of its size.
+template <class T>
+HWY_NOINLINE void add_by_parts(const TileLines<T>& lines, Vec<T> unscaled, Vec<T> weight,
+                               const KahanSums<T>& to, Index at) {
+  using Sum = PowerSum<T>;
+  const auto small = hn::Lt(unscaled, splat(Sum::kLeast));
+  const auto large = hn::Gt(unscaled, splat(Sum::kMost));
+  for (const auto part : {Sum::kSmall, Sum::kLarge}) {
+    const auto chosen = part == Sum::kSmall ? small : large;
+    if (hn::AllFalse(Tag<T>{}, chosen)) continue;
+    const Vec<T> scale = splat(part == Sum::kSmall ? Sum::kUp : Sum::kDown);
+    Vec<T> term = splat(T{0});
+    for (Index line = 0; line < lines.lines; ++line) {
+      const Complex<T> z = load_interleaved(lines.data + line * lines.pitch + 2 * at);
+      term = hn::Add(term, power_of(Complex<T>{hn::Mul(z.re, scale), hn::Mul(z.im, scale)}));
+    }
+    add_compensated(hn::Mul(hn::IfThenElseZero(chosen, in_order<T>(term)), weight), to,
+                    at + part * to.part_pitch);
+  }
+  add_compensated(hn::Mul(hn::IfThenZeroElse(hn::Or(small, large), unscaled), weight), to, at);
+}
+
+template <class T>
+void accumulate(const TileLines<T>& from, const T* weights, T factor, const KahanSums<T>& into) {
   const TileLines<T> lines = from;
+  const KahanSums<T> to = into;
   with_flag(weights != nullptr, [&](auto squares) DFFT_INLINE {
     constexpr Measure kMeasure = squares ? Measure::power : Measure::value;
     for (Index at = 0; at < (squares ? 1 : 2) * lines.count; at += kLanes<T>) {
@@ -82,14 +116,17 @@ void accumulate(const TileLines<T>& from, const T* weights, T factor, T* sums, T
       for (Index line = 1; line < lines.lines; ++line) {
         term = hn::Add(term, measured<kMeasure>(lines.data + line * lines.pitch, at));
       }
-      if constexpr (squares) term = hn::Mul(term, hn::Mul(load(weights + at), splat(factor)));
-      term = hn::Sub(term, load(carries + at));
-      const Vec<T> before = load(sums + at);
-      const Vec<T> after = hn::Add(before, term);
-      // An infinite sum has no carry, and stays infinite.
-      store(hn::IfThenElseZero(is_normal<T>(hn::Abs(after)), hn::Sub(hn::Sub(after, before), term)),
-            carries + at);
-      store(after, sums + at);
+      if constexpr (squares) {
+        const Vec<T> weight = hn::Mul(load(weights + at), splat(factor));
+        const auto extreme = hn::Or(hn::Lt(term, splat(PowerSum<T>::kLeast)),
+                                    hn::Gt(term, splat(PowerSum<T>::kMost)));
+        if (HWY_UNLIKELY(!hn::AllFalse(Tag<T>{}, extreme))) {
+          add_by_parts(from, term, weight, into, at);
+          continue;
+        }
+        term = hn::Mul(term, weight);
+      }
+      add_compensated(term, to, at);
     }
   });
 }

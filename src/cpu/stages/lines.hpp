@@ -29,6 +29,13 @@ struct BandTables {
   const T* weights = nullptr;
 };
 
+template <class T>
+struct KahanSums {
+  T* sums;
+  T* carries;
+  Index part_pitch;  // between the parts of a PowerSum
+};
+
 // The even and the odd reals of a line have one each: the parts of a complex number, or twice a
 // real.
 template <class T>
@@ -45,7 +52,7 @@ struct LineKernels {
   void (*finish)(const TileLines<T>& from, const Finish& finish, const BandTables<T>& bands,
                  const TargetLines<T>& to);
   // As Accumulate, for the lines of one signal.
-  void (*accumulate)(const TileLines<T>& from, const T* weights, T factor, T* sums, T* carries);
+  void (*accumulate)(const TileLines<T>& from, const T* weights, T factor, const KahanSums<T>& to);
   // sums += from * window, and squares += window * window
   void (*overlap)(const T* from, const T* window, T* sums, T* squares, Index reals);
   // sums = squares > least ? sums / squares : 0

@@ -162,6 +162,18 @@ void deliver_frames(const Deliver& deliver, const Walk<T>& walk, const T* tile, 
   walk.kernels.finish(from, deliver.finish, bands, to);
 }
 
+// Redoes the sums that their medium part does not give.
+template <class T>
+void deliver_extreme_sums(const Deliver& deliver, const Walk<T>& walk, const T* medium, T* out) {
+  const T* small = medium + walk.reals(deliver.part_bytes);
+  const T* large = small + walk.reals(deliver.part_bytes);
+  for (Index i = 0; i < deliver.count; ++i) {
+    if (small[i] == 0 && large[i] == 0) continue;
+    const PowerSum<T> sum{{medium[i], small[i], large[i]}};
+    out[i * walk.reals(deliver.to.step)] = finished_power(sum.total(), deliver.finish);
+  }
+}
+
 template <class T>
 void run_stage(const Deliver& deliver, const Walk<T>& walk) {
   const Signals& to = deliver.to;
@@ -172,6 +184,10 @@ void run_stage(const Deliver& deliver, const Walk<T>& walk) {
     if (live.size() > 0) {
       deliver_frames(deliver, walk, walk.row(deliver.from, segment.row), out(live.begin),
                      live.size());
+    }
+    for (Index frame = live.begin; deliver.part_bytes > 0 && frame < live.end; ++frame) {
+      deliver_extreme_sums(deliver, walk, walk.row(deliver.from, segment.row_of(frame)),
+                           out(frame));
     }
     for (Index frame = live.end; frame < segment.frames.end; ++frame) {
       clear_line(out(frame), walk.reals(to.step), deliver.count, reals_in(to.dtype));
@@ -184,20 +200,22 @@ void run_stage(const Accumulate& accumulate, const Walk<T>& walk) {
   walk.segments(walk.rows, [&](const Segment& segment) {
     // The rows of one call are summed plainly, so they are few.
     constexpr Index kRows = 32;
+    const SumsLayout& layout = accumulate.layout;
+    const Index offset = segment.signal * layout.pitch();
     for (Index row = 0, rows = segment.live().size(); row < rows; row += kRows) {
       walk.kernels.accumulate(
           {walk.row(accumulate.from, segment.row + row), walk.reals(accumulate.from.pitch),
-           std::min(kRows, rows - row), accumulate.count},
+           std::min(kRows, rows - row), layout.count},
           walk.table(accumulate.weights), T{1} / static_cast<T>(segment.size.frames),
-          walk.row(accumulate.sums, segment.signal),
-          walk.at(accumulate.carries, segment.signal * accumulate.sums.pitch));
+          {walk.at(accumulate.sums, offset), walk.at(accumulate.carries, offset),
+           walk.reals(layout.part_bytes())});
     }
   });
 }
 
 // Elements `part` of the samples that a frame's row writes.
 template <class T>
-void add_frames(const OverlapAdd& add, const Walk<T>& walk, const Segment& segment, Index frame,
+void add_frames(const AddFrames& add, const Walk<T>& walk, const Segment& segment, Index frame,
                 Range part, T* out) {
   constexpr Index kPiece = 256;
   const Index width = reals_in(add.to.dtype);
@@ -223,7 +241,7 @@ void add_frames(const OverlapAdd& add, const Walk<T>& walk, const Segment& segme
 }
 
 template <class T>
-void run_stage(const OverlapAdd& add, const Walk<T>& walk) {
+void run_stage(const AddFrames& add, const Walk<T>& walk) {
   const Index width = reals_in(add.to.dtype);
   const Index step = walk.reals(add.to.step);
   walk.segments({walk.rows.begin + add.overlap, walk.rows.end}, [&](const Segment& segment) {
@@ -282,7 +300,7 @@ void run_stage(const Projection& projection, const Walk<T>& walk) {
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
       const T* row = walk.row(projection.from, segment.row_of(frame));
       T* out = walk.row(projection.to, segment.row_of(frame));
-      const Index start = projection.frames.start + frame * projection.frames.hop;
+      const Index start = projection.first_sample + frame * projection.frames.hop;
       for (Index k = 0; k < projection.frequencies; ++k) {
         const std::complex<double> sum = project_row(projection, walk, row, start, k);
         out[2 * k] = static_cast<T>(sum.real());
@@ -327,7 +345,7 @@ void run_stage(const Peak& peak, const Walk<T>& walk) {
 
 template <class T>
 void run_stage(const Clamp& clamp, const Walk<T>& walk) {
-  walk.segments(walk.rows, [&](const Segment& segment) {
+  walk.shared_segments(walk.rows, clamp.peak.count * Index{sizeof(T)}, [&](const Segment& segment) {
     const T floor = walk.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
     for_each_run(clamp.peak, walk, segment,
                  [&](T* run, Index count) { walk.kernels.raise(run, count, floor); });

@@ -85,46 +85,25 @@ __global__ void load_rows(const __grid_constant__ LoadArguments load) {
 // ---- Storing ----
 
 template <class T>
-__device__ T measured(Measure measure, const T* z) {
-  switch (measure) {
-    case Measure::value:
-      return z[0];
-    case Measure::root:
-      return std::sqrt(z[0]);
-    case Measure::magnitude:
-      return std::hypot(z[0], z[1]);
-    case Measure::power:
-      return z[0] * z[0] + z[1] * z[1];
-    default:
-      return std::atan2(z[1], z[0]);
-  }
-}
-
-template <class T>
-__device__ T finished(const DeliverArguments& deliver, const Line<T>& from, Index i) {
+__device__ T result_of(const DeliverArguments& deliver, const Line<T>& from, Index i) {
   const Finish& finish = deliver.finish;
-  T value = 0;
-  if (deliver.bands == nullptr) {
-    value = measured(finish.measure, from[i]);
-  } else {
+  const T* z = from[i];
+  if (deliver.part_bytes > 0) {
+    const Index apart = deliver.part_bytes / Index{sizeof(T)};
+    return finished_power(PowerSum<T>{{z[0], z[apart], z[2 * apart]}}.total(), finish);
+  }
+  if (deliver.bands != nullptr) {
     const Band band = deliver.bands[i];
-    for (Index k = 0; k < band.count; ++k) {
-      value += entry<T>(deliver.weights, band.weights + k) *
-               measured(finish.measure, from[band.first + k]);
-    }
+    const auto power_at = [&](Index k) {
+      return scaled_power(from[band.first + k][0], from[band.first + k][1]);
+    };
+    return finished(band_sum(reinterpret_cast<const T*>(deliver.weights) + band.weights, band.count,
+                             finish.measure, power_at),
+                    finish);
   }
-  if (finish.logarithm) {
-    const auto floor = static_cast<T>(finish.floor);
-    const T argument = (value < floor ? floor : value) + static_cast<T>(finish.offset);
-    // A magnitude this small may be subnormal and have lost digits, so it is found again, scaled.
-    constexpr auto kTiny = static_cast<T>(sizeof(T) == sizeof(float) ? 0x1p-120 : 0x1p-1000);
-    const bool lost = argument == value && value < kTiny && deliver.bands == nullptr &&
-                      finish.measure == Measure::magnitude;
-    value = lost ? std::log(std::hypot(from[i][0] * T{0x1p32}, from[i][1] * T{0x1p32})) -
-                       static_cast<T>(32 * 0.6931471805599453)
-                 : std::log(argument);
-  }
-  return value * static_cast<T>(finish.scale) + static_cast<T>(finish.shift);
+  if (finish.measure == Measure::value) return z[0];
+  if (finish.measure == Measure::phase) return finished<T>({std::atan2(z[1], z[0])}, finish);
+  return finished_power(scaled_power(z[0], z[1]), finish);
 }
 
 template <class T>
@@ -133,7 +112,7 @@ __global__ void deliver_rows(const __grid_constant__ DeliverArguments deliver) {
     return [&deliver, live = row.is_live(), from = Line<T>(deliver.from, row.index),
             to = Line<T>(deliver.to, row)](Index i) {
       if (deliver.to.width == 1) {
-        *to[i] = live ? finished(deliver, from, i) : 0;
+        *to[i] = live ? result_of(deliver, from, i) : 0;
         return;
       }
       store_complex(
@@ -250,7 +229,11 @@ __global__ void sum_slices(const __grid_constant__ AccumulateArguments accumulat
       accumulate, 0, [](double a, double b) { return a + b; },
       [&](const Row& row, Index i) {
         const Line<T> from(accumulate.from, row.index);
-        return accumulate.weights != nullptr ? measured(Measure::power, from[i]) : from[0][i];
+        if (accumulate.weights == nullptr) return from[0][i];
+        const T* z = from[i / kPowerParts];
+        const Scaled<T> power = scaled_power(z[0], z[1]);
+        const auto part = static_cast<typename PowerSum<T>::Part>(i % kPowerParts);
+        return power.exponent == 2 * PowerSum<T>::exponent_of(part) ? power.value : T{0};
       });
 }
 
@@ -263,12 +246,14 @@ __global__ void add_slices(const __grid_constant__ AccumulateArguments accumulat
     const Index signal = rows.first / rows.frames + cell / slices.count;
     double term =
         sum_of(slices.parts + (cell - i) * slices.slices + i, slices.slices, slices.count);
+    const Index parts = accumulate.weights != nullptr ? kPowerParts : 1;
     if (accumulate.weights != nullptr) {
       const Index frames = (rows.sizes != nullptr ? rows.sizes[signal] : rows.size).frames;
-      term *= entry<T>(accumulate.weights, i) / static_cast<double>(frames);
+      term *= entry<T>(accumulate.weights, i / parts) / static_cast<double>(frames);
     }
-    T& sum = Line<T>(accumulate.sums, signal)[0][i];
-    T& carry = reinterpret_cast<T*>(accumulate.carries + signal * accumulate.sums.pitch)[i];
+    const TileAt carries{accumulate.carries, accumulate.sums.pitch, accumulate.sums.step};
+    T& sum = Line<T>(accumulate.sums, signal)[i % parts][i / parts];
+    T& carry = Line<T>(carries, signal)[i % parts][i / parts];
     term -= carry;
     const auto after = static_cast<T>(sum + term);
     carry = std::isfinite(after) ? static_cast<T>(static_cast<double>(after) - sum - term) : 0;

@@ -70,6 +70,7 @@ struct DeliverArguments {
   Finish finish;
   const Band* bands;
   const std::byte* weights;
+  Index part_bytes;
 };
 
 // Each signal's frames are cut into slices, whose results for `count` reals go through `parts`.
@@ -85,7 +86,7 @@ struct AccumulateArguments {
   Rows rows;
   Slices slices;
   TileAt from;
-  TileAt sums;
+  TileAt sums;  // with the parts of PowerSums for elements
   std::byte* carries;
   const std::byte* weights;
 };

@@ -1,0 +1,46 @@
+#include "device/pipeline.hpp"
+
+#include <algorithm>
+
+namespace dfft {
+
+Lines::Lines(const Layout& layout, Address start, const Dims& axes)
+    : dtype(layout.dtype), first(start) {
+  for (Index axis = 0; axis < std::ssize(layout.strides); ++axis) {
+    if (std::ranges::count(axes, axis) > 0) continue;
+    batch.push_back(layout.box.extent[axis]);
+    batch_strides.push_back(layout.strides[axis]);
+  }
+  for (const Index axis : axes) {
+    extent.push_back(layout.box.extent[axis]);
+    strides.push_back(layout.strides[axis]);
+  }
+}
+
+void join_axes(Dims& extent, Dims& strides) {
+  std::size_t kept = 0;
+  for (std::size_t axis = 0; axis < extent.size(); ++axis) {
+    if (extent[axis] == 1) continue;
+    const bool joins = kept > 0 && strides[kept - 1] == strides[axis] * extent[axis];
+    const Index joined = extent[axis] * (joins ? extent[--kept] : 1);
+    extent[kept] = joined;
+    strides[kept++] = strides[axis];
+  }
+  extent.resize(kept);
+  strides.resize(kept);
+}
+
+Dims Fft::bins() const {
+  Dims extent = lengths;
+  if (!is_complex(signal)) extent.back() = lengths.back() / 2 + 1;
+  return extent;
+}
+
+RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,
+                                  StoreLines store) {
+  const Index lines = product_of(load.from.batch);
+  const Job job{.precision = real_type(load.from.dtype), .size = {load.from.extent.back(), 1}};
+  return {std::move(name), lines, job, std::move(load), std::move(steps), std::move(store)};
+}
+
+}  // namespace dfft

@@ -1,0 +1,221 @@
+// RowPipeline: a whole job on rows, from the load to the store, as one value that a Device
+// compiles.
+//
+// Tables hold reals of the data's precision unless they say otherwise, and start on a cache line.
+#pragma once
+
+#include <numeric>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "device/kernel.hpp"
+#include "device/stage_values.hpp"
+#include "device/transform.hpp"
+
+namespace dfft {
+
+constexpr Index reals_in(DType dtype) { return is_complex(dtype) ? 2 : 1; }
+
+inline Index product_of(const Dims& extent) {
+  return std::reduce(extent.begin(), extent.end(), Index{1}, std::multiplies());
+}
+
+// work(float) or work(double), by the precision of `dtype`.
+template <class Work>
+auto in_precision(DType dtype, const Work& work) {
+  return real_type(dtype) == DType::float32 ? work(float{}) : work(double{});
+}
+
+// A job has `frames` rows for each of its signals, numbered through.
+struct Job {
+  DType precision;  // float32 or float64
+  Index frames = 1;
+  Index first_frame = 0;  // the number, within its signal, of each signal's first row
+  SignalSize size = {};
+  std::optional<Address> sizes = {};  // instead, a SignalSize for each signal
+};
+
+// Element i of frame f lies f * pitch + i * step bytes from its signal's origin, which need not be
+// held.
+struct Signals {
+  DType dtype;
+  Address origin;  // of signal 0
+  Dims batch;      // signals are numbered row-major
+  Dims strides;
+  Index pitch = 0;
+  Index step = 0;
+};
+
+// An array as a batch of lines along one axis, or of planes and so on along several. Each is one
+// row of a job. Strides count elements.
+struct Lines {
+  Lines(const Layout& layout, Address start, const Dims& axes);
+
+  DType dtype;
+  Address first;
+  Dims batch;
+  Dims batch_strides;
+  Dims extent;
+  Dims strides;
+};
+
+// Drops axes of extent 1, and joins those that continue each other. Row-major numbers stay.
+void join_axes(Dims& extent, Dims& strides);
+
+// ---- Loads. Each gives (sample - mean) * window, with zeros up to the first step's length. ----
+
+struct LoadLines {
+  Lines from;
+  std::optional<Address> window = {};        // a weight for each real number along the last axis
+  std::optional<Address> line_weights = {};  // and one for each index of the others, row-major
+  bool removes_mean = false;
+};
+
+struct LoadFrames {
+  Signals from;
+  Frames frames;
+  Extension extension = {};
+  std::optional<Address> window = {};  // a weight for each real number of a frame
+  bool window_follows = false;         // or of the signal
+  bool removes_mean = false;
+  std::optional<Index> samples = {};  // in each signal, whatever the job says
+};
+
+// ---- Steps ----
+
+// Along all axes of a row, with the meaning of a TransformSpec.
+struct Fft {
+  Direction direction;
+  DType signal;
+  Dims lengths;
+  double scale = 1;
+
+  Dims bins() const;
+};
+
+// By a packed spectrum, between a forward Fft and an inverse one.
+struct Multiply {
+  Address factors;
+};
+
+// SciPy's DCT or DST of real lines, which are zero-padded or truncated to `length`, as its results
+// are to the store's. It is its pipeline's only step, and load and store add nothing to it.
+struct Trigonometric {
+  bool sine;
+  int type;
+  Index length;
+  bool ortho;  // weighs the ends
+  double scale;
+
+  // The period of the symmetric sequence whose DFT it is.
+  Index period() const { return 2 * (type != 1 ? length : sine ? length + 1 : length - 1); }
+};
+
+// Result k is the sum of the frame's x[i] exp(-2 pi i cycles[k] (first_sample + i)), where i counts
+// from the start of the signal. `phasors` has, for each k, the weights that give the real part of
+// such a sum from the first kProjectionBlock reals, and then those for the imaginary part.
+struct Project {
+  Index first_sample;
+  Index frequencies;
+  Address cycles;  // in double precision
+  Address phasors;
+};
+
+// ---- Stores ----
+
+struct StoreLines {
+  Lines to;
+  Finish finish = {};
+};
+
+struct Bands {
+  Address bands;
+  Address weights;
+};
+
+// Writes `count` elements for each frame: the row's, or its bands, finished.
+struct StoreFrames {
+  Signals to;
+  Index count = 0;
+  Finish finish = {};
+  std::optional<Bands> bands = {};  // of a magnitude or power
+  // If not 0, results are raised to within this of the greatest in their signal's live frames.
+  double dynamic_range = 0;
+  // For a job that has only some frames: their peak goes here for each signal, and none is raised.
+  std::optional<Address> peaks = {};
+};
+
+// Writes the `hop` samples from each frame's first on: the sum over the frames that cover them of
+// element * weight, divided by the sum of their squared weights. Each signal's first `overlap` rows
+// only contribute. Without a window, frames do not overlap and are copied.
+struct OverlapAdd {
+  Signals to;
+  Frames frames;
+  Index overlap = 0;
+  Range samples;  // no others are written; those beyond the signal's own are zero
+  std::optional<Address> window = {};
+  double least_weight = 0;  // samples whose squared weights do not exceed it are zero
+};
+
+// How each signal's `count` sums lie in memory: complex, or in the three parts of a PowerSum, which
+// follow one another. Sums of parts of a signal add up as arrays of reals.
+struct SumsLayout {
+  DType dtype;
+  Index count;
+
+  Index part_bytes() const { return round_up(count * bytes_of(dtype), kCacheLineBytes); }
+  Index pitch() const { return (is_complex(dtype) ? 1 : kPowerParts) * part_bytes(); }
+};
+
+// A compensated sum over each signal's live frames.
+struct SumFrames {
+  SumsLayout sums;
+  // For real sums, which are of power * weight / (the signal's frames). Padded like a part.
+  std::optional<Address> weights;
+  // The finished sums; or, for a job that has only some frames, where they go as they are.
+  std::variant<StoreLines, Address> result;
+};
+
+struct RowPipeline {
+  using Step = std::variant<Fft, Multiply, Trigonometric, Project>;
+  // Its addresses are in buffers below this.
+  static constexpr int kBuffers = 4;
+
+  std::string name;
+  Index signals;  // at least 1; of lines, each is a signal of one frame
+  Job job;
+  std::variant<LoadLines, LoadFrames> load;
+  std::vector<Step> steps;
+  std::variant<StoreLines, StoreFrames, OverlapAdd, SumFrames> store;
+  Fusion fusion = {};
+
+  // Both sides have the same batch. A line may be stored where it was loaded from.
+  static RowPipeline of_lines(std::string name, LoadLines load, std::vector<Step> steps,
+                              StoreLines store);
+
+  // The first step, if it is of that kind.
+  template <class Kind>
+  const Kind* first_step() const {
+    return steps.empty() ? nullptr : std::get_if<Kind>(&steps.front());
+  }
+};
+
+// A compiled RowPipeline. Immutable, so several threads may run it at once.
+class PipelineKernel {
+ public:
+  virtual ~PipelineKernel() = default;
+
+  // `workspace` has workspace_bytes() bytes, from the start of a cache line.
+  virtual void run(Buffers buffers, std::byte* workspace) const = 0;
+
+  virtual Index workspace_bytes() const = 0;
+  // The memory that it keeps alive.
+  virtual Index table_bytes() const = 0;
+  virtual Index launches() const = 0;
+  // One line, without its end.
+  virtual std::string describe() const = 0;
+};
+
+}  // namespace dfft

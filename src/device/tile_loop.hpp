@@ -1,0 +1,116 @@
+// Takes units (frames, or whole transforms) through stages and transforms a tile at a time, so that
+// the tile stays in cache. The lanes of the device take a task of one or more tiles each.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "device/device.hpp"
+#include "device/tables.hpp"
+
+namespace dfft {
+
+// What a transform reads or writes for one unit. Strides count elements.
+struct Block {
+  DType dtype;
+  Address first;  // of the tile; or of unit 0, if it is not in a lane
+  Index pitch;    // between units
+  Dims extent;
+  Dims strides;
+
+  // As the rows along its last axis, which are equally spaced.
+  Tile tile() const;
+};
+
+class TileLoop final : public PipelineKernel {
+ public:
+  // The loop's own buffers follow the pipeline's. Each lane has a kLane, and each task a kSlot.
+  enum Buffer : int { kTables = RowPipeline::kBuffers, kWorkspace, kLane, kSlot, kBuffers };
+
+  // So many units use up the cache lines and pages of an array in which they lie side by side.
+  static constexpr Index kAcrossUnits = 32;
+
+  struct Shape {
+    Index signals;
+    Index frames;       // units in each
+    Index unit_bytes;   // of all tiles together
+    Index granule = 1;  // transforms run on multiples of so many units
+    Index overlap = 0;  // units that a tile shares with the one before
+    // If not 0, each signal's units are cut into chunks, whatever the number of lanes, and one task
+    // has all of a chunk. Tasks of the same chunk number share a slot of this size.
+    Index slot_bytes = 0;
+    Index wanted_tile = 1;  // units, if they take no great memory; see kAcrossUnits
+  };
+
+  TileLoop(Device& device, const Shape& shape);
+
+  // A tile with a unit after each other; or with the units adjacent, for one axis.
+  Block rows(DType dtype, const Dims& extent);
+  Block columns(DType dtype, Index count);
+  // They follow one another.
+  const std::vector<Address>& slots() const { return slots_; }
+  Tables& tables() { return host_tables_; }
+
+  void add(const Stage& stage, const Job& job, Index rows_per_unit = 1);
+  void add(const Fft& fft, const Block& from, const Block& to);
+  void add(const Multiply& multiply, const Block& block);
+  // Runs at the end of each task, on all its units.
+  void add_closing(const Stage& stage, const Job& job);
+  // These run once, before and after all tasks.
+  void add_before(std::unique_ptr<Kernel> kernel) { before_.push_back(std::move(kernel)); }
+  void add_after(std::unique_ptr<Kernel> kernel) { after_.push_back(std::move(kernel)); }
+  // Nothing is added after this. `remark` ends the description.
+  void seal(std::string_view remark);
+
+  void run(Buffers buffers, std::byte* workspace) const override;
+  Index workspace_bytes() const override { return workspace_bytes_; }
+  Index table_bytes() const override { return table_bytes_; }
+  Index launches() const override;
+  std::string describe() const override { return description_; }
+
+ private:
+  struct Tasks {
+    Index units;
+    Index frames;
+    Index tile;  // units
+    Index overlap;
+    Index size;        // units from one task to the next
+    Index chunks = 1;  // tasks for each signal; if 1, a task may span signals
+
+    Index count() const;
+    Range operator[](Index task) const;
+  };
+  struct Step {
+    std::function<void(Buffers, Range units)> run;
+    std::function<Index(Range units)> launches;
+  };
+
+  static Tasks cut(const Shape& shape, const Lanes& lanes);
+  Address lane_scratch(Index bytes) { return take_scratch(kLane, lane_bytes_, bytes); }
+  Step step_of(const Stage& stage, const Job& job, Index rows_per_unit) const;
+  // make(units) for each size of tile, and a function that finds the one for a range.
+  template <class Make>
+  auto for_each_size(const Make& make) const;
+  // visit(Step, units) for all that a task does, in order.
+  template <class Visit>
+  void for_each_step(Index task, const Visit& visit) const;
+
+  Device& device_;
+  Shape shape_;
+  Tasks tasks_;
+  std::vector<Address> slots_;
+  std::vector<Step> steps_;
+  std::vector<Step> closing_;
+  std::vector<std::unique_ptr<Kernel>> before_;
+  std::vector<std::unique_ptr<Kernel>> after_;
+  Tables host_tables_{kTables};
+  std::shared_ptr<std::byte> tables_;
+  int lanes_ = 1;
+  Index lane_bytes_ = 0;
+  Index slots_bytes_ = 0;
+  Index workspace_bytes_ = 0;
+  Index table_bytes_ = 0;
+  std::string description_;
+};
+
+}  // namespace dfft

@@ -1,0 +1,18 @@
+// A cosine or sine transform as tables for a Mix before an FFT, and for one after it.
+#pragma once
+
+#include <array>
+
+#include "device/tables.hpp"
+
+namespace dfft {
+
+// The FFT between the two.
+Fft fft_within(const Trigonometric& transform, DType precision);
+
+// The Terms that give the FFT's `reals` from lines of `inputs` samples, and those that give
+// `outputs` results from its own.
+std::array<Address, 2> add_terms(Tables& tables, const Trigonometric& transform, DType precision,
+                                 Index inputs, Index reals, Index outputs);
+
+}  // namespace dfft
