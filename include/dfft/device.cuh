@@ -4,6 +4,7 @@
 // and neither direction scales.
 #pragma once
 
+#include "device/chirp.cuh"
 #include "device/complex.cuh"
 #include "device/exchange.cuh"
 #include "device/passes.cuh"
@@ -15,7 +16,13 @@ namespace dfft::device {
 // threads that divides both 32 and the number of complex elements in each.
 enum class Exchange { kAutomatic, kSharedMemory, kShuffles };
 
+// Where a pass's twiddles come from: all from a table, or most as products of a few. Those take
+// fewer loads, and round a little more.
+enum class Twiddles { kTable, kPowers };
+
 namespace detail {
+
+extern DFFT_SHARED __align__(16) unsigned char dynamic_memory[];
 
 template <class T>
 inline constexpr bool kIsPrecision = false;
@@ -24,24 +31,27 @@ inline constexpr bool kIsPrecision<float> = true;
 template <>
 inline constexpr bool kIsPrecision<double> = true;
 
-template <int kLength, class T, int kElements, bool kShuffles>
+template <int kLength, class T, int kElements, int kLimit, bool kShuffles>
 struct ExchangerOf {
-  using Type = SharedExchange<kLength, T, kElements>;
+  using Type = SharedExchange<kLength, T, kElements, kLimit>;
 };
 
-template <int kLength, class T, int kElements>
-struct ExchangerOf<kLength, T, kElements, true> {
+template <int kLength, class T, int kElements, int kLimit>
+struct ExchangerOf<kLength, T, kElements, kLimit, true> {
   using Type = ShuffleExchange<kLength, T, kElements>;
 };
 
 // Checks the arguments of a transform whose points hold kRun elements each. Bad ones become those
 // of a single point, so that the message is not buried under others.
-template <int kLength, class T, int kElements, Exchange kExchange, int kRun = 1>
+template <int kLength, class T, int kElements, Exchange kExchange, int kLimit = kStaticSharedBytes,
+          int kRun = 1>
 struct Checked {
   static_assert(kIsPrecision<T>, "dfft: the precision must be float or double");
-  static constexpr bool kSupported = is_supported(kLength);
+  static constexpr bool kSupported =
+      is_supported(kLength % kRun == 0 ? kLength / kRun : kLength, sizeof(T));
   static_assert(kSupported,
-                "dfft: the length must be from 1 to 4096, with no prime factor above 7");
+                "dfft: the length must be from 1 to 16384 complex floats or 8192 complex doubles, "
+                "with no prime factor above 7");
   static constexpr bool kDivides =
       kSupported && kElements >= 1 && kLength % (kElements >= 1 ? kElements : 1) == 0;
   static_assert(!kSupported || kDivides, "dfft: the elements per thread must divide the length");
@@ -56,12 +66,11 @@ struct Checked {
   static constexpr bool kCanShuffle = can_shuffle(kPoints, kSlots);
   static_assert(kCanShuffle || kExchange != Exchange::kShuffles,
                 "dfft: shuffles need a number of threads that divides 32 and the elements of each");
-  // Each bit of the thread's number shuffles half of the points, where shared memory moves them all
-  // twice, whatever the threads.
   static constexpr bool kShuffles =
-      kCanShuffle &&
-      (kExchange == Exchange::kShuffles || kThreads <= (kExchange == Exchange::kAutomatic ? 4 : 1));
-  using Exchanger = typename ExchangerOf<kPoints, T, kSlots, kShuffles>::Type;
+      kExchange == Exchange::kAutomatic
+          ? prefers_shuffles(kPoints, kSlots)
+          : kCanShuffle && (kExchange == Exchange::kShuffles || kThreads == 1);
+  using Exchanger = typename ExchangerOf<kPoints, T, kSlots, kLimit, kShuffles>::Type;
 };
 
 template <int kLength, class T>
@@ -79,13 +88,20 @@ DFFT_CONSTEXPR int default_real_elements(int length, int real_bytes) {
 
 }  // namespace detail
 
+// The block's dynamic shared memory, for a Shared that takes more than the 48 KiB of a static one.
+template <class Shared>
+DFFT_DEVICE Shared* dynamic_shared() {
+  return reinterpret_cast<Shared*>(detail::dynamic_memory);
+}
+
 // A complex transform by kThreads threads with consecutive threadIdx.x, from a multiple of
 // kThreads. A block may hold several, each with its own Shared. All threads of the block must make
-// each call.
+// each call. Points that take more than kSharedLimit bytes are exchanged in two halves.
 template <int kLength, class T, int kPerThread = detail::default_elements(kLength, sizeof(T)),
-          Exchange kExchange = Exchange::kAutomatic>
+          Exchange kExchange = Exchange::kAutomatic, Twiddles kTwiddles = Twiddles::kTable,
+          int kSharedLimit = detail::kStaticSharedBytes>
 class BlockFft {
-  using Checked = detail::Checked<kLength, T, kPerThread, kExchange>;
+  using Checked = detail::Checked<kLength, T, kPerThread, kExchange, kSharedLimit>;
   using Exchanger = typename Checked::Exchanger;
 
  public:
@@ -101,13 +117,23 @@ class BlockFft {
   }
 
   static DFFT_DEVICE void forward(Complex<T> (&x)[kElements], Shared& shared) {
-    detail::run_passes<Checked::kPoints, Exchanger, 0>(x, x, shared, threadIdx.x % kThreads);
+    detail::run_passes<Checked::kPoints, Exchanger, kTwiddles == Twiddles::kPowers, 0>(
+        x, x, shared, threadIdx.x % kThreads);
   }
 
   static DFFT_DEVICE void inverse(Complex<T> (&x)[kElements], Shared& shared) {
     detail::swap_parts(x);
     forward(x, shared);
     detail::swap_parts(x);
+  }
+
+  // Forward, a product with the kLength bins of `response`, and inverse.
+  static DFFT_DEVICE void filter(Complex<T> (&x)[kElements], const Complex<T>* response,
+                                 Shared& shared) {
+    forward(x, shared);
+    DFFT_UNROLL
+    for (int i = 0; i < kElements; ++i) x[i] = x[i] * response[index(i)];
+    inverse(x, shared);
   }
 };
 
@@ -116,19 +142,21 @@ class BlockFft {
 // With an even number in each thread, the samples are taken as the points z[j] = x[2j] + i x[2j+1]
 // of a transform of half the length. Otherwise they take one of the whole length.
 template <int kLength, class T, int kPerThread = detail::default_real_elements(kLength, sizeof(T)),
-          Exchange kExchange = Exchange::kAutomatic>
+          Exchange kExchange = Exchange::kAutomatic, Twiddles kTwiddles = Twiddles::kTable,
+          int kSharedLimit = detail::kStaticSharedBytes>
 class RealBlockFft {
  public:
   // A thread holds runs of this many neighbouring samples.
   static constexpr int kRun = kPerThread % 2 == 0 ? 2 : 1;
 
  private:
-  using Checked = detail::Checked<kLength, T, kPerThread, kExchange, kRun>;
+  using Checked = detail::Checked<kLength, T, kPerThread, kExchange, kSharedLimit, kRun>;
   using Exchanger = typename Checked::Exchanger;
   static constexpr int kPoints = Checked::kPoints;
   static constexpr int kSlots = Checked::kSlots;
   using Inner = BlockFft<kPoints, T, kSlots,
-                         Checked::kShuffles ? Exchange::kShuffles : Exchange::kSharedMemory>;
+                         Checked::kShuffles ? Exchange::kShuffles : Exchange::kSharedMemory,
+                         kTwiddles, kSharedLimit>;
 
  public:
   static constexpr int kThreads = Inner::kThreads;
@@ -191,13 +219,101 @@ class RealBlockFft {
       samples[i] = i % kRun == 0 ? z[i / kRun].re : z[i / kRun].im;
   }
 
+  // Forward, a product with the bins from 0 to kLength / 2 of `response`, and inverse.
+  //
+  // Pairs need no untangling in between. With S and D the sum and difference of H[k] and
+  // conj H[kPoints - k], and w^k = c - i s, Z[k] becomes S Z[k] + D (i c conj Z[-k] - s Z[k]).
+  static DFFT_DEVICE void filter(T (&samples)[kElements], const Complex<T>* response,
+                                 Shared& shared) {
+    if constexpr (kRun == 2) {
+      Complex<T> z[kSlots];
+      Complex<T> mirrored[kSlots];
+      DFFT_UNROLL
+      for (int i = 0; i < kSlots; ++i) z[i] = {samples[2 * i], samples[2 * i + 1]};
+      Inner::forward(z, shared);
+      Exchanger::mirror(z, mirrored, shared, Inner::index(0));
+      DFFT_UNROLL
+      for (int i = 0; i < kSlots; ++i) {
+        Complex<T> own = response[bin_index(i)];
+        Complex<T> other = conj(response[kPoints - bin_index(i)]);
+        if (i == 0 && bin_index(0) == 0) own.im = other.im = 0;
+        const Complex<T> w = half_twiddle(i);
+        const Complex<T> mixed = w.re * Complex<T>{mirrored[i].im, mirrored[i].re} + w.im * z[i];
+        z[i] = (own + other) * z[i] + (own - other) * mixed;
+      }
+      Inner::inverse(z, shared);
+      DFFT_UNROLL
+      for (int i = 0; i < kElements; ++i) samples[i] = i % 2 == 0 ? z[i / 2].re : z[i / 2].im;
+    } else {
+      Complex<T> bins[kBins];
+      forward(samples, bins, shared);
+      DFFT_UNROLL
+      for (int i = 0; i < kBins; ++i) {
+        if (has_bin(i)) bins[i] = bins[i] * response[bin_index(i)];
+      }
+      inverse(bins, samples, shared);
+    }
+  }
+
  private:
+  // w^k = exp(-2 pi i k / kLength), for this thread's bin i.
+  static DFFT_DEVICE Complex<T> half_twiddle(int i) {
+    return detail::twiddle<T, 2 * kPoints, 1, kPoints, kThreads == 1>(0, bin_index(i));
+  }
+
   // a + b - i w^k (a - b), for this thread's bin i. Of Z[k] and conj Z[-k] it is 2 X[k], and of
   // conj X[k] and X[kPoints - k] it is 2 conj Z[k].
   static DFFT_DEVICE Complex<T> untangle(Complex<T> a, Complex<T> b, int i) {
-    const Complex<T> w =
-        detail::twiddle<T, 2 * kPoints, 1, kPoints, kThreads == 1>(0, bin_index(i));
-    return a + b + detail::times_minus_i(w * (a - b));
+    return a + b + detail::times_minus_i(half_twiddle(i) * (a - b));
+  }
+};
+
+// A complex transform of any length, as a convolution with a chirp on the BlockFft `Padded`, which
+// has 2 * kLength - 2 points or more.
+template <int kLength, class T, class Padded = BlockFft<detail::chirp_length(kLength), T>>
+class BluesteinFft {
+  static constexpr int kPoints = Padded::kThreads * Padded::kElements;
+  static_assert(kLength >= 1 && kPoints >= kLength && kPoints >= 2 * kLength - 2,
+                "dfft: the padded transform must have 2 * length - 2 points or more");
+
+ public:
+  static constexpr int kThreads = Padded::kThreads;
+  static constexpr int kElements = detail::divide_up(kLength, kThreads);
+  static constexpr int kSharedBytes = Padded::kSharedBytes;
+  using Shared = typename Padded::Shared;
+
+  // The host fills it once, and copies it to global memory.
+  struct Tables {
+#ifndef __CUDACC_RTC__
+    void fill() { detail::fill_chirp_tables(kLength, kPoints, at); }
+#endif
+    Complex<T> at[kLength + kPoints];
+  };
+
+  static DFFT_DEVICE int index(int i) { return Padded::index(i); }
+  // The last element of some threads lies beyond kLength, and is ignored and cleared.
+  static DFFT_DEVICE bool has(int i) { return (i + 1) * kThreads <= kLength || index(i) < kLength; }
+
+  static DFFT_DEVICE void forward(Complex<T> (&x)[kElements], Shared& shared,
+                                  const Tables& tables) {
+    Complex<T> z[Padded::kElements] = {};
+    DFFT_UNROLL
+    for (int i = 0; i < kElements; ++i) {
+      if (has(i)) z[i] = x[i] * tables.at[index(i)];
+    }
+    Padded::filter(z, tables.at + kLength, shared);
+    DFFT_UNROLL
+    for (int i = 0; i < kElements; ++i) {
+      x[i] = {};
+      if (has(i)) x[i] = z[i] * detail::load_late(tables.at[index(i)]);
+    }
+  }
+
+  static DFFT_DEVICE void inverse(Complex<T> (&x)[kElements], Shared& shared,
+                                  const Tables& tables) {
+    detail::swap_parts(x);
+    forward(x, shared, tables);
+    detail::swap_parts(x);
   }
 };
 
@@ -241,4 +357,5 @@ class RealThreadFft {
 
 #undef DFFT_CONSTEXPR
 #undef DFFT_DEVICE
+#undef DFFT_SHARED
 #undef DFFT_UNROLL

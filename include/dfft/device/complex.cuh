@@ -5,11 +5,14 @@
 #ifdef __CUDACC__
 #define DFFT_UNROLL _Pragma("unroll")
 #define DFFT_DEVICE __device__ __forceinline__
+#define DFFT_CONSTEXPR __host__ __device__ constexpr
+#define DFFT_SHARED __shared__
 #else
 #define DFFT_UNROLL
 #define DFFT_DEVICE inline
+#define DFFT_CONSTEXPR constexpr
+#define DFFT_SHARED
 #endif
-#define DFFT_CONSTEXPR __host__ __device__ constexpr
 
 namespace dfft::device {
 
@@ -81,12 +84,13 @@ struct Table {
   Complex<T> at[kRows][kColumns];
 };
 
-// at[r][k] = exp(-2 pi i (r + 1) k / kOf)
-template <class T, int kOf, int kRows = 1, int kColumns = kOf>
+// at[r][k] = exp(-2 pi i (r + 1) k / kOf), or with 2^r for r + 1 if kDoubles.
+template <class T, int kOf, int kRows = 1, int kColumns = kOf, bool kDoubles = false>
 DFFT_CONSTEXPR Table<T, kRows, kColumns> roots() {
   Table<T, kRows, kColumns> table = {};
   for (int r = 0; r < kRows; ++r) {
-    for (int k = 0; k < kColumns; ++k) table.at[r][k] = root<T>((r + 1) * k, kOf);
+    for (int k = 0; k < kColumns; ++k)
+      table.at[r][k] = root<T>((kDoubles ? 1 << r : r + 1) * k, kOf);
   }
   return table;
 }
@@ -110,9 +114,9 @@ DFFT_DEVICE Complex<T> load_late(const Complex<T>& value) {
 
 // The table lies in global memory, where neighbouring threads read neighbouring columns at once.
 // Constant memory would serve them one by one. A lone thread's columns are constants.
-template <class T, int kOf, int kRows, int kColumns, bool kAlone = false>
+template <class T, int kOf, int kRows, int kColumns, bool kAlone = false, bool kDoubles = false>
 DFFT_DEVICE Complex<T> twiddle(int row, unsigned column) {
-  static constexpr auto kTable = roots<T, kOf, kRows, kColumns>();
+  static constexpr auto kTable = roots<T, kOf, kRows, kColumns, kDoubles>();
   return kAlone ? kTable.at[row][column] : load_late(kTable.at[row][column]);
 }
 

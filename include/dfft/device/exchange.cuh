@@ -27,13 +27,11 @@ struct WordOf<T, false> {
   using Type = T;
 };
 
-template <int kLength, class T, int kElements>
+template <int kLength, class T, int kElements, int kLimit>
 class SharedExchange {
   static constexpr int kThreads = kLength / kElements;
   static constexpr int kPointBytes = sizeof(Complex<T>);
-  // If whole points do not fit, the real parts go first and then the imaginary ones.
-  static constexpr int kParts =
-      shared_words(kLength, kElements, kPointBytes) * kPointBytes <= kMostSharedBytes ? 1 : 2;
+  static constexpr int kParts = exchange_parts(kLength, kElements, kPointBytes, kLimit);
 
  public:
   struct Shared {

@@ -8,8 +8,31 @@
 
 namespace dfft::device::detail {
 
+// x[r] *= w^r, where w = exp(-2 pi i column / (kDone * kRadix)). With kPowers, only the powers 1,
+// 2, 4 and so on are loaded, and the others are their products.
+template <int kDone, bool kPowers, class T, int kRadix>
+DFFT_DEVICE void apply_twiddles(Complex<T> (&x)[kRadix], unsigned column) {
+  if constexpr (kPowers) {
+    constexpr int kLoads = bit_width(kRadix - 1);
+    Complex<T> w[kRadix];
+    DFFT_UNROLL
+    for (int bit = 0; bit < kLoads; ++bit)
+      w[1 << bit] = twiddle<T, kDone * kRadix, kLoads, kDone, false, true>(bit, column);
+    DFFT_UNROLL
+    for (int r = 1; r < kRadix; ++r) {
+      if ((r & (r - 1)) != 0) w[r] = w[r & (r - 1)] * w[r & -r];
+      x[r] = x[r] * w[r];
+    }
+  } else {
+    DFFT_UNROLL
+    for (int r = 1; r < kRadix; ++r)
+      x[r] = x[r] * twiddle<T, kDone * kRadix, kRadix - 1, kDone>(r - 1, column);
+  }
+}
+
 // From the slots of pass kNumber to the spectrum, which may be the same array.
-template <int kLength, class Exchanger, int kNumber, class T, int kSlots, int kElements>
+template <int kLength, class Exchanger, bool kPowers, int kNumber, class T, int kSlots,
+          int kElements>
 DFFT_DEVICE void run_passes(Complex<T> (&slots)[kSlots], Complex<T> (&spectrum)[kElements],
                             [[maybe_unused]] typename Exchanger::Shared& shared, unsigned thread) {
   constexpr Pass kPass = pass_of(kLength, kElements, kNumber);
@@ -21,12 +44,8 @@ DFFT_DEVICE void run_passes(Complex<T> (&slots)[kSlots], Complex<T> (&spectrum)[
     Complex<T> x[kRadix];
     DFFT_UNROLL
     for (int r = 0; r < kRadix; ++r) x[r] = slots[b + r * kPass.rounds()];
-    if constexpr (kDone > 1 && kRadix > 1) {
-      const unsigned column = (thread + b * kPass.threads()) % kDone;
-      DFFT_UNROLL
-      for (int r = 1; r < kRadix; ++r)
-        x[r] = x[r] * twiddle<T, kDone * kRadix, kRadix - 1, kDone>(r - 1, column);
-    }
+    if constexpr (kDone > 1 && kRadix > 1)
+      apply_twiddles<kDone, kPowers>(x, (thread + b * kPass.threads()) % kDone);
     butterfly(x);
     DFFT_UNROLL
     for (int r = 0; r < kRadix; ++r) slots[b + r * kPass.rounds()] = x[r];
@@ -37,7 +56,7 @@ DFFT_DEVICE void run_passes(Complex<T> (&slots)[kSlots], Complex<T> (&spectrum)[
   } else {
     Complex<T> next[kPass.next().slots()] = {};
     Exchanger::template pass_on<kNumber>(slots, next, shared, thread);
-    run_passes<kLength, Exchanger, kNumber + 1>(next, spectrum, shared, thread);
+    run_passes<kLength, Exchanger, kPowers, kNumber + 1>(next, spectrum, shared, thread);
   }
 }
 

@@ -6,17 +6,20 @@
 
 namespace dfft::device::detail {
 
-constexpr int kLongest = 4096;
+// Of complex floats. Half as many doubles take the same registers, which are half of a block's.
+constexpr int kLongest = 16384;
 constexpr int kMostElements = 32;
 constexpr int kMostThreads = 1024;
 constexpr int kWarp = 32;
 constexpr int kBankRowBytes = 128;
 // A kernel gets more only by asking the driver.
-constexpr int kMostSharedBytes = 48 * 1024;
+constexpr int kStaticSharedBytes = 48 * 1024;
 
 DFFT_CONSTEXPR int gcd(int a, int b) { return b == 0 ? a : gcd(b, a % b); }
 DFFT_CONSTEXPR int modulo(int a, int b) { return (a % b + b) % b; }
 DFFT_CONSTEXPR int divide_up(int a, int b) { return (a + b - 1) / b; }
+
+DFFT_CONSTEXPR int bit_width(int n) { return n == 0 ? 0 : 1 + bit_width(n / 2); }
 
 // Of n >= 2.
 DFFT_CONSTEXPR int least_factor(int n) {
@@ -25,8 +28,8 @@ DFFT_CONSTEXPR int least_factor(int n) {
   return factor;
 }
 
-DFFT_CONSTEXPR bool is_supported(int length) {
-  if (length < 1 || length > kLongest) return false;
+DFFT_CONSTEXPR bool is_supported(int length, int real_bytes) {
+  if (length < 1 || length > kLongest * 4 / real_bytes) return false;
   for (int factor = 2; factor <= 7; ++factor) {
     while (length % factor == 0) length /= factor;
   }
@@ -66,23 +69,43 @@ DFFT_CONSTEXPR Pass pass_of(int length, int elements, int number) {
                      : pass_of(length, elements, number - 1).next();
 }
 
-// The number that moves the fewest slots through all passes, and of those the least. A slot of
-// doubles takes twice the registers, so they get fewer. More than 512 threads would leave each too
-// few registers.
-DFFT_CONSTEXPR int default_elements(int length, int real_bytes) {
-  if (!is_supported(length)) return 1;
+// Of all passes together, and of the largest.
+struct SlotCount {
+  int all;
+  int most;
+};
+
+DFFT_CONSTEXPR SlotCount count_slots(int length, int elements) {
+  Pass pass = pass_of(length, elements, 0);
+  SlotCount count = {elements, elements};
+  while (!pass.last) {
+    const int slots = (pass = pass.next()).slots();
+    count = {count.all + slots, slots > count.most ? slots : count.most};
+  }
+  return count;
+}
+
+// Up to `most`, the number that moves the fewest slots through all passes, and of those the least.
+// More than 512 threads would leave each too few registers.
+DFFT_CONSTEXPR int cheapest_elements(int length, int most) {
   int best = 0;
   int least = 0;
-  for (int elements = real_bytes == 4 ? 16 : 12; elements >= 1; --elements) {
+  for (int elements = most; elements >= 1; --elements) {
     if (length % elements != 0 || (best != 0 && length / elements > 512)) continue;
-    Pass pass = pass_of(length, elements, 0);
-    int slots = pass.slots();
-    while (!pass.last) slots += (pass = pass.next()).slots();
-    if (best != 0 && slots * pass.threads() > least) continue;
+    const int moved = count_slots(length, elements).all * (length / elements);
+    if (best != 0 && moved > least) continue;
     best = elements;
-    least = slots * pass.threads();
+    least = moved;
   }
   return best;
+}
+
+// A slot of doubles takes twice the registers, so they get fewer. Long rows need more.
+DFFT_CONSTEXPR int default_elements(int length, int real_bytes) {
+  if (!is_supported(length, real_bytes)) return 1;
+  const int most = length > 4096 ? 128 / real_bytes : real_bytes == 4 ? 16 : 12;
+  const int elements = cheapest_elements(length, most);
+  return length <= elements * kMostThreads ? elements : cheapest_elements(length, kMostElements);
 }
 
 // The threads of such a transform never lie in two warps.
@@ -125,6 +148,23 @@ DFFT_CONSTEXPR int shared_words(int length, int elements, int word_bytes) {
     if (end > words) words = end;
   }
   return words + modulo(length / elements - words, kBankRowBytes / word_bytes);
+}
+
+// If whole points take more than `limit` bytes, the real parts go first and then the imaginary
+// ones.
+DFFT_CONSTEXPR int exchange_parts(int length, int elements, int point_bytes, int limit) {
+  return shared_words(length, elements, point_bytes) * point_bytes <= limit ? 1 : 2;
+}
+
+DFFT_CONSTEXPR int exchange_bytes(int length, int elements, int point_bytes, int limit) {
+  const int word_bytes = point_bytes / exchange_parts(length, elements, point_bytes, limit);
+  return shared_words(length, elements, word_bytes) * word_bytes;
+}
+
+// Each bit of the thread's number shuffles half of the points, where shared memory moves them all
+// twice, whatever the threads.
+DFFT_CONSTEXPR bool prefers_shuffles(int length, int elements) {
+  return can_shuffle(length, elements) && length / elements <= 4;
 }
 
 }  // namespace dfft::device::detail
