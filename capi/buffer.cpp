@@ -30,7 +30,7 @@ GpuQueue::Order order_of_copy(const GpuQueue& gpus, const void* from, const void
   const Residence source = first.locate(from);
   const Residence target = first.locate(to);
   const GpuQueue::Order order = gpus.read_order(
-      options, false, gpus.holder_of({target.memory == Memory::device ? to : from}));
+      options, false, gpus.holder_of({target.memory == Memory::device ? to : from}).position);
   const Gpu::Scope scope(first, nullptr, order.waits);
   if (source.memory == Memory::host || target.memory == Memory::host ||
       (source.on_host() && target.on_host())) {

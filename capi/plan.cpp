@@ -49,8 +49,10 @@ Execution read_execution(const Plan& plan, dfft_direction direction, const void*
     const bool blocking = request == nullptr;
     GpuQueue* const gpus = plan->context->gpus();
     GpuQueue::Order order{};
+    std::optional<Gpu::Scope> current;
     Execution execution = [&] {
       try {
+        if (gpus != nullptr) gpus->enter(current);
         return read_execution(recipe, direction, in, out, options, gpus, order);
       } catch (...) {
         if (recipe.is_collective()) group.decline(blocking);
@@ -62,9 +64,12 @@ Execution read_execution(const Plan& plan, dfft_direction direction, const void*
     // The handle waits for the worker when it is destroyed, so `recipe` outlives the work.
     if (!blocking) plan->used_worker = true;
     const auto start = [&] {
-      if (gpus != nullptr)
+      if (gpus != nullptr) {
+        const auto work = [gpus, execution] { run_on(*gpus, execution); };
+        // Only a request needs a copy of it, which allocates.
         return run_on_gpu("dfft_exec", plan->context, order, request,
-                          [gpus, execution] { run_on(*gpus, execution); });
+                          blocking ? std::function<void()>(std::cref(work)) : work);
+      }
       if (blocking) return recipe.is_collective() ? group.run(execution) : execution();
       *request = make_request(plan->context, [&] {
         return recipe.is_collective() ? group.submit(execution)

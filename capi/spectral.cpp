@@ -14,7 +14,9 @@ using PlanKind = spectral::Kind;
 
 struct dfft_stream_s : Handle<Kind::stream> {
   dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
-      : context(std::move(owner)), stream(context->device(), dtype, channels, options) {}
+      : context(std::move(owner)), stream(context->device(), dtype, channels, options) {
+    stream.stft().warn_of_empty_bands(context->logger());
+  }
   ~dfft_stream_s() { drain(); }
 
   void drain() {

@@ -49,7 +49,7 @@ struct Module {
                                   const Services& services) = nullptr;
   // CUDA.
   int (*gpu_count)() = nullptr;
-  std::unique_ptr<Gpu> (*open_gpu)(int ordinal) = nullptr;
+  std::unique_ptr<Gpu> (*open_gpu)(int ordinal, const GpuSettings& settings) = nullptr;
   // NCCL. Collective; takes `host` over only if it succeeds.
   std::unique_ptr<GpuTransport> (*connect_gpus)(Rendezvous& ranks, std::unique_ptr<Transport>& host,
                                                 Gpu& gpu, double timeout_seconds) = nullptr;

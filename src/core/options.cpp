@@ -118,6 +118,11 @@ void Options::set(const OptionSpec& spec, std::span<const Index> values) {
   if (spec.type == OptionType::number || spec.type == OptionType::numbers) {
     return set(spec, std::vector<double>(values.begin(), values.end()));
   }
+  // Some choices, as those of fuse, have numbers for words.
+  if (spec.type == OptionType::choice && values.size() == 1) {
+    const std::string word = concat(values[0]);
+    if (std::ranges::count(split(spec.choices, ','), word) > 0) return set(spec, word);
+  }
   const bool single = spec.type == OptionType::integer || spec.type == OptionType::flag;
   if (!single && spec.type != OptionType::integers) refuse(spec, "integers");
   if (single && values.size() != 1) refuse(spec, values.size(), " values");

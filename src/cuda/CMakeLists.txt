@@ -3,9 +3,30 @@ set(kernels kernels/copy.cu kernels/pointwise.cu kernels/reduce.cu kernels/stage
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY DFFT_CUDA_KERNELS ${kernels})
 
+# What NVRTC gets ahead of each generated kernel, with every header after those that it includes.
+set(library complex plan chirp butterfly exchange passes)
+list(TRANSFORM library REPLACE .+ ${PROJECT_SOURCE_DIR}/include/dfft/device/\\0.cuh)
+set(parts block access load transforms trigonometric finish store overlap_add sums projection)
+list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
+set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/option_keys.hpp
+  ../device/stage_values.hpp jit/arguments.hpp ${library}
+  ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
+set(joined ${CMAKE_CURRENT_BINARY_DIR}/kernel_parts.cpp)
+add_custom_command(OUTPUT ${joined}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${joined} "-DHEADERS=${headers}" -P jit/JoinParts.cmake
+  DEPENDS ${headers} jit/JoinParts.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+set_source_files_properties(${joined} PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
+
 add_library(dfft_cuda_host OBJECT
-  copies.cpp cuda_device.cpp route.cpp runtime.cpp stages.cpp transform.cpp)
-target_link_libraries(dfft_cuda_host PUBLIC dfft_comm dfft_cuda_headers)
+  copies.cpp cuda_device.cpp runtime.cpp stages.cpp transform.cpp
+  cufft/cufft_steps.cpp cufft/route.cpp
+  jit/design.cpp jit/disk_cache.cpp jit/fft_setting.cpp jit/fused_pipeline.cpp
+  jit/fused_transform.cpp jit/kernel_loader.cpp jit/nvrtc.cpp jit/row_order.cpp jit/step_tables.cpp
+  ${joined})
+target_link_libraries(dfft_cuda_host PUBLIC dfft_comm dfft_cuda_headers ${CMAKE_DL_LIBS})
 
 # With a runtime of its own, the module leaves its host's cudaGetLastError alone.
 dfft_module(cuda ${kernels})

@@ -1,5 +1,6 @@
 // A GPU as a Device, and the module's entry.
 #include "comm/module.hpp"
+#include "cuda/jit/fused_pipeline.hpp"
 #include "cuda/pointwise.hpp"
 #include "cuda/transform.hpp"
 #include "device/tiled_pipeline.hpp"
@@ -22,10 +23,11 @@ auto bind_data(Address data) {
 
 class CudaDevice final : public Runtime {
  public:
-  using Runtime::Runtime;
+  CudaDevice(int ordinal, const GpuSettings& settings)
+      : Runtime(ordinal), loader_(*this, settings) {}
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec) override {
-    return make_transform(spec, *this, ffts_);
+    return make_transform(spec, *this, ffts_, loader_);
   }
 
   std::unique_ptr<Kernel> plan(const Operation& operation) override {
@@ -36,15 +38,29 @@ class CudaDevice final : public Runtime {
   Index tile_bytes() const override { return 256 * kMiB; }
 
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
-    return compile_in_tiles(pipeline, *this);
+    Fused fused = fuse(pipeline, *this, loader_);
+    if (fused.kernel) return std::move(fused.kernel);
+    return compile_in_tiles(
+        pipeline, *this, concat("; stage kernels and cuFFT, not fused, because ", fused.obstacle));
+  }
+
+  bool chooses_fusion(const Fusion& fusion) const override {
+    return loader_.choice(fusion) == Fuse::automatic && loader_.obstacle(fusion).empty();
+  }
+
+  Index longest_fused_row(DType signal, const Fusion& fusion) const override {
+    if (!loader_.obstacle(fusion).empty()) return 0;
+    return longest_row(signal, loader_.limits());
   }
 
   std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
     return make_stage(stage, job, *this);
   }
 
-  // Large enough to repay a tile's launches, and about the size of a recent GPU's second cache.
-  Lanes lanes() const override { return {.bytes = 32 * kMiB}; }
+  // So only a job that takes much of the GPU has more than one tile, and none has many.
+  Lanes lanes() const override {
+    return {.bytes = static_cast<Index>(properties().totalGlobalMem / 32)};
+  }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
               std::byte* out, Index count, Store /*store*/) override {
@@ -77,9 +93,12 @@ class CudaDevice final : public Runtime {
   }
 
   FftCache ffts_{*this};
+  KernelLoader loader_;
 };
 
-std::unique_ptr<Gpu> open_gpu(int ordinal) { return std::make_unique<CudaDevice>(ordinal); }
+std::unique_ptr<Gpu> open_gpu(int ordinal, const GpuSettings& settings) {
+  return std::make_unique<CudaDevice>(ordinal, settings);
+}
 
 }  // namespace
 

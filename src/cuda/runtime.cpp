@@ -14,8 +14,8 @@ namespace {
 
 thread_local const Gpu::Scope* innermost = nullptr;
 thread_local int pushed_contexts = 0;
-// The thread's own, while a context is pushed.
-thread_local cudaStreamCaptureMode other_capture_mode = cudaStreamCaptureModeRelaxed;
+// The thread's own, while it is relaxed.
+thread_local std::optional<cudaStreamCaptureMode> other_capture_mode;
 
 // Why CUDA cannot be used in this process at all, if that is what `result` says.
 const char* missing_part(cudaError_t result) {
@@ -44,27 +44,16 @@ const char* missing_part(cudaError_t result) {
   }
 }
 
-// The module links no driver, so that it loads where there is none. The driver may be older than
-// the toolkit, and refuses to be asked for a version beyond its own.
 template <class Function>
-Function driver_function(const char* name) {
-  constexpr unsigned kVersion = 12000;
-  void* function = nullptr;
-  cudaDriverEntryPointQueryResult found{};
-  check(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, &found),
-        "looking into the driver");
-  if (found != cudaDriverEntryPointSuccess) {
-    fail(DFFT_ERROR_UNAVAILABLE, "the NVIDIA driver lacks ", name, "; install a newer one");
-  }
-  return reinterpret_cast<Function>(function);
+Function from_driver(const char* name) {
+  return reinterpret_cast<Function>(driver_function(name));
 }
 
 std::shared_ptr<CUctx_st> retained_context(int ordinal) {
-  const auto get = driver_function<PFN_cuDeviceGet_v2000>("cuDeviceGet");
-  const auto retain =
-      driver_function<PFN_cuDevicePrimaryCtxRetain_v7000>("cuDevicePrimaryCtxRetain");
+  const auto get = from_driver<PFN_cuDeviceGet_v2000>("cuDeviceGet");
+  const auto retain = from_driver<PFN_cuDevicePrimaryCtxRetain_v7000>("cuDevicePrimaryCtxRetain");
   const auto release =
-      driver_function<PFN_cuDevicePrimaryCtxRelease_v11000>("cuDevicePrimaryCtxRelease");
+      from_driver<PFN_cuDevicePrimaryCtxRelease_v11000>("cuDevicePrimaryCtxRelease");
   CUdevice device = 0;
   CUcontext context = nullptr;
   if (get(&device, ordinal) != CUDA_SUCCESS || retain(&context, device) != CUDA_SUCCESS) {
@@ -139,6 +128,19 @@ void check(cudaError_t result, std::string_view doing) {
        cudaGetErrorName(result), ")");
 }
 
+// The driver may be older than the toolkit, and refuses to be asked for a version beyond its own.
+void* driver_function(const char* name) {
+  constexpr unsigned kVersion = 12000;
+  void* function = nullptr;
+  cudaDriverEntryPointQueryResult found{};
+  check(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, &found),
+        "looking into the driver");
+  if (found != cudaDriverEntryPointSuccess) {
+    fail(DFFT_ERROR_UNAVAILABLE, "the NVIDIA driver lacks ", name, "; install a newer one");
+  }
+  return function;
+}
+
 int gpu_count() {
   int count = 0;
   check(cudaGetDeviceCount(&count), "being counted");
@@ -147,30 +149,31 @@ int gpu_count() {
 }
 
 PrimaryContext::PrimaryContext(int ordinal)
-    : push_(driver_function<decltype(push_)>("cuCtxPushCurrent")),
-      pop_(driver_function<decltype(pop_)>("cuCtxPopCurrent")),
+    : push_(from_driver<decltype(push_)>("cuCtxPushCurrent")),
+      pop_(from_driver<decltype(pop_)>("cuCtxPopCurrent")),
       context_(retained_context(ordinal)) {}
 
 bool PrimaryContext::push() const noexcept {
   if (push_(context_.get()) != CUDA_SUCCESS) return false;
-  if (pushed_contexts++ == 0) {
-    other_capture_mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&other_capture_mode);
-  }
+  ++pushed_contexts;
   return true;
 }
 
+void PrimaryContext::relax_capture_mode() noexcept {
+  if (!other_capture_mode)
+    cudaThreadExchangeStreamCaptureMode(&other_capture_mode.emplace(cudaStreamCaptureModeRelaxed));
+}
+
 void PrimaryContext::pop() const noexcept {
-  if (--pushed_contexts == 0) cudaThreadExchangeStreamCaptureMode(&other_capture_mode);
+  if (--pushed_contexts == 0 && other_capture_mode) {
+    cudaThreadExchangeStreamCaptureMode(&*other_capture_mode);
+    other_capture_mode.reset();
+  }
   CUcontext popped = nullptr;
   pop_(&popped);
 }
 
-Runtime::Runtime(int ordinal) : ordinal_(ordinal) {
-  const cudaDeviceProp properties = properties_of(ordinal);
-  name_ = properties.name;
-  identity_ = identity_in(properties);
-  memory_bytes_ = static_cast<Index>(properties.totalGlobalMem);
+Runtime::Runtime(int ordinal) : ordinal_(ordinal), properties_(properties_of(ordinal)) {
   check(cudaInitDevice(ordinal, 0, 0), "starting");
   context_ = std::make_shared<PrimaryContext>(ordinal);
   own_stream_ = Runtime::make_stream();
@@ -184,8 +187,11 @@ Runtime::Runtime(int ordinal) : ordinal_(ordinal) {
 Runtime::~Runtime() { idle_.clear(); }
 
 std::string Runtime::describe() const {
-  return concat("cuda:", ordinal_, " (", name_, ", ", memory_bytes_ / kMiB, " MiB)");
+  return concat("cuda:", ordinal_, " (", properties_.name, ", ", properties_.totalGlobalMem / kMiB,
+                " MiB)");
 }
+
+std::string Runtime::identity() const { return identity_in(properties_); }
 
 std::string Runtime::peer_group() const {
   std::string least;
@@ -194,7 +200,7 @@ std::string Runtime::peer_group() const {
     if (other != ordinal_)
       check(cudaDeviceCanAccessPeer(&is_peer, ordinal_, other), "looking for peers");
     if (is_peer != 0)
-      least = std::min(least.empty() ? identity_ : least, identity_in(properties_of(other)));
+      least = std::min(least.empty() ? identity() : least, identity_in(properties_of(other)));
   }
   return least;
 }
@@ -203,9 +209,10 @@ void Runtime::push_range(const char* name) noexcept { nvtxRangePushA(name); }
 
 void Runtime::pop_range() noexcept { nvtxRangePop(); }
 
-void Runtime::enter(Scope& scope) {
+void Runtime::enter(Scope& scope, Callers callers) {
   if (this->scope() == nullptr && !context_->push())
     check(cudaErrorInitializationError, "being entered");
+  if (callers == Callers::any) PrimaryContext::relax_capture_mode();
   scope.outer = innermost;
   innermost = &scope;
 }
@@ -233,7 +240,7 @@ unsigned long long Runtime::stream_id() const {
 
 Residence Runtime::locate(const void* pointer) {
   if (pointer == nullptr) return {};
-  const Scope current(*this, nullptr);
+  const Scope current(*this, nullptr, true, Callers::this_gpu);
   cudaPointerAttributes found{};
   check(cudaPointerGetAttributes(&found, pointer), "looking up a pointer");
   switch (found.type) {
@@ -255,38 +262,41 @@ std::shared_ptr<void> Runtime::make_stream() {
   return {made, deleter_in(context_, cudaStreamDestroy)};
 }
 
-void Runtime::check_stream(Stream stream) {
-  if (stream == nullptr) return;
-  const Scope current(*this, stream);
-  // A graph would go on using scratch memory that has been lent to other work.
+bool Runtime::check_stream(Stream stream) {
+  if (stream == nullptr) return false;
+  const Scope current(*this, stream, true, Callers::this_gpu);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(this->stream(), &capture), "looking up the option stream");
-  if (capture != cudaStreamCaptureStatusNone) {
-    fail(DFFT_ERROR_UNSUPPORTED,
-         "option stream is being captured in a CUDA graph, which dfft's "
-         "calls cannot be part of; make them before or after the capture");
-  }
+  // Such a stream does not tell its GPU, but refuses the kernels of any other.
+  if (capture != cudaStreamCaptureStatusNone) return true;
   int owner = 0;
   check(cudaStreamGetDevice(this->stream(), &owner), "looking up the option stream");
   if (owner != ordinal_) {
     fail(DFFT_ERROR_ARGUMENT, "option stream belongs to cuda:", owner,
          ", but the work is for cuda:", ordinal_, "; pass a stream of that GPU");
   }
+  return false;
 }
 
-std::shared_ptr<const Mark> Runtime::mark() { return std::make_shared<Event>(context_, stream()); }
+std::shared_ptr<const Mark> Runtime::mark() {
+  PrimaryContext::relax_capture_mode();
+  return std::make_shared<Event>(context_, stream());
+}
 
 void Runtime::follow(const Mark& mark) {
   check(cudaStreamWaitEvent(stream(), static_cast<const Event&>(mark).get()), "ordering streams");
 }
 
 void Runtime::finish() {
-  if (scope() != nullptr) check(cudaStreamSynchronize(stream()), "working");
+  if (scope() == nullptr) return;
+  PrimaryContext::relax_capture_mode();
+  check(cudaStreamSynchronize(stream()), "working");
 }
 
 void Runtime::copy(const std::byte* from, std::byte* to, Index bytes, Store /*store*/) {
   if (bytes == 0) return;
   in_stream([&](cudaStream_t stream) {
+    PrimaryContext::relax_capture_mode();
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
   });
 }
@@ -367,7 +377,17 @@ void Runtime::give_back(Blocks& lent) noexcept {
   idle_.merge(lent, [](const Block& a, const Block& b) { return a.bytes < b.bytes; });
 }
 
+// A graph runs at any later time, so it gets nodes that allocate and free, and nothing from the
+// pool.
+std::shared_ptr<std::byte> Runtime::allocate_in_graph(Index bytes) {
+  void* data = nullptr;
+  check(cudaMallocAsync(&data, std::max<Index>(bytes, 1), stream()), "allocating in a graph");
+  return {static_cast<std::byte*>(data),
+          [own = stream()](std::byte* freed) { cudaFreeAsync(freed, own); }};
+}
+
 std::shared_ptr<std::byte> Runtime::borrow_as(Memory memory, Index bytes) {
+  if (scope() != nullptr && scope()->capturing) return allocate_in_graph(bytes);
   Blocks lent = take_block(memory, bytes);
   std::byte* data = lent.front().data.get();
   return {data, [this, own = std::move(lent)](std::byte* /*data*/) mutable { give_back(own); }};

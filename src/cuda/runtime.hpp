@@ -17,21 +17,27 @@ void check(cudaError_t result, std::string_view doing);
 // At least 1. Fails with DFFT_ERROR_UNAVAILABLE, saying whether the driver or the GPU is missing.
 int gpu_count();
 
+// The module links no driver, so that it loads where there is none.
+void* driver_function(const char* name);
+
 // A GPU's primary context. Every call on its streams, events and memory needs it current, or CUDA
 // would start one on GPU 0. So would cudaSetDevice, in putting back "no device".
 class PrimaryContext {
  public:
   explicit PrimaryContext(int ordinal);
 
-  // Fails in a forked child, and after main() has ended. Until the last pop(), the thread's calls
-  // do not spoil a graph that is being captured in some other stream.
+  // Fails in a forked child, and after main() has ended.
   bool push() const noexcept;
   void pop() const noexcept;
+  // Until the last pop(), the thread's calls do not spoil a graph that is being captured in some
+  // other stream.
+  static void relax_capture_mode() noexcept;
 
   // Tells whether it could run `work`.
   template <class Work>
   bool run(const Work& work) const noexcept {
     if (!push()) return false;
+    relax_capture_mode();
     work();
     pop();
     return true;
@@ -51,7 +57,8 @@ class Runtime : public Gpu {
 
   std::string describe() const override;
   int ordinal() const override { return ordinal_; }
-  std::string identity() const override { return identity_; }
+  const cudaDeviceProp& properties() const { return properties_; }
+  std::string identity() const override;
   std::string peer_group() const override;
   Residence locate(const void* pointer) override;
 
@@ -66,7 +73,7 @@ class Runtime : public Gpu {
   void copy(const std::byte* from, std::byte* to, Index bytes, Store store) override;
 
   std::shared_ptr<void> make_stream() override;
-  void check_stream(Stream stream) override;
+  bool check_stream(Stream stream) override;
   const Scope* scope() const override;
   std::shared_ptr<const Mark> mark() override;
   void follow(const Mark& mark) override;
@@ -104,7 +111,7 @@ class Runtime : public Gpu {
   };
   using Blocks = std::list<Block>;
 
-  void enter(Scope& scope) override;
+  void enter(Scope& scope, Callers callers) override;
   void leave(const Scope& scope) noexcept override;
   void push_range(const char* name) noexcept override;
   void pop_range() noexcept override;
@@ -112,13 +119,12 @@ class Runtime : public Gpu {
   unsigned long long stream_id() const;
 
   std::shared_ptr<std::byte> try_allocate(Memory memory, Index bytes);
+  std::shared_ptr<std::byte> allocate_in_graph(Index bytes);
   Blocks take_block(Memory memory, Index bytes);
   void give_back(Blocks& lent) noexcept;
 
   int ordinal_;
-  std::string name_;
-  std::string identity_;
-  Index memory_bytes_ = 0;
+  cudaDeviceProp properties_;
   std::shared_ptr<const PrimaryContext> context_;
   std::shared_ptr<void> own_stream_;
   std::mutex idle_mutex_;

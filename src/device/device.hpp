@@ -29,6 +29,8 @@ class Device {
   virtual Index tile_bytes() const = 0;
 
   virtual std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) = 0;
+  // Whether the device could take either way, and nobody has told it which.
+  virtual bool chooses_fusion(const Fusion& /*fusion*/) const { return false; }
   // The longest power of two whose Fft goes into one kernel with the rest of its pipeline, or 0.
   virtual Index longest_fused_row(DType /*signal*/, const Fusion& /*fusion*/) const { return 0; }
 

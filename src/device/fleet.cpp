@@ -26,14 +26,17 @@ class FleetTransform final : public Transform {
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
     const bool forward = direction == Direction::forward;
     if ((forward ? spec_.spectrum : spec_.signal).box.empty()) return;
-    const Residence target = fleet_.first().locate(out);
-    const bool reads = !(forward ? spec_.signal : spec_.spectrum).box.empty();
-    const Residence source = reads && in != out ? fleet_.first().locate(in) : target;
-    if (source.on_host() || target.on_host()) {
-      require_waiting(*fleet_[fleet_.current()].gpu, "an array is on the host");
-      const Conveyor::Ends ends{direction, source.memory, target.memory};
-      return conveyor_for(ends).run(static_cast<const std::byte*>(in),
-                                    static_cast<std::byte*>(out));
+    const Gpu& gpu = *fleet_[fleet_.current()].gpu;
+    if (gpu.scope() == nullptr || !gpu.scope()->resident) {
+      const Residence target = fleet_.first().locate(out);
+      const bool reads = !(forward ? spec_.signal : spec_.spectrum).box.empty();
+      const Residence source = reads && in != out ? fleet_.first().locate(in) : target;
+      if (source.on_host() || target.on_host()) {
+        require_waiting(gpu, "an array is on the host");
+        const Conveyor::Ends ends{direction, source.memory, target.memory};
+        return conveyor_for(ends).run(static_cast<const std::byte*>(in),
+                                      static_cast<std::byte*>(out));
+      }
     }
     if (resident_.empty()) return planned_late().run(direction, in, out, nullptr);
     resident_[fleet_.current()]->run(direction, in, out, workspace);

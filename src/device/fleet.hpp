@@ -46,6 +46,9 @@ class Fleet final : public Device {
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
     return first().compile(pipeline);
   }
+  bool chooses_fusion(const Fusion& fusion) const override {
+    return first().chooses_fusion(fusion);
+  }
   Index longest_fused_row(DType signal, const Fusion& fusion) const override {
     return first().longest_fused_row(signal, fusion);
   }

@@ -43,14 +43,24 @@ class Mark {
   virtual void wait() const = 0;
 };
 
+struct GpuSettings {
+  Fuse fuse = Fuse::automatic;    // for work that does not say
+  std::string kernel_cache = {};  // the option, if it is set
+};
+
 // Transforms and kernels take this GPU's memory or managed memory; copy() takes any.
 class Gpu : public Device {
  public:
+  // Who calls CUDA within a Scope. Some calls would spoil a graph that any thread is capturing. A
+  // Gpu guards its own, but the Scope must guard those of other libraries, which takes two calls
+  // more.
+  enum class Callers { any, this_gpu };
+
   // Makes the GPU current for this thread, and leaves the thread as it was found. Scopes nest.
   struct Scope {
-    Scope(Gpu& entered, Stream into, bool can_wait = true)
+    Scope(Gpu& entered, Stream into, bool can_wait = true, Callers callers = Callers::any)
         : gpu(entered), stream(into), may_wait(can_wait) {
-      gpu.enter(*this);
+      gpu.enter(*this, callers);
     }
     ~Scope() { gpu.leave(*this); }
     Scope(const Scope&) = delete;
@@ -58,7 +68,9 @@ class Gpu : public Device {
 
     Gpu& gpu;
     Stream stream;
-    bool may_wait;  // for work on the GPU
+    bool may_wait;           // for work on the GPU
+    bool capturing = false;  // the stream is, so what is borrowed belongs to the graph
+    bool resident = false;   // all the arrays of its work are known to be in the GPU's reach
     const Scope* outer = nullptr;
   };
 
@@ -89,8 +101,8 @@ class Gpu : public Device {
 
   // It is ordered against no other, the legacy stream included.
   virtual std::shared_ptr<void> make_stream() = 0;
-  // Fails for a stream of another GPU.
-  virtual void check_stream(Stream stream) = 0;
+  // Fails for a stream of another GPU. Tells whether it is being captured in a graph.
+  virtual bool check_stream(Stream stream) = 0;
 
   // This thread's innermost Scope, if it is this GPU's.
   virtual const Scope* scope() const = 0;
@@ -100,7 +112,7 @@ class Gpu : public Device {
   virtual void follow(const Mark& mark) = 0;
 
  private:
-  virtual void enter(Scope& scope) = 0;
+  virtual void enter(Scope& scope, Callers callers) = 0;
   virtual void leave(const Scope& scope) noexcept = 0;
   virtual void push_range(const char* name) noexcept = 0;
   virtual void pop_range() noexcept = 0;

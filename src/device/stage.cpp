@@ -8,6 +8,7 @@ namespace dfft {
 
 Address take_scratch(int buffer, Index& used, Index bytes) {
   const Address address{buffer, used};
+  if (bytes == 0) return address;
   used = checked_add(used, bytes, "the plan's scratch");
   used = round_up(used + kTileSlack, kCacheLineBytes);
   return address;

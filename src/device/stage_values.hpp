@@ -63,6 +63,18 @@ struct Term {
 
 constexpr Index kProjectionBlock = 256;
 
+struct KahanSum {
+  DFFT_ANYWHERE void add(double term) {
+    term -= carry;
+    const double after = value + term;
+    carry = std::isfinite(after) ? after - value - term : 0;
+    value = after;
+  }
+
+  double value = 0;
+  double carry = 0;
+};
+
 // value * 2^exponent, which T itself may be unable to hold.
 template <class T>
 struct Scaled {
@@ -90,6 +102,9 @@ struct PowerSum {
   }
   static DFFT_ANYWHERE T scale_of(Part part) {
     return part == kSmall ? kUp : part == kLarge ? kDown : 1;
+  }
+  static DFFT_ANYWHERE T unscale_of(Part part) {
+    return part == kSmall ? kDown : part == kLarge ? kUp : 1;
   }
   // That of the roots which were so scaled.
   static DFFT_ANYWHERE int exponent_of(Part part) {
@@ -162,6 +177,13 @@ DFFT_ANYWHERE T finished(Scaled<T> x, const Finish& finish) {
 template <class T>
 DFFT_ANYWHERE T finished_power(Scaled<T> power, const Finish& finish) {
   return finished(finish.takes_root() ? root_of(power) : power, finish);
+}
+
+// The same of the magnitude, power or phase of a complex number.
+template <class T>
+DFFT_ANYWHERE T finished_bin(T re, T im, const Finish& finish) {
+  if (finish.measure == Measure::phase) return finished<T>({std::atan2(im, re)}, finish);
+  return finished_power(scaled_power(re, im), finish);
 }
 
 // How a signal goes on beyond its samples: with zeros until it has `pad_to`, then with `padding`

@@ -2,19 +2,33 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <limits>
+
+#include "device/passes.hpp"
+#include "device/tables.hpp"
 
 namespace dfft {
 namespace {
 
-// Zeros, in which a side of the plan fits.
-class Zeros {
+// Noise, in which a side of the plan fits. Silence would take some kernels down their rare paths.
+class Noise {
  public:
-  Zeros(Device& device, Range touched)
-      : memory_(device.allocate(touched.size())), first_(-touched.begin) {
-    if (touched.size() == 0) return;
-    const std::array buffers = {memory_.get()};
-    device.plan(Copies{{{touched.size()}, std::nullopt, {DType::uint8, {}, {1}}}})->run(buffers);
+  Noise(Device& device, DType dtype, Range touched) : first_(-touched.begin) {
+    constexpr Index kPeriod = 4099;  // reals
+    const DType real = real_type(dtype);
+    const Index period_bytes = kPeriod * bytes_of(real);
+    const Index periods = ceil_div(touched.size(), period_bytes);
+    memory_ = device.allocate(periods * period_bytes);
+    if (periods == 0) return;
+    std::vector<double> values(kPeriod);
+    for (Index i = 0; i < kPeriod; ++i) values[i] = std::sin(static_cast<double>(i * i));
+    Tables tables(0);
+    const Operand from{real, tables.add_reals(values, real), {0, bytes_of(real)}};
+    const Operand to{real, {1}, {period_bytes, bytes_of(real)}};
+    const std::shared_ptr<std::byte> period = upload(device, tables.bytes());
+    device.plan(Copies{{{periods, kPeriod}, from, to}})
+        ->run(std::array{period.get(), memory_.get()});
   }
 
   std::byte* first() const { return memory_.get() + first_; }
@@ -24,33 +38,56 @@ class Zeros {
   Index first_;
 };
 
-// The nanoseconds of the slowest rank's best round trip. The first also warms up.
-Index time_of(const Plan& plan, bool in_place, Workshop& workshop) {
-  constexpr int kRoundTrips = 3;
-  const Plan::Array& signal = plan.array(Side::signal);
-  const Plan::Array& spectrum = plan.array(Side::spectrum);
-  comm::Group& group = workshop.group();
-  std::vector<Zeros> arrays;
-  group.agree([&] {
-    if (in_place) {
-      arrays.emplace_back(workshop.device(),
-                          Range{std::min(signal.touched.begin, spectrum.touched.begin),
-                                std::max(signal.touched.end, spectrum.touched.end)});
+// The arrays of a plan's trial runs.
+class Trial {
+ public:
+  Trial(const Plan& plan, Device& device) {
+    const Plan::Array& signal = plan.array(Side::signal);
+    const Plan::Array& spectrum = plan.array(Side::spectrum);
+    if (plan.is_in_place()) {
+      arrays_.emplace_back(device, signal.layout.dtype,
+                           Range{std::min(signal.touched.begin, spectrum.touched.begin),
+                                 std::max(signal.touched.end, spectrum.touched.end)});
     } else {
-      arrays.emplace_back(workshop.device(), signal.touched);
-      arrays.emplace_back(workshop.device(), spectrum.touched);
+      arrays_.emplace_back(device, signal.layout.dtype, signal.touched);
+      arrays_.emplace_back(device, spectrum.layout.dtype, spectrum.touched);
     }
+  }
+
+  // The nanoseconds of the best round trip, which complete(work) runs to its end. The first also
+  // warms up.
+  template <class Complete>
+  Index time(const Plan& plan, const Complete& complete) const {
+    constexpr int kRoundTrips = 3;
+    std::byte* const signal = arrays_.front().first();
+    std::byte* const spectrum = arrays_.back().first();
+    Index best = std::numeric_limits<Index>::max();
+    for (int trip = 0; trip < kRoundTrips; ++trip) {
+      const comm::Clock::time_point start = comm::Clock::now();
+      complete([&] {
+        if (plan.can_run(Direction::forward))
+          plan.run(Direction::forward, signal, spectrum, nullptr);
+        if (plan.can_run(Direction::inverse))
+          plan.run(Direction::inverse, spectrum, signal, nullptr);
+      });
+      best = std::min<Index>(best, std::chrono::nanoseconds(comm::Clock::now() - start).count());
+    }
+    return best;
+  }
+
+ private:
+  std::vector<Noise> arrays_;
+};
+
+// That of the slowest rank.
+Index time_of(const Plan& plan, Workshop& workshop) {
+  comm::Group& group = workshop.group();
+  std::optional<Trial> trial;
+  group.agree([&] {
+    trial.emplace(plan, workshop.device());
     return "the timing of a plan";
   });
-  Index best = std::numeric_limits<Index>::max();
-  for (int trip = 0; trip < kRoundTrips; ++trip) {
-    const comm::Clock::time_point start = comm::Clock::now();
-    workshop.complete([&] {
-      plan.run(Direction::forward, arrays.front().first(), arrays.back().first(), nullptr);
-      plan.run(Direction::inverse, arrays.back().first(), arrays.front().first(), nullptr);
-    });
-    best = std::min<Index>(best, std::chrono::nanoseconds(comm::Clock::now() - start).count());
-  }
+  Index best = trial.value().time(plan, [&](const auto& work) { workshop.complete(work); });
   for (const std::string& record : group.allgather(comm::to_record(best))) {
     best = std::max(best, comm::from_record<Index>(record));
   }
@@ -63,12 +100,12 @@ std::shared_ptr<const Plan> fastest_plan(
     const ArrayProblem& problem, std::shared_ptr<const Plan> plan, Workshop& workshop,
     const std::function<std::shared_ptr<const Plan>(const ArrayProblem&)>& make) {
   ArrayProblem best = problem;
-  Index best_time = time_of(*plan, problem.in_place, workshop);
+  Index best_time = time_of(*plan, workshop);
   const auto challenge = [&](auto ArrayProblem::*choice, const auto& value) {
     ArrayProblem variant = best;
     variant.*choice = value;
     auto rival = make(variant);
-    const Index time = time_of(*rival, problem.in_place, workshop);
+    const Index time = time_of(*rival, workshop);
     if (time >= best_time) return;
     best = std::move(variant);
     best_time = time;
@@ -89,6 +126,42 @@ std::shared_ptr<const Plan> fastest_plan(
     for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB}) {
       challenge(&ArrayProblem::tile_bytes, bytes);
     }
+  }
+  const std::string chooses = workshop.device().chooses_fusion(problem.fusion()) ? "chooses" : "";
+  if (std::ranges::count(workshop.group().allgather(chooses), "chooses") == ranks) {
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) challenge(&ArrayProblem::fuse, fuse);
+  }
+  return plan;
+}
+
+std::shared_ptr<const Plan> fastest_fusion(
+    const ArrayProblem& problem, Workshop& workshop,
+    const std::function<std::shared_ptr<const Plan>(const Fusion&)>& make) {
+  std::shared_ptr<const Plan> plan = make(problem.fusion());
+  if (!problem.measure || plan->is_collective() ||
+      !workshop.device().chooses_fusion(problem.fusion()))
+    return plan;
+  Gpu& gpu = workshop.gpu();
+  const std::shared_ptr<void> stream = gpu.make_stream();
+  const auto complete = [&](const auto& work) {
+    Gpu::Scope scope(gpu, stream.get());
+    scope.resident = true;
+    work();
+    gpu.finish();
+  };
+  try {
+    const Trial trial(*plan, gpu);
+    Index best_time = trial.time(*plan, complete);
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) {
+      std::shared_ptr<const Plan> rival = make({fuse});
+      const Index time = trial.time(*rival, complete);
+      if (time >= best_time) continue;
+      best_time = time;
+      plan = std::move(rival);
+    }
+  } catch (const Error& error) {
+    // Arrays that the GPU cannot hold may still be streamed from the host.
+    if (error.status() != DFFT_ERROR_MEMORY && error.status() != DFFT_ERROR_UNAVAILABLE) throw;
   }
   return plan;
 }

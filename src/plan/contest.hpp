@@ -16,4 +16,11 @@ std::shared_ptr<const Plan> fastest_plan(
     const ArrayProblem& problem, std::shared_ptr<const Plan> plan, Workshop& workshop,
     const std::function<std::shared_ptr<const Plan>(const ArrayProblem&)>& make);
 
+// Involves no other rank. make() with the problem's own Fusion; or, if the problem is to be
+// measured and leaves that open, and the plan is not collective, with whichever gives the fastest
+// plan.
+std::shared_ptr<const Plan> fastest_fusion(
+    const ArrayProblem& problem, Workshop& workshop,
+    const std::function<std::shared_ptr<const Plan>(const Fusion&)>& make);
+
 }  // namespace dfft

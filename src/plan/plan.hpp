@@ -57,6 +57,9 @@ class Plan {
   bool is_in_place() const { return outline_.in_place; }
   bool is_one_transform() const { return outline_.one_transform; }
   bool writes_all() const { return outline_.writes_all; }
+  bool can_run(Direction direction) const {
+    return plain_.directions[direction == Direction::forward ? 0 : 1];
+  }
   Index buffer_bytes(Side side) const;
   Index workspace_bytes() const { return body_->workspace_bytes(); }
   Index launches() const { return body_->launches(Direction::forward); }
@@ -70,8 +73,7 @@ class Plan {
     const auto from = reinterpret_cast<std::uintptr_t>(in);
     const auto to = reinterpret_cast<std::uintptr_t>(out);
     const Index distance = std::abs(static_cast<Index>(to - from));
-    return plain_.directions[direction == Direction::forward ? 0 : 1] && from != 0 && to != 0 &&
-           ((from | to) & plain_.low_bits) == 0 &&
+    return can_run(direction) && from != 0 && to != 0 && ((from | to) & plain_.low_bits) == 0 &&
            (outline_.in_place ? distance == 0 : distance >= plain_.distance);
   }
 

@@ -166,17 +166,19 @@ auto Planner::cached_on_all(const FftProblem& problem) -> Pointer {
 auto Planner::make_local(const FftProblem& problem, Placement placement, const Decomposition& parts)
     -> Pointer {
   Plan::Outline outline = outline_of(problem, placement, parts);
-  const TransformSpec spec{.signal = parts.signal.layout,
-                           .spectrum = parts.spectrum.layout,
-                           .axes = problem.axes,
-                           .lengths = problem.lengths,
-                           .in_place = problem.in_place,
-                           .forward_scale = problem.scale(Direction::forward),
-                           .inverse_scale = problem.scale(Direction::inverse),
-                           .fusion = problem.fusion()};
+  TransformSpec spec{.signal = parts.signal.layout,
+                     .spectrum = parts.spectrum.layout,
+                     .axes = problem.axes,
+                     .lengths = problem.lengths,
+                     .in_place = problem.in_place,
+                     .forward_scale = problem.scale(Direction::forward),
+                     .inverse_scale = problem.scale(Direction::inverse)};
   outline.one_transform = true;
   outline.facts["flops"] = nominal_flops(spec);
-  return logged(std::make_shared<const Plan>(std::move(outline), workshop_.device().plan(spec)));
+  return logged(fastest_fusion(problem, workshop_, [&](const Fusion& fusion) {
+    spec.fusion = fusion;
+    return std::make_shared<const Plan>(outline, workshop_.device().plan(spec));
+  }));
 }
 
 auto Planner::make_fft(const FftProblem& problem, const Gathered& gathered) -> Pointer {
@@ -201,13 +203,16 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
   Commission commission;
   const auto find_or_make = [&](const Gathered& gathered, const Pointer& transform) {
     const Index tile_bytes = commission.problem.tile_bytes;
-    const Site site{workshop_,
-                    local ? Placement{} : placement_,
-                    gathered.boxes,
-                    gathered.digest,
-                    tile_bytes > 0 ? tile_bytes : gathered.tile_bytes,
-                    transform};
-    const auto make = [&] { return logged(commission.make(site)); };
+    Site site{workshop_,      logger_,         local ? Placement{} : placement_,
+              gathered.boxes, gathered.digest, tile_bytes > 0 ? tile_bytes : gathered.tile_bytes,
+              transform};
+    const auto make_with = [&](const Fusion& fusion) {
+      site.fusion = fusion;
+      return commission.make(site);
+    };
+    const auto make = [&] {
+      return logged(fastest_fusion(commission.problem, workshop_, make_with));
+    };
     // Ranks may measure a transform to different ends from one time to the next.
     if (!commission.key || (transform && transform->is_collective())) return make();
     FftProblem key = commission.problem;
@@ -218,6 +223,8 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
   if (local) {
     commission = read_commission();
     const FftProblem& problem = commission.problem;
+    // It only gives its boxes, and never runs.
+    if (commission.transform) commission.transform->fuse = Fuse::never;
     return find_or_make({{own_box(problem.signal), own_box(problem.spectrum)}},
                         commission.transform ? plan_alone(*commission.transform) : nullptr);
   }
@@ -228,6 +235,8 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
       return concat("dfft_plan_", commission.title);
     });
     const Gathered gathered = gather(commission.problem);
+    if (commission.transform && splits_batch(*commission.transform, placement_.size))
+      commission.transform->fuse = Fuse::never;
     const Pointer transform = commission.transform ? plan_across(*commission.transform) : nullptr;
     agree([&] {
       plan = find_or_make(gathered, transform);

@@ -16,11 +16,13 @@ namespace dfft {
 // Where a commissioned plan will run, and what the ranks have told each other.
 struct Site {
   Workshop& workshop;
+  const Logger& logger;
   Placement placement;
   GivenBoxes boxes;
   std::uint64_t digest;  // of all ranks' boxes
   Index tile_bytes;
   std::shared_ptr<const Plan> transform;  // if the commission has one
+  Fusion fusion = {};
 };
 
 // A plan whose body another layer makes.

@@ -19,6 +19,8 @@ class Workshop {
 
   comm::Group& group() const { return group_; }
   Device& device() const { return device_; }
+  // The first, if the device is one.
+  Gpu& gpu() const { return gpus_->gpu(); }
 
   // Collective. Runs Scripts in the course of planning, to their end.
   void complete(const std::function<void()>& work) const {

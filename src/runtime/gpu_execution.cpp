@@ -102,21 +102,26 @@ void run_steps(GpuQueue& gpus, const Execution& execution) {
 }  // namespace
 
 GpuQueue::Order order_of(const Execution& execution, const GpuQueue& gpus, const Options& options) {
-  const int position = gpus.holder_of(
+  const GpuQueue::Holder holder = gpus.holder_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
-  if (position != 0 && !execution.plan.is_one_transform()) {
-    fail(DFFT_ERROR_ARGUMENT, "the arrays lie on cuda:", gpus.fleet()[position].gpu->ordinal(),
+  if (holder.position != 0 && !execution.plan.is_one_transform()) {
+    fail(DFFT_ERROR_ARGUMENT,
+         "the arrays lie on cuda:", gpus.fleet()[holder.position].gpu->ordinal(),
          ", but a plan of several steps runs on the context's first GPU, cuda:",
          gpus.fleet().first().ordinal(), "; put them there, or on the host");
   }
-  return gpus.read_order(options, execution.plan.is_collective(), position);
+  return gpus.order_for_plan(options, execution.plan.is_collective(), holder);
 }
 
 void run_on(GpuQueue& gpus, const Execution& execution) {
   Execution checked = execution;
   Gpu& gpu = *gpus.fleet()[gpus.fleet().current()].gpu;
-  if (!gpu.locate(execution.workspace).serves(gpu.ordinal())) checked.workspace = nullptr;
-  checked.plan.is_one_transform() ? checked() : run_steps(gpus, checked);
+  const Plan& plan = execution.plan;
+  if (plan.workspace_bytes() == 0 || !gpu.locate(execution.workspace).serves(gpu.ordinal()))
+    checked.workspace = nullptr;
+  const bool runs_as_it_is =
+      plan.is_one_transform() || (gpu.scope()->resident && !plan.is_collective());
+  runs_as_it_is ? checked() : run_steps(gpus, checked);
 }
 
 }  // namespace dfft

@@ -64,6 +64,11 @@ const comm::Module& agree_on_nccl(comm::Rendezvous& ranks, const Gpu& gpu) {
   return *nccl;
 }
 
+[[noreturn]] void refuse_capture(std::string_view reason, std::string_view remedy) {
+  fail(DFFT_ERROR_UNSUPPORTED, "option stream is being captured in a CUDA graph, but ", reason,
+       "; ", remedy);
+}
+
 }  // namespace
 
 bool wants_gpus(const Options& options) {
@@ -78,9 +83,12 @@ std::unique_ptr<Fleet> open_gpus(comm::Rendezvous& ranks, const Options& options
   std::unique_ptr<Fleet> fleet;
   comm::all_or_none(ranks, [&] {
     const comm::Module& cuda = load_module("cuda");
+    const GpuSettings settings{
+        options.choice<Fuse>(Key::fuse),
+        options.has(Key::kernel_cache) ? options.text(Key::kernel_cache) : ""};
     std::vector<std::unique_ptr<Gpu>> gpus;
     for (const int ordinal : chosen_gpus(options, cuda.gpu_count(), host_rank))
-      gpus.push_back(cuda.open_gpu(ordinal));
+      gpus.push_back(cuda.open_gpu(ordinal, settings));
     fleet = std::make_unique<Fleet>(std::move(gpus), host, options.integer(Key::gpu_tile_memory));
     return "";
   });
@@ -102,18 +110,44 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
   return comm::stage_through(std::move(host), gpu);
 }
 
-GpuQueue::Order GpuQueue::read_order(const Options& options, bool collective, int position) const {
-  const Order order{&fleet_[position], options.pointer(Key::stream),
-                    options.choice<Completion>(Key::completion) == Completion::host, collective};
-  order.member->gpu->check_stream(order.stream);
+auto GpuQueue::order_at(const Options& options, bool collective, int position) const -> Order {
+  Order order{&fleet_[position], options.pointer(Key::stream),
+              options.choice<Completion>(Key::completion) == Completion::host, collective};
+  order.capturing = order.member->gpu->check_stream(order.stream);
   return order;
 }
 
-int GpuQueue::holder_of(std::initializer_list<const void*> buffers) const {
-  const Gpu::Scope scope(fleet_.first(), nullptr);
+auto GpuQueue::read_order(const Options& options, bool collective, int position) const -> Order {
+  const Order order = order_at(options, collective, position);
+  if (order.capturing)
+    refuse_capture("only dfft_exec of a local plan can be part of one",
+                   "make this call before or after the capture");
+  return order;
+}
+
+auto GpuQueue::order_for_plan(const Options& options, bool collective, const Holder& holder) const
+    -> Order {
+  Order order = collective ? read_order(options, true, holder.position)
+                           : order_at(options, false, holder.position);
+  if (order.capturing && order.waits) refuse_capture("completion is host", "use completion=stream");
+  order.resident = holder.has_all;
+  return order;
+}
+
+void GpuQueue::enter(std::optional<Gpu::Scope>& scope) const {
+  scope.emplace(*fleet_[last_holder_.load(std::memory_order_relaxed)].gpu, nullptr, true,
+                Gpu::Callers::this_gpu);
+}
+
+auto GpuQueue::holder_of(std::initializer_list<const void*> buffers) const -> Holder {
+  Gpu& gpu = *fleet_[fleet_.current()].gpu;
+  const Gpu::Scope scope(gpu, nullptr, true, Gpu::Callers::this_gpu);
   std::optional<int> holder;
+  bool has_all = true;
   for (const void* buffer : buffers) {
-    const Residence found = fleet_.first().locate(buffer);
+    if (buffer == nullptr) continue;
+    const Residence found = gpu.locate(buffer);
+    has_all = has_all && !found.on_host();
     if (found.memory != Memory::device) continue;
     if (holder && *holder != found.gpu) {
       fail(DFFT_ERROR_ARGUMENT, "the buffers lie on cuda:", *holder, " and on cuda:", found.gpu,
@@ -121,7 +155,9 @@ int GpuQueue::holder_of(std::initializer_list<const void*> buffers) const {
     }
     holder = found.gpu;
   }
-  return holder ? fleet_.position_of(*holder, "a buffer lies on") : 0;
+  const int position = holder ? fleet_.position_of(*holder, "a buffer lies on") : 0;
+  last_holder_.store(position, std::memory_order_relaxed);
+  return {position, has_all};
 }
 
 std::shared_ptr<const Mark> GpuQueue::mark(const Order& order) {
@@ -137,7 +173,10 @@ comm::Transfer GpuQueue::staged(const comm::Transfer& transfer, const Options& o
 
 void GpuQueue::perform(const Order& order, const std::function<void()>& work, const Mark* after) {
   Gpu& gpu = *order.member->gpu;
-  const Gpu::Scope scope(gpu, order.stream, order.waits);
+  Gpu::Scope scope(gpu, order.stream, order.waits,
+                   order.collective ? Gpu::Callers::any : Gpu::Callers::this_gpu);
+  scope.capturing = order.capturing;
+  scope.resident = order.resident;
   const Gpu::Annotation annotation(gpu, order.name);
   try {
     if (after != nullptr) gpu.follow(*after);
@@ -161,6 +200,8 @@ void GpuQueue::run(const Order& order, const std::function<void()>& work) {
 
 // The caller's stream may be gone, or another thread's, by the time a Worker comes to the work.
 std::shared_ptr<const Outcome> GpuQueue::submit(const Order& order, std::function<void()> work) {
+  if (order.capturing)
+    refuse_capture("no request can follow a graph's runs", "pass NULL as request");
   if (!order.waits) run(order, work);
   const std::shared_ptr<const Mark> now = mark(order);
   if (!order.waits) {

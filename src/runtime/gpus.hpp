@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -31,6 +32,13 @@ class GpuQueue {
     bool waits;
     bool collective;
     const char* name = "dfft";  // of the call, for a profiler
+    bool capturing = false;
+    bool resident = false;  // the arrays are all in the GPU's reach
+  };
+
+  struct Holder {
+    int position = 0;     // in the Fleet
+    bool has_all = true;  // no buffer is on the host
   };
 
   // All three outlive the queue.
@@ -40,10 +48,15 @@ class GpuQueue {
   Fleet& fleet() const { return fleet_; }
   comm::GpuGroup& group() { return gpu_group_; }
 
-  // For the GPU at `position` in the Fleet. Collective work is always for the first.
+  // For the GPU at `position` in the Fleet. Collective work is always for the first. Refuses a
+  // stream that is being captured.
   Order read_order(const Options& options, bool collective, int position = 0) const;
-  // The position of the GPU that holds the buffers, of which any may be NULL or on the host.
-  int holder_of(std::initializer_list<const void*> buffers) const;
+  // The same for the GPU that holds a plan's arrays. A local plan may be captured.
+  Order order_for_plan(const Options& options, bool collective, const Holder& holder) const;
+  // Any of the buffers may be NULL or on the host.
+  Holder holder_of(std::initializer_list<const void*> buffers) const;
+  // Makes the GPU that last held buffers current, so that a call's checks and its work share that.
+  void enter(std::optional<Gpu::Scope>& scope) const;
 
   // The point after all that is in the caller's stream.
   static std::shared_ptr<const Mark> mark(const Order& order);
@@ -54,12 +67,14 @@ class GpuQueue {
   std::shared_ptr<const Outcome> submit(const Order& order, std::function<void()> work);
 
  private:
+  Order order_at(const Options& options, bool collective, int position) const;
   void perform(const Order& order, const std::function<void()>& work, const Mark* after);
 
   Fleet& fleet_;
   comm::Group& group_;
   Worker& worker_;
   comm::GpuGroup gpu_group_;
+  mutable std::atomic<int> last_holder_ = 0;
 };
 
 }  // namespace dfft

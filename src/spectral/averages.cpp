@@ -91,6 +91,18 @@ std::vector<double> bin_weights(const Stft& stft) {
   return weights;
 }
 
+// A frequency beyond these is an alias, and most often one in hertz without a sample rate.
+void check_frequencies(const Request& request, double sample_rate) {
+  const bool complex = is_complex(request.problem.dtype);
+  const double highest = complex ? sample_rate : sample_rate / 2;
+  for (std::size_t i = 0; i < request.frequencies.size(); ++i) {
+    if (std::abs(request.frequencies[i]) <= highest) continue;
+    fail(DFFT_ERROR_ARGUMENT, "frequencies[", i, "] is ", request.frequencies[i], ", but a ",
+         complex ? "complex" : "real", " signal with sample_rate=", sample_rate, " reaches ",
+         highest, "; set sample_rate, in the unit of the frequencies");
+  }
+}
+
 // See Project.
 std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, double scale) {
   std::vector<double> table(cycles.size() * 2 * kProjectionBlock);
@@ -162,7 +174,7 @@ Blueprint plan_welch(const Request& request, const Site& site) {
   Blueprint blueprint{
       array_of(problem.shape, problem.dtype, own, problem.signal),
       array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
-      Program(site.workshop.device(), request.problem.fusion()),
+      Program(site.workshop.device(), site.fusion),
       std::nullopt,
       "it averages power",
       facts_of(stft, problem.shape[time])};
@@ -189,6 +201,7 @@ Blueprint plan_bins(const Request& request, const Site& site) {
   const Index time = problem.axes[0];
   const auto [rank, ranks] = site.placement;
   const Stages stages = Stages::read(request.options, Kind::bins, problem.dtype);
+  check_frequencies(request, stages.sample_rate);
   const bool by_frequency = request.options.flag(Key::split_frequencies);
   refuse_spectrum_boxes(site);
   const Partition boxes = site.boxes.signal ? *site.boxes.signal
@@ -216,7 +229,7 @@ Blueprint plan_bins(const Request& request, const Site& site) {
   if (by_frequency) results = with_range(results, time, balanced_share(shape[time], ranks, rank));
   Blueprint blueprint{array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
                       array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
-                      Program(site.workshop.device(), request.problem.fusion()),
+                      Program(site.workshop.device(), site.fusion),
                       std::nullopt,
                       "it keeps only some frequencies",
                       {{"sample_rate", stages.sample_rate}}};

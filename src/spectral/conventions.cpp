@@ -278,6 +278,13 @@ Index Stft::results() const {
   return stages.output == Output::frames ? framing.frames.count : bins();
 }
 
+void Stft::warn_of_empty_bands(const Logger& logger) const {
+  const Index empty = mel ? std::ranges::count(mel->bands, 0, &Band::count) : 0;
+  if (empty == 0) return;
+  logger.log(LogLevel::warn, empty, " of ", results(), " mel bands hold no bin of a transform of ",
+             framing.length, " points, and give a constant; use fewer mels or a greater length");
+}
+
 std::vector<double> Stft::frequencies() const {
   if (mel) return mel->peaks;
   if (stages.output == Output::frames) {

@@ -52,6 +52,7 @@ struct Stft {
   // Elements that a frame gives.
   Index results() const;
   std::vector<double> frequencies() const;
+  void warn_of_empty_bands(const Logger& logger) const;
 };
 
 }  // namespace dfft::spectral

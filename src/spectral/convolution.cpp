@@ -192,7 +192,7 @@ Blueprint plan_convolution(const Request& request, const Site& site) {
   const int rank = site.placement.rank;
   Blueprint blueprint{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
                       array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
-                      Program(site.workshop.device(), request.problem.fusion()), std::nullopt,
+                      Program(site.workshop.device(), site.fusion), std::nullopt,
                       "it is a convolution"};
 
   const auto is_cut = [&](Index axis) {

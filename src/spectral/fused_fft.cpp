@@ -125,7 +125,7 @@ Blueprint plan_fused_fft(const Request& request, const Site& site) {
   Blueprint blueprint{array_of(problem.shape, problem.dtype, box_of(Side::signal), problem.signal),
                       array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
                                box_of(Side::spectrum), problem.spectrum),
-                      Program(site.workshop.device(), request.problem.fusion()), std::nullopt,
+                      Program(site.workshop.device(), site.fusion), std::nullopt,
                       "it has a window, a scaling, mean removal or a real output"};
   const View in{blueprint.signal.layout, {kIn}};
   const View out{blueprint.spectrum.layout, {kOut}};

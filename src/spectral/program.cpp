@@ -46,7 +46,9 @@ class Body final : public Transform {
     return forward_.table_bytes() + (inverse_ ? inverse_->table_bytes() : 0);
   }
   Index launches(Direction direction) const override {
-    return (direction == Direction::forward ? forward_ : inverse_.value()).launches();
+    return direction == Direction::forward ? forward_.launches()
+           : inverse_                      ? inverse_->launches()
+                                           : 0;
   }
   std::string describe() const override {
     return forward_.describe("forward, ") + (inverse_ ? inverse_->describe("inverse, ") : "");

@@ -134,7 +134,7 @@ Program write_inverse(const Request& request, const Site& site, const Stft& stft
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
-  Program program(site.workshop.device(), request.problem.fusion());
+  Program program(site.workshop.device(), site.fusion);
   for (const Stretch& stretch : fetch(program, site, spectrogram, signal, time, needs)) {
     add_inverse(program, request, stft, axes, stretch, out, overlap);
   }
@@ -145,7 +145,7 @@ Program write_forward(const Request& request, const Site& site, const Stft& stft
                       const Holding& signal, const Partition& results, const Dims& result_shape,
                       const View& out) {
   const Index time = request.problem.axes[0];
-  Program program(site.workshop.device(), request.problem.fusion());
+  Program program(site.workshop.device(), site.fusion);
   const bool clamps = stft.dynamic_range > 0;
   const bool across_ranks = clamps && shares_signals(results, result_shape, time);
   if (across_ranks && !flaw_of(results, result_shape, "spectrum").empty()) {
@@ -265,6 +265,7 @@ Blueprint plan_stft(const Request& request, const Site& site) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const Stft stft = Stft::read(request.options, Kind::stft, problem.dtype, problem.shape[time]);
+  stft.warn_of_empty_bands(site.logger);
   const Axes axes(stft, time);
   Dims result_shape = problem.shape;
   result_shape[time] = stft.framing.count(problem.shape[time]);

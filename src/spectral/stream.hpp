@@ -18,6 +18,7 @@ class Stream {
 
   Stream(Device& device, DType dtype, Index channels, const Options& options);
 
+  const Stft& stft() const { return stft_; }
   DType result_type() const { return stft_.stages.result_type(stft_.dtype); }
   Push next(Index count, bool last) const;
   Dims shape(const Push& push) const { return {push.frames.size(), channels_, stft_.results()}; }

@@ -71,7 +71,7 @@ Partition lines_along(Index axis, const Dims& shape, int ranks) {
 Program write_program(const Request& request, const Site& site, Direction direction, Holding now,
                       const Holding& end) {
   const FftProblem& problem = request.problem;
-  Program program(site.workshop.device(), request.problem.fusion());
+  Program program(site.workshop.device(), site.fusion);
   Dims order = all_axes(problem.axes.size());
   std::ranges::stable_partition(
       order, [&](Index i) { return are_whole(now.boxes, now.shape, {problem.axes[i]}); });

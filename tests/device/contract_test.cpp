@@ -25,7 +25,7 @@ std::unique_ptr<Device> open_device() {
   const comm::Module& module =
       *reinterpret_cast<decltype(&dfft_module_entry)>(dlsym(library, comm::kModuleEntryName))();
   try {
-    return module.open_gpu(module.gpu_count() - 1);
+    return module.open_gpu(module.gpu_count() - 1, {});
   } catch (const Error& error) {
     if (error.status() == DFFT_ERROR_UNAVAILABLE) skip_all(error.what());
     throw;

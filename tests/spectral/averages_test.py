@@ -110,10 +110,11 @@ class Welch(Case):
 
 class Bins(Case):
     def test_on_and_between_bins(self):
-        frequencies = [0, 50, 375, -1234.5, 24000, 23999.99, 50000.25]
+        below_nyquist = [0, 50, 375, -1234.5, 24000, 23999.99]
         for dtype, shape in itertools.product(DTYPES, [(1,), (70, 128), (2, 3, 300), (2, 30001)]):
             with self.subTest(dtype=dtype, shape=shape):
                 signal = noise(shape, dtype)
+                frequencies = [*below_nyquist, 40000.25 if np.iscomplexobj(signal) else -24000]
                 result = self.forward("bins", signal, frequencies=frequencies, sample_rate=48000)
                 slack = 1 if result.dtype == np.complex64 else shape[-1]  # f / rate is rounded
                 self.assert_close(result, sums_at(signal, frequencies, 48000), ulps=16 + slack)
@@ -167,3 +168,15 @@ class Bins(Case):
         self.assert_refused(
             r"frequencies\[1\] is", self.plan, "bins", noise(9), frequencies=[1, np.nan]
         )
+
+    def test_frequencies_beyond_the_sample_rate_are_refused(self):
+        for dtype, frequency, options, highest in [
+            (np.float64, 50, {}, "0.5"),
+            (np.float32, -24001, {"sample_rate": 48000}, "24000"),
+            (np.complex64, 48001, {"sample_rate": 48000}, "48000"),
+        ]:
+            words = rf"frequencies\[1\] is {frequency}, .* reaches {highest}; set sample_rate"
+            signal = noise(9, dtype)
+            self.assert_refused(
+                words, self.plan, "bins", signal, frequencies=[0, frequency], **options
+            )

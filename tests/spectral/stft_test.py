@@ -18,12 +18,27 @@ def sized(length, window_length, hop, **options):
     return {"length": length, "window_length": window_length, "hop": hop, **options}
 
 
+def librosa_bank(**sizes):
+    with warnings.catch_warnings(action="ignore"):
+        return librosa.filters.mel(sr=22050, **sizes)
+
+
 def whisper_features(audio):
     """Whisper's recipe, from librosa's parts."""
     power = np.abs(librosa.stft(wide(audio), n_fft=400, hop_length=160, pad_mode="reflect")) ** 2
     mel = librosa.filters.mel(sr=16000, n_fft=400, n_mels=80) @ power[..., :-1]
     logarithm = np.log10(np.maximum(mel, 1e-10))
     return (np.maximum(logarithm, logarithm.max() - 8) + 4) / 4
+
+
+class Warnings(Case):
+    def test_mel_bands_without_a_bin(self):
+        empty = np.count_nonzero(~librosa_bank(n_fft=64, n_mels=40).any(axis=1))
+        with warnings.catch_warnings(action="ignore"):
+            self.plan("stft", noise(500), length=512, mels=40, output="mel")
+            self.assertEqual(self.context.query_text("warnings"), "")
+            self.plan("stft", noise(500), length=64, mels=40, output="mel")
+        self.assertIn(f"{empty} of 40 mel bands hold no bin", self.context.query_text("warnings"))
 
 
 class Filling(Case):

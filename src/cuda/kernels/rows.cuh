@@ -56,21 +56,8 @@ __device__ T entry(const std::byte* table, Index index) {
   return reinterpret_cast<const T*>(table)[index];
 }
 
-// By Kahan's method.
-struct Sum {
-  __device__ void add(double term) {
-    term -= carry;
-    const double after = value + term;
-    carry = std::isfinite(after) ? after - value - term : 0;
-    value = after;
-  }
-
-  double value = 0;
-  double carry = 0;
-};
-
 __device__ inline double sum_of(const double* values, Index count, Index stride) {
-  Sum sum;
+  KahanSum sum;
   for (Index i = 0; i < count; ++i) sum.add(values[i * stride]);
   return sum.value;
 }

@@ -101,9 +101,7 @@ __device__ T result_of(const DeliverArguments& deliver, const Line<T>& from, Ind
                              finish.measure, power_at),
                     finish);
   }
-  if (finish.measure == Measure::value) return z[0];
-  if (finish.measure == Measure::phase) return finished<T>({std::atan2(z[1], z[0])}, finish);
-  return finished_power(scaled_power(z[0], z[1]), finish);
+  return finish.measure == Measure::value ? z[0] : finished_bin(z[0], z[1], finish);
 }
 
 template <class T>

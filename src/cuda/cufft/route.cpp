@@ -1,4 +1,4 @@
-#include "cuda/route.hpp"
+#include "cuda/cufft/route.hpp"
 
 #include "core/error.hpp"
 
@@ -6,9 +6,10 @@ namespace dfft::cuda {
 namespace {
 
 constexpr std::size_t kMaxRank = 3;
-// A second batch loop becomes repeated calls if they are few, or each takes longer than a launch.
+// A second batch loop becomes repeated calls if they are few, or so large that a copy of the array
+// might not fit.
 constexpr Index kFewCalls = 4;
-constexpr Index kLongCallElements = Index{1} << 19;
+constexpr Index kLongCallElements = Index{1} << 26;
 
 struct View {
   Place place;
@@ -77,20 +78,6 @@ std::optional<FftShape::Side> side_of(const View& view, const Dims& axes) {
   }
   side.distance = side.embed[0] * strides[axes[0]];
   return side;
-}
-
-// Whether, in one buffer, every line of `to` lies where that of `from` does.
-bool lines_coincide(const View& from, const View& to, const Pass& pass) {
-  const Dims from_strides = from.operand().strides;
-  const Dims to_strides = to.operand().strides;
-  for (Index axis = 0; axis < std::ssize(to_strides); ++axis) {
-    if (pass.real && axis == pass.axes.back()) {
-      if (from.layout.strides[axis] != 1 || to.layout.strides[axis] != 1) return false;
-    } else if (from_strides[axis] != to_strides[axis]) {
-      return false;
-    }
-  }
-  return true;
 }
 
 class RouteBuilder {
@@ -179,7 +166,8 @@ class RouteBuilder {
     const View direct = clipped(output_, extent);
     const bool apart = data_.is_scratch() || (data_.place == kIn && !spec_.in_place);
     if (direct.layout.dtype == dtype && direct.extent() == extent &&
-        (apart || lines_coincide(data_, direct, pass)) && try_calls(pass, direct)) {
+        (apart || lines_coincide(data_.layout, direct.layout, pass.real ? pass.axes.back() : -1)) &&
+        try_calls(pass, direct)) {
       return true;
     }
     if (data_.is_scratch() && !pass.real) return try_calls(pass, data_);
@@ -265,6 +253,28 @@ class RouteBuilder {
 };
 
 }  // namespace
+
+bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis) {
+  const Dims from_strides = operand_of(from, 0).strides;
+  const Dims to_strides = operand_of(to, 0).strides;
+  for (Index axis = 0; axis < std::ssize(to_strides); ++axis) {
+    if (axis == halved_axis) {
+      if (from.strides[axis] != 1 || to.strides[axis] != 1) return false;
+    } else if (from_strides[axis] != to_strides[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Index Route::launches() const {
+  Index count = 0;
+  for (const RouteStep& step : steps) {
+    const auto* calls = std::get_if<FftCalls>(&step);
+    count += calls != nullptr ? calls->repeats.extent : 1;
+  }
+  return count;
+}
 
 Route find_route(const TransformSpec& spec, Direction direction) {
   const Layout& output = direction == Direction::forward ? spec.spectrum : spec.signal;

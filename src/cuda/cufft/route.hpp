@@ -53,10 +53,16 @@ using RouteStep = std::variant<Move, Symmetry, FftCalls>;
 struct Route {
   std::vector<RouteStep> steps;
   std::array<Index, 2> scratch_bytes = {};
+
+  Index launches() const;
 };
 
 // Beyond 2^31 elements in a call, cuFFT takes only some lengths.
 constexpr Index kMaxCallElements = Index{1} << 30;
+
+// Whether, in one buffer, every line of `to` lies where that of `from` does. Along `halved_axis`,
+// if that is not -1, one of them is real.
+bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis);
 
 Route find_route(const TransformSpec& spec, Direction direction);
 

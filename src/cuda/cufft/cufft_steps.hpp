@@ -1,0 +1,31 @@
+// Transforms on cuFFT.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "cuda/cufft/route.hpp"
+#include "cuda/transform_steps.hpp"
+
+namespace dfft::cuda {
+
+class CufftPlan;
+
+// A GPU's plans of cuFFT. Each lasts as long as some transform uses it. Thread-safe.
+class FftCache {
+ public:
+  explicit FftCache(Runtime& gpu) : gpu_(gpu) {}
+
+  std::shared_ptr<CufftPlan> find_or_make(const FftShape& shape);
+
+ private:
+  Runtime& gpu_;
+  std::mutex mutex_;
+  std::map<FftShape, std::weak_ptr<CufftPlan>> ffts_;
+};
+
+std::unique_ptr<TransformSteps> follow_route(const TransformSpec& spec, Direction direction,
+                                             const Route& route, Runtime& gpu, FftCache& ffts);
+
+}  // namespace dfft::cuda

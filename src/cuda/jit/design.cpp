@@ -1,0 +1,367 @@
+#include "cuda/jit/design.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "device/trigonometric_terms.hpp"
+
+namespace dfft::cuda {
+namespace {
+
+constexpr int kMaxBlockThreads = 1024;
+// CUDA keeps so much of a multiprocessor's shared memory for each block.
+constexpr int kReservedSharedBytes = 1024;
+
+// ---- Source text ----
+
+std::string word(bool value) { return value ? "true" : "false"; }
+std::string word(std::integral auto value) { return std::to_string(value); }
+std::string word(const std::string& text) { return text; }
+std::string word(const char* text) { return text; }
+std::string word(DType dtype) {
+  const std::string real = real_type(dtype) == DType::float32 ? "float" : "double";
+  return is_complex(dtype) ? "Complex<" + real + ">" : real;
+}
+std::string word(Access access) {
+  constexpr const char* kNames[] = {"contiguous", "strided", "across"};
+  return concat("Access::", kNames[static_cast<int>(access)]);
+}
+std::string word(Measure measure) {
+  constexpr const char* kNames[] = {"value", "root", "magnitude", "power", "phase"};
+  return concat("Measure::", kNames[static_cast<int>(measure)]);
+}
+
+template <class... Arguments>
+std::string instance(std::string_view name, const Arguments&... arguments) {
+  return concat(name, "<", join(std::array{word(arguments)...}, ", "), ">");
+}
+
+std::string alias(std::string_view name, const std::string& type) {
+  return concat("using ", name, " = ", type, ";\n");
+}
+
+std::string entry(std::string_view name, int threads, int blocks, std::string_view function) {
+  return concat("extern \"C\" __global__ void __launch_bounds__(", threads, ", ", blocks, ")\n",
+                name, "(const __grid_constant__ KernelArguments a) { ", function, "(a); }\n");
+}
+
+constexpr std::string_view kOpening = "using namespace dfft;\nusing namespace dfft::cuda;\n";
+
+std::string logarithm_of(const Finish& finish, bool of_bands) {
+  if (!finish.logarithm) return "Logarithm::none";
+  const bool halves = finish.measure == Measure::magnitude && !of_bands && finish.offset == 0 &&
+                      finish.floor < PowerSum<float>::kUp * PowerSum<float>::kLeast;
+  return halves ? "Logarithm::half" : "Logarithm::whole";
+}
+
+// ---- Kernels whose rows lie in the registers of a block ----
+
+constexpr int kWhole = 1 << 20;  // a limit that any row's points are within
+
+// Exchanging the points in two halves takes more registers, which a real transform cannot spare. So
+// it is the last resort of complex ones.
+int exchange_limit(const FftSetting& fft, const GpuLimits& gpu) {
+  return is_complex(fft.signal) && fft.shared_bytes(kWhole) > gpu.block_shared_bytes ? 0 : kWhole;
+}
+
+class RowKernel {
+ public:
+  RowKernel(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu)
+      : pipeline_(pipeline),
+        order_(order),
+        gpu_(gpu),
+        trigonometric_(pipeline.first_step<Trigonometric>()),
+        lines_(std::get_if<LoadLines>(&pipeline.load)),
+        frames_(std::get_if<LoadFrames>(&pipeline.load)),
+        spectrogram_(std::get_if<StoreFrames>(&pipeline.store)),
+        overlap_(std::get_if<OverlapAdd>(&pipeline.store)),
+        sums_(std::holds_alternative<SumFrames>(pipeline.store)) {
+    if (overlap_ != nullptr && !overlap_->window) overlap_ = nullptr;
+    if (const Fft* fft = pipeline.first_step<Fft>()) fft_ = *fft;
+    if (trigonometric_ != nullptr) fft_ = fft_within(*trigonometric_, pipeline.job.precision);
+    inputs_ = outputs_ = trigonometric_ != nullptr ? trigonometric_->length
+                         : fft_                    ? fft_->lengths[0]
+                                                   : frames_->frames.count;
+    if (trigonometric_ == nullptr && fft_ && !filters())
+      (fft_->direction == Direction::forward ? outputs_ : inputs_) = fft_->bins()[0];
+  }
+
+  Design design() && {
+    const std::string too_long =
+        concat("a row of ", std::max(inputs_, outputs_), " does not fit a block");
+    if (!choose_threads() || !choose_rows()) return too_long;
+    design_.source = source();
+    return std::move(design_);
+  }
+
+ private:
+  bool filters() const { return pipeline_.steps.size() > 1; }
+  bool has_bands() const { return spectrogram_ != nullptr && spectrogram_->bands; }
+  bool finds_peaks() const { return spectrogram_ != nullptr && spectrogram_->dynamic_range > 0; }
+  bool removes_mean() const {
+    return lines_ != nullptr ? lines_->removes_mean : frames_->removes_mean;
+  }
+  bool is_windowed() const {
+    return (lines_ != nullptr ? lines_->window : frames_->window).has_value();
+  }
+  bool is_across() const { return order_.load == Access::across || order_.store == Access::across; }
+  // Whether the step takes, or gives, every second element in turn.
+  bool splits_input() const { return trigonometric_ != nullptr && trigonometric_->type % 2 == 0; }
+  bool splits_output() const {
+    return trigonometric_ != nullptr &&
+           (trigonometric_->type == 3 || (trigonometric_->type == 4 && inputs_ % 2 == 0));
+  }
+
+  bool choose_threads() {
+    if (!fft_) {
+      const Index words = ceil_div(inputs_ * bytes_of(order_.from.dtype), 4);
+      if (words > Index{32} * kMaxBlockThreads) return false;
+      row_threads_ = std::max(8, static_cast<int>(std::bit_ceil<std::uint64_t>(words) / 32));
+      data_registers_ = static_cast<int>(ceil_div(words, row_threads_));
+      return true;
+    }
+    const Use use = overlap_ != nullptr ? Use::overlap_add : is_across() ? Use::across : Use::along;
+    design_.fft = choose_fft(fft_->lengths[0], fft_->signal, use);
+    if (!design_.fft) return false;
+    row_threads_ = design_.fft->threads();
+    data_registers_ = design_.fft->registers();
+    return true;
+  }
+
+  // Sums stay in registers beside the points.
+  int least_registers() const {
+    return data_registers_ + kSpareRegisters + (sums_ ? data_registers_ / 2 : 0);
+  }
+  // With fewer, ptxas spills some kernels of tests/gpu/spread.py.
+  int wanted_registers() const {
+    const bool is_real = fft_ && !is_complex(fft_->signal);
+    int beside = 0;
+    if (sums_) {
+      beside = data_registers_ + 16;
+    } else if (filters() || trigonometric_ != nullptr) {
+      beside = 16;
+    } else if (overlap_ != nullptr || (design_.fft && design_.fft->bluestein) ||
+               (is_real && data_registers_ < 64)) {
+      beside = 8;
+    }
+    if (pipeline_.job.precision == DType::float64) beside += 16;
+    return std::max(data_registers_ + 32, 2 * data_registers_) + beside;
+  }
+
+  // About 128 threads; and across rows, 16 of them or 8 for bands, as far as they fit.
+  bool choose_rows() {
+    constexpr int kSectorBytes = 32;
+    const auto narrowest = static_cast<int>(
+        std::min(order_.load == Access::across ? bytes_of(order_.from.dtype) : kSectorBytes,
+                 order_.store == Access::across ? bytes_of(order_.to.dtype) : kSectorBytes));
+    int rows = std::max(1, 128 / row_threads_);
+    if (is_across()) {
+      rows = std::max<int>(std::bit_ceil<unsigned>(rows), has_bands() || narrowest > 8 ? 8 : 16);
+    }
+    for (; rows >= 1; rows /= 2) {
+      const int threads = rows * row_threads_;
+      if (threads > kMaxBlockThreads) continue;
+      const bool can_halve = rows * narrowest >= 2 * kSectorBytes && rows > 1;
+      const int registers = can_halve ? wanted_registers() : least_registers();
+      if ((rows > 1 && registers > register_limit(threads)) || !fit_shared_memory(rows)) continue;
+      // One block waits for memory while another works.
+      if (design_.blocks == 1 && rows * narrowest >= 4 * kSectorBytes && is_across()) continue;
+      design_.coalesced = rows * narrowest >= kSectorBytes;
+      return true;
+    }
+    return false;
+  }
+
+  int tile_bytes(int rows) const {
+    const auto tile = [rows](Index length, DType dtype, bool split) {
+      const auto bytes = static_cast<int>(bytes_of(dtype));
+      return rows * tile_pitch(static_cast<int>(length), bytes, rows, split) * bytes;
+    };
+    const bool tiles_input = order_.load == Access::across || splits_input();
+    const bool tiles_output =
+        order_.store == Access::across || splits_output() || has_bands() || overlap_ != nullptr;
+    return std::max(tiles_input ? tile(inputs_, order_.from.dtype, splits_input()) : 0,
+                    tiles_output ? tile(outputs_, order_.to.dtype, splits_output()) : 0);
+  }
+
+  // See sum_row() and OverlapAddRows::Lasting.
+  int lasting_bytes(int rows) const {
+    if (overlap_ != nullptr) {
+      const Index sample = std::max<Index>(overlap_->overlap, 1) * bytes_of(order_.to.dtype) +
+                           bytes_of(pipeline_.job.precision);
+      return static_cast<int>(round_up(overlap_->frames.hop * sample, 16));
+    }
+    const int parts = row_threads_ / std::gcd(row_threads_, 32);
+    return removes_mean() && parts > 1 ? 2 * rows * parts * int{sizeof(double)} : 0;
+  }
+
+  bool fit_shared_memory(int rows) {
+    const int threads = rows * row_threads_;
+    constexpr int kMaxBlocks = 16;
+    int blocks = std::min(kMaxBlocks, gpu_.threads / static_cast<int>(round_up(threads, 32)));
+    while (blocks > 1 && register_limit(threads, blocks) < wanted_registers()) --blocks;
+    const int lasting = lasting_bytes(rows);
+    int exchange = 0;
+    if (design_.fft) {
+      exchange_limit_ = rows == 1 ? exchange_limit(*design_.fft, gpu_) : kWhole;
+      exchange = design_.fft->shared_bytes(exchange_limit_);
+    }
+    main_bytes_ = static_cast<int>(round_up(std::max(rows * exchange, tile_bytes(rows)), 16));
+    design_.rows = rows;
+    design_.threads = threads;
+    design_.shared_bytes = main_bytes_ + lasting;
+    design_.blocks =
+        std::clamp(gpu_.shared_bytes / (design_.shared_bytes + kReservedSharedBytes), 1, blocks);
+    return design_.shared_bytes <= gpu_.block_shared_bytes;
+  }
+
+  std::string transform() const {
+    const FftSetting& fft = design_.fft.value();
+    const DType real = real_type(fft.signal);
+    const bool halved = !is_complex(fft.signal) && !fft.bluestein;
+    const int length = halved ? fft.length : fft.points;
+    std::string type = instance(halved ? "device::RealBlockFft" : "device::BlockFft", length, real,
+                                length / fft.threads(), "device::Exchange::kAutomatic",
+                                "device::Twiddles::kPowers", exchange_limit_);
+    if (fft.bluestein) type = instance("device::BluesteinFft", fft.length, real, type);
+    const char* name = halved                   ? "RealTransform"
+                       : is_complex(fft.signal) ? "ComplexTransform"
+                                                : "WidenedTransform";
+    return instance(name, "Block", type, fft.length);
+  }
+
+  std::string step() const {
+    if (!fft_)
+      return instance("Identity", order_.from.dtype, instance("InOrder", inputs_, row_threads_));
+    if (filters()) return instance("Filter", transform());
+    if (trigonometric_ == nullptr) {
+      if (design_.fft->bluestein && is_complex(fft_->signal))
+        return instance("EitherDirection", "Block", transform());
+      return instance(fft_->direction == Direction::forward ? "Forward" : "Inverse", "Block",
+                      transform(), fft_->scale != 1);
+    }
+    const auto& [sine, type, length, ortho, scale] = *trigonometric_;
+    if (type == 1) return instance("Type1", "Block", transform(), length, sine, ortho);
+    return instance(concat("Type", type), "Block", transform(), length, sine);
+  }
+
+  std::string load() const {
+    Range framed{0, inputs_};
+    std::string origin = "FromLines";
+    if (frames_ != nullptr) {
+      framed = {frames_->frames.lead, frames_->frames.lead + frames_->frames.count};
+      origin = instance("FromFrames", frames_->extension.padding != Padding::zeros);
+    } else if (removes_mean() || is_windowed()) {
+      framed.end = lines_->from.extent[0];
+    }
+    return instance("LoadRows", "Block", "Step", origin, order_.load, framed.begin, framed.end,
+                    removes_mean(), is_windowed());
+  }
+
+  std::string store() const {
+    if (sums_) return instance("SumPowers", "Block", "Load", "Step");
+    if (overlap_ != nullptr) {
+      const Frames& frames = overlap_->frames;
+      return instance("OverlapAddRows", "Block", "Load", "Step", frames.lead, frames.count,
+                      frames.hop);
+    }
+    const auto* lines = std::get_if<StoreLines>(&pipeline_.store);
+    const Finish finish = lines != nullptr          ? lines->finish
+                          : spectrogram_ != nullptr ? spectrogram_->finish
+                                                    : Finish{};
+    if (has_bands()) {
+      return instance("StoreBands", "Block", "Step", order_.store == Access::across, finish.measure,
+                      logarithm_of(finish, true), finds_peaks());
+    }
+    const char* target = lines != nullptr          ? "Target::lines"
+                         : spectrogram_ != nullptr ? "Target::frames"
+                                                   : "Target::hops";
+    return instance("StoreRows", "Block", "Step", target, order_.store, finish.measure,
+                    logarithm_of(finish, false), finds_peaks());
+  }
+
+  std::string source() {
+    const std::string block = instance("BlockOf", pipeline_.job.precision, row_threads_,
+                                       design_.rows, main_bytes_, design_.shared_bytes);
+    std::string text = concat(kOpening, alias("Block", block), alias("Step", step()),
+                              alias("Load", load()), alias("Store", store()));
+    const bool loops = sums_ || overlap_ != nullptr;
+    text += entry("first", design_.threads, design_.blocks,
+                  loops ? "Store::run" : "run_rows<Block, Load, Step, Store>");
+    design_.has_second = sums_ || finds_peaks();
+    if (sums_) text += entry("second", kCombiningThreads, 1, "combine_partials<Store>");
+    if (finds_peaks()) text += entry("second", design_.threads, 1, "Store::Peaks::raise_to_range");
+    return text;
+  }
+
+  const RowPipeline& pipeline_;
+  const RowOrder& order_;
+  const GpuLimits& gpu_;
+  const Trigonometric* trigonometric_;
+  const LoadLines* lines_;
+  const LoadFrames* frames_;
+  const StoreFrames* spectrogram_;
+  const OverlapAdd* overlap_;  // if it has a window
+  bool sums_;
+  std::optional<Fft> fft_;
+  Index inputs_ = 0;  // the elements of a row, before and after the steps
+  Index outputs_ = 0;
+
+  int row_threads_ = 0;
+  int data_registers_ = 0;
+  int main_bytes_ = 0;
+  int exchange_limit_ = kWhole;
+  KernelDesign design_;
+};
+
+Design design_projection(const RowPipeline& pipeline, const RowOrder& order) {
+  const auto& load = std::get<LoadFrames>(pipeline.load);
+  if (load.removes_mean && pipeline.job.size.samples * reals_in(load.from.dtype) > kWarpProjection)
+    return "one warp would have to find the mean of a long signal";
+  const std::string kernel =
+      instance("ProjectSignals", pipeline.job.precision, reals_in(load.from.dtype),
+               order.load == Access::contiguous, load.removes_mean, load.window.has_value());
+  // The phasors alone take 64 registers.
+  constexpr int kBlocks = 3;
+  return KernelDesign{
+      .source = concat(kOpening, alias("Store", kernel),
+                       entry("first", kProjectingThreads, kBlocks, "Store::run"),
+                       entry("second", kCombiningThreads, 1, "combine_partials<Store>")),
+      .has_second = true,
+      .threads = kProjectingThreads,
+      .rows = kProjectingThreads / 32,
+      .blocks = kBlocks};
+}
+
+// Its partial sums take bins / (kPlainTerms * hop) times the signal's room.
+bool has_many_partial_sums(const RowPipeline& pipeline) {
+  const auto* store = std::get_if<SumFrames>(&pipeline.store);
+  return store != nullptr && pipeline.job.frames > kPlainTerms &&
+         store->sums.count > kPlainTerms * std::get<LoadFrames>(pipeline.load).frames.hop;
+}
+
+}  // namespace
+
+Design design_kernel(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu) {
+  if (const Fft* fft = pipeline.first_step<Fft>(); fft != nullptr && fft->lengths.size() > 1)
+    return "the transform has several axes";
+  if (std::max(order.from.batch.size(), order.to.batch.size()) > kMaxBatchAxes)
+    return concat("the batch has more than ", kMaxBatchAxes,
+                  " axes that do not continue each other");
+  if (pipeline.first_step<Project>() != nullptr) return design_projection(pipeline, order);
+  if (has_many_partial_sums(pipeline)) return "the partial sums would outgrow the signal";
+  return RowKernel(pipeline, order, gpu).design();
+}
+
+Index longest_row(DType signal, const GpuLimits& gpu) {
+  for (Index length = 2;; length *= 2) {
+    const std::optional<FftSetting> fft = choose_fft(2 * length, signal, Use::along);
+    if (!fft || fft->shared_bytes(exchange_limit(*fft, gpu)) > gpu.block_shared_bytes)
+      return length;
+  }
+}
+
+}  // namespace dfft::cuda

@@ -1,0 +1,36 @@
+// How a block's threads share one transform. A pure function of the length and the precision.
+#pragma once
+
+#include <optional>
+
+#include "core/dtype.hpp"
+
+namespace dfft::cuda {
+
+// What a kernel does around the transform, as far as that has changed the fastest setting.
+enum class Use { along, across, overlap_add };
+
+struct FftSetting {
+  int length;
+  DType signal;
+  bool bluestein;
+  int points;  // of the complex transform that does the work
+  int slots;   // of those in each thread
+
+  int threads() const { return points / slots; }
+  // That hold a thread's points in the widest pass.
+  int registers() const;
+  // Of one transform that may take `limit` bytes.
+  int shared_bytes(int limit) const;
+};
+
+// Nothing if the threads of a block cannot hold a row.
+std::optional<FftSetting> choose_fft(Index length, DType signal, Use use);
+
+// The most that each of a block's threads can have, if `blocks` share a multiprocessor.
+int register_limit(int threads, int blocks = 1);
+
+// What a thread needs beside its points.
+constexpr int kSpareRegisters = 28;
+
+}  // namespace dfft::cuda

@@ -1,0 +1,17 @@
+// One direction of a plain transform as generated kernels: a pipeline along each axis.
+#pragma once
+
+#include "cuda/cufft/route.hpp"
+#include "cuda/jit/fused_pipeline.hpp"
+#include "cuda/transform_steps.hpp"
+
+namespace dfft::cuda {
+
+// Or else why cuFFT's route is taken.
+std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(const TransformSpec& spec,
+                                                                          Direction direction,
+                                                                          const Route& route,
+                                                                          Runtime& gpu,
+                                                                          KernelLoader& loader);
+
+}  // namespace dfft::cuda

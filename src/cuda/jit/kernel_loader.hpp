@@ -1,0 +1,75 @@
+// From a KernelDesign to code on a GPU, by way of the caches or NVRTC.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "cuda/jit/design.hpp"
+#include "cuda/jit/disk_cache.hpp"
+#include "cuda/jit/nvrtc.hpp"
+#include "cuda/runtime.hpp"
+
+namespace dfft::cuda {
+
+// The functions of the driver that load and launch a cubin.
+struct ModuleDriver;
+
+class LoadedKernel {
+ public:
+  enum Entry { kFirst, kSecond };
+  struct Launch {
+    Entry entry;
+    Index blocks;
+    int threads;
+    int shared_bytes;
+  };
+
+  LoadedKernel(const KernelDesign& design, const std::string& cubin, const ModuleDriver& driver,
+               Runtime& gpu);
+
+  void launch(const Launch& launch, const KernelArguments& arguments, cudaStream_t stream) const;
+  Index bytes() const { return bytes_; }
+
+ private:
+  const ModuleDriver& driver_;
+  Index bytes_;
+  std::shared_ptr<CUmod_st> module_;
+  std::array<CUfunction, 2> entries_ = {};
+};
+
+// Thread-safe. Each kernel stays on the GPU for as long as some plan uses it.
+class KernelLoader {
+ public:
+  struct Loaded {
+    std::shared_ptr<const LoadedKernel> kernel;  // or NULL
+    std::string story;                           // where it came from, or why there is none
+  };
+
+  KernelLoader(Runtime& gpu, const GpuSettings& settings);
+  ~KernelLoader();
+
+  const GpuLimits& limits() const { return limits_; }
+  Fuse choice(const Fusion& fusion) const { return fusion.fuse.value_or(fuse_); }
+  // Why no pipeline gets a kernel; empty if they may. Fails if that is NVRTC, and fuse is 1.
+  std::string obstacle(const Fusion& fusion) const;
+  // The same for a kernel that does not compile.
+  Loaded load(const KernelDesign& design, const Fusion& fusion);
+
+ private:
+  std::shared_ptr<const LoadedKernel> find_loaded(const std::string& source);
+  // And where it came from.
+  std::pair<std::string, std::string> cubin_of(const std::string& source) const;
+  std::string unless_forced(const Fusion& fusion, const std::string& reason) const;
+
+  Runtime& gpu_;
+  GpuLimits limits_;
+  Fuse fuse_;
+  DiskCache disk_;
+  std::unique_ptr<const ModuleDriver> driver_;
+  std::optional<Nvrtc> nvrtc_;
+  std::string no_nvrtc_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<const LoadedKernel>> loaded_;  // by source
+};
+
+}  // namespace dfft::cuda

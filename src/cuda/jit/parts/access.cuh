@@ -1,0 +1,177 @@
+// Between a row in global memory and the slots of its threads.
+#pragma once
+
+#include "cuda/jit/parts/block.cuh"
+
+namespace dfft::cuda {
+
+// The elements [begin, end) of a row are there. Element 0, at `first`, need not be.
+struct Span {
+  char* first;
+  Index step;
+  int begin;
+  int end;
+};
+
+// Moves values of precision T between a Span and a Layout. Most rows have [kBegin, kEnd).
+template <class T, class Value, class Layout, bool kContiguous, int kBegin = 0,
+          int kEnd = Layout::kLength>
+class Mover {
+ public:
+  using Slots = Value[Layout::kSlots];
+
+  // Gives zeros for the elements that are not there.
+  static DFFT_DEVICE void read(Slots& x, const Span& span, int thread) {
+    dispatch<false>(x, span, thread);
+  }
+  static DFFT_DEVICE void write(Slots& x, const Span& span, int thread) {
+    dispatch<true>(x, span, thread);
+  }
+  // From a table that holds the elements from kBegin on.
+  static DFFT_DEVICE void read_table(Slots& x, const void* table, int thread) {
+    const Span span{static_cast<char*>(const_cast<void*>(table)) - kBegin * Index{sizeof(Value)}};
+    move<false, kHasPairs && (kIsComplex<Value> || (kBegin | kEnd) % 2 == 0)>(x, span, thread,
+                                                                              kBegin, kEnd);
+  }
+
+ private:
+  // One access takes two reals, if they are aligned as a complex number.
+  static constexpr bool kHasPairs = kIsComplex<Value> || (kContiguous && Layout::kRun == 2);
+
+  static DFFT_DEVICE bool has_aligned_pairs(const Span& span) {
+    const auto bits = reinterpret_cast<Index>(span.first) | (kContiguous ? 0 : span.step);
+    return (bits & sizeof(T)) == 0 && (kIsComplex<Value> || ((span.begin | span.end) & 1) == 0);
+  }
+
+  template <bool kWrites>
+  static DFFT_DEVICE void dispatch(Slots& x, const Span& span, int thread) {
+    const bool wide = !kHasPairs || has_aligned_pairs(span);
+    if (DFFT_USUALLY(wide && span.begin == kBegin && span.end == kEnd)) {
+      move<kWrites, kHasPairs>(x, span, thread, kBegin, kEnd);
+    } else if (kHasPairs && kContiguous && wide) {
+      move<kWrites, kHasPairs>(x, span, thread, span.begin, span.end, true);
+    } else {
+      move<kWrites, false>(x, span, thread, span.begin, span.end, true);
+    }
+  }
+
+  template <bool kWrites, bool kPaired>
+  static DFFT_DEVICE void move(Slots& x, const Span& span, int thread, int begin, int end,
+                               bool tests_all = false) {
+    constexpr int kWidth = kPaired && !kIsComplex<Value> ? 2 : 1;
+    DFFT_UNROLL
+    for (int i = 0; i < Layout::kSlots; i += kWidth) {
+      if constexpr (!kWrites) x[i] = x[i + kWidth - 1] = {};
+      const int index = Layout::index(thread, i);
+      const bool there = tests_all
+                             ? Layout::has(thread, i) && static_cast<unsigned>(index - begin) <
+                                                             static_cast<unsigned>(end - begin)
+                             : Layout::has(thread, i, begin, end);
+      if (!there) continue;
+      T* reals = reinterpret_cast<T*>(
+          Layout::address(span.first, kContiguous ? Index{sizeof(Value)} : span.step, thread, i));
+      if constexpr (kIsComplex<Value>) {
+        move_pair<kWrites, kPaired>(x[i].re, x[i].im, reals);
+      } else if constexpr (kPaired) {
+        move_pair<kWrites, true>(x[i], x[i + 1], reals);
+      } else if constexpr (kWrites) {
+        *reals = x[i];
+      } else {
+        x[i] = *reals;
+      }
+    }
+  }
+
+  template <bool kWrites, bool kPaired>
+  static DFFT_DEVICE void move_pair(T& first, T& second, T* reals) {
+    if constexpr (kWrites && kPaired) {
+      const Complex<T> pair{first, second};
+      *reinterpret_cast<Complex<T>*>(reals) = pair;
+    } else if constexpr (kWrites) {
+      reals[0] = first;
+      reals[1] = second;
+    } else {
+      const Complex<T> pair =
+          kPaired ? *reinterpret_cast<const Complex<T>*>(reals) : Complex<T>{reals[0], reals[1]};
+      first = pair.re;
+      second = pair.im;
+    }
+  }
+};
+
+// One element, at the alignment of a real number.
+template <class T>
+DFFT_DEVICE void read_element(const char* address, T& value) {
+  value = *reinterpret_cast<const T*>(address);
+}
+template <class T>
+DFFT_DEVICE void read_element(const char* address, Complex<T>& value) {
+  read_element(address, value.re);
+  read_element(address + sizeof(T), value.im);
+}
+template <class T>
+DFFT_DEVICE void write_element(char* address, T value) {
+  *reinterpret_cast<T*>(address) = value;
+}
+template <class T>
+DFFT_DEVICE void write_element(char* address, Complex<T> value) {
+  write_element(address, value.re);
+  write_element(address + sizeof(T), value.im);
+}
+
+// How a block's threads meet an array whose rows a step wants in a Layout. Where that would not
+// coalesce, they take the rows in order, and those pass through a tile.
+template <class Block, class Value, class Layout, Access kAccess>
+struct Staging {
+  static constexpr bool kAcross = kAccess == Access::across;
+  static constexpr bool kContiguous = kAccess == Access::contiguous;
+  static constexpr bool kStaged = kAcross || !Layout::kCoalesced;
+  static constexpr int kLength = Layout::kLength;
+
+  template <bool kInOrder, class Otherwise>
+  struct Choice {
+    using Type = InOrder<kLength, Block::kThreads,
+                         kContiguous && !kIsComplex<Value> && kLength % 2 == 0 ? 2 : 1>;
+  };
+  template <class Otherwise>
+  struct Choice<false, Otherwise> {
+    using Type = Otherwise;
+  };
+  using Outer = typename Choice<kStaged, Layout>::Type;
+  using Tile = SharedTile<Block, Value, kLength, !Layout::kCoalesced>;
+
+  static DFFT_DEVICE int slot() { return Block::template slot<kAcross>(); }
+  static DFFT_DEVICE int thread() { return Block::template thread<kAcross>(); }
+
+  static DFFT_DEVICE void pass_in(const Value (&outer)[Outer::kSlots], Value (&x)[Layout::kSlots]) {
+    if constexpr (kStaged) {
+      Tile::template put<Outer>(outer, slot(), thread());
+      __syncthreads();
+      Tile::template get<Layout>(x, Block::slot(), Block::thread());
+      __syncthreads();
+    } else {
+      copy(outer, x);
+    }
+  }
+
+  static DFFT_DEVICE void pass_out(const Value (&x)[Layout::kSlots],
+                                   Value (&outer)[Outer::kSlots]) {
+    if constexpr (kStaged) {
+      __syncthreads();
+      Tile::template put<Layout>(x, Block::slot(), Block::thread());
+      __syncthreads();
+      Tile::template get<Outer>(outer, slot(), thread());
+    } else {
+      copy(x, outer);
+    }
+  }
+
+ private:
+  template <int kCount>
+  static DFFT_DEVICE void copy(const Value (&from)[kCount], Value (&to)[kCount]) {
+    DFFT_UNROLL
+    for (int i = 0; i < kCount; ++i) to[i] = from[i];
+  }
+};
+
+}  // namespace dfft::cuda

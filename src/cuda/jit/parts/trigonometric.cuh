@@ -1,0 +1,174 @@
+// Cosine and sine transforms of kN points as steps of generated kernels. Each is one FFT, with the
+// line in a layout of its own on each side, and a product with the table `turns`, which holds the
+// scale too. Below, r(m) is exp(-2 pi i m / 8n).
+//
+// A sine transform of type 2 is the cosine transform of x with alternating signs, reversed; one of
+// type 3 or 4 is that of x reversed, with alternating signs.
+#pragma once
+
+#include "cuda/jit/parts/transforms.cuh"
+
+namespace dfft::cuda {
+
+// Which elements of the line belong to point j of the FFT.
+enum class Placement {
+  same,         // j
+  shifted,      // j - 1
+  unfolded,     // even elements upwards, and then odd ones downwards
+  mirrored,     // j and n - j
+  interleaved,  // 2j and n - 1 - 2j
+};
+
+// With two elements for a point, the second ones follow all the first.
+template <class Points, int kN, Placement kPlacement, bool kReversed>
+struct Placed {
+  static constexpr int kLength = kN;
+  static constexpr int kRun = 1;
+  static constexpr int kSlots = (kPlacement >= Placement::mirrored ? 2 : 1) * Points::kSlots;
+  static constexpr bool kCoalesced =
+      kPlacement != Placement::unfolded && kPlacement != Placement::interleaved;
+
+  static DFFT_DEVICE int index(int thread, int i) {
+    const int j = Points::index(thread, i % Points::kSlots);
+    const bool second = i >= Points::kSlots;
+    int k = j;
+    if constexpr (kPlacement == Placement::shifted) k = j - 1;
+    if constexpr (kPlacement == Placement::unfolded)
+      k = is_early(thread, i) ? 2 * j : 2 * (kN - j) - 1;
+    if constexpr (kPlacement == Placement::mirrored) k = second ? kN - j : j;
+    if constexpr (kPlacement == Placement::interleaved) k = second ? kN - 1 - 2 * j : 2 * j;
+    return kReversed ? kN - 1 - k : k;
+  }
+
+  static DFFT_DEVICE char* address(char* first, Index step, int thread, int i) {
+    return first + index(thread, i) * step;
+  }
+
+  static DFFT_DEVICE bool has(int thread, int i, int /*begin*/ = 0, int /*end*/ = kN) {
+    const int slot = i % Points::kSlots;
+    if constexpr (kPlacement == Placement::same) return Points::has(thread, slot, 0, kN);
+    if constexpr (kPlacement == Placement::shifted) return Points::has(thread, slot, 1, kN + 1);
+    return Points::has(thread, slot, kPlacement == Placement::mirrored && i != slot ? 1 : 0);
+  }
+
+  static DFFT_DEVICE bool is_early(int thread, int i) {
+    return Points::has(thread, i, 0, (kN + 1) / 2);
+  }
+};
+
+template <class Block, class In, class Out>
+struct RealStep {
+  using T = typename Block::Real;
+  using Input = T;
+  using InputLayout = In;
+  using Output = T;
+  using OutputLayout = Out;
+
+  // The entry for slot i of Points, in the table that starts at `first`.
+  template <class Points>
+  static DFFT_DEVICE Complex<T> turn(const KernelArguments& a, int i, int first = 0) {
+    const int thread = Block::thread();
+    if (!Points::has(thread, i)) return {};
+    return static_cast<const Complex<T>*>(a.turns)[first + Points::index(thread, i)];
+  }
+};
+
+// The real FFT of a whole period, of which all but x is zeros. The doubling makes up for them.
+template <class Block, class Transform, int kN, bool kSine, bool kOrtho,
+          Placement kPlacement = kSine ? Placement::shifted : Placement::same,
+          class In = Placed<typename Transform::Signal, kN, kPlacement, false>,
+          class Out = Placed<typename Transform::Spectrum, kN, kPlacement, false>>
+struct Type1 : RealStep<Block, In, Out> {
+  using T = typename Block::Real;
+
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+    constexpr auto kRootHalf = static_cast<T>(0.7071067811865476);
+    const auto is_end = [](int k) { return !kSine && (k == 0 || k == kN - 1); };
+    DFFT_UNROLL
+    for (int i = 0; i < In::kSlots; ++i)
+      x[i] *= is_end(In::index(Block::thread(), i)) ? (kOrtho ? kRootHalf : T{0.5}) : 1;
+    Complex<T> bins[Out::kSlots];
+    Transform::forward(a, x, bins);
+    const auto scale = static_cast<T>(2 * a.scale);
+    DFFT_UNROLL
+    for (int i = 0; i < Out::kSlots; ++i) {
+      const T weight = kOrtho && is_end(Out::index(Block::thread(), i)) ? kRootHalf * scale : scale;
+      y[i] = weight * (kSine ? -bins[i].im : bins[i].re);
+    }
+  }
+};
+
+// y[k] - i y[n - k] = 2 r(2k) V[k], where V is the real FFT of x unfolded.
+template <class Block, class Transform, int kN, bool kSine,
+          class In = Placed<typename Transform::Signal, kN, Placement::unfolded, false>,
+          class Out = Placed<typename Transform::Spectrum, kN, Placement::mirrored, kSine>>
+struct Type2 : RealStep<Block, In, Out> {
+  using T = typename Block::Real;
+  using Bins = typename Transform::Spectrum;
+
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+    DFFT_UNROLL
+    for (int i = 0; i < In::kSlots; ++i)
+      x[i] = kSine && !In::is_early(Block::thread(), i) ? -x[i] : x[i];
+    Complex<T> bins[Bins::kSlots];
+    Transform::forward(a, x, bins);
+    DFFT_UNROLL
+    for (int i = 0; i < Bins::kSlots; ++i) {
+      const Complex<T> turned = bins[i] * Type2::template turn<Bins>(a, i);
+      y[i] = turned.re;
+      y[Bins::kSlots + i] = -turned.im;
+    }
+  }
+};
+
+// y unfolded is the real inverse FFT of (x[k] - i x[n - k]) r(-2k).
+template <class Block, class Transform, int kN, bool kSine,
+          class In = Placed<typename Transform::Spectrum, kN, Placement::mirrored, kSine>,
+          class Out = Placed<typename Transform::Signal, kN, Placement::unfolded, false>>
+struct Type3 : RealStep<Block, In, Out> {
+  using T = typename Block::Real;
+  using Bins = typename Transform::Spectrum;
+
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+    Complex<T> bins[Bins::kSlots];
+    DFFT_UNROLL
+    for (int i = 0; i < Bins::kSlots; ++i)
+      bins[i] = Complex<T>{x[i], -x[Bins::kSlots + i]} * Type3::template turn<Bins>(a, i);
+    Transform::inverse(a, bins, y);
+    DFFT_UNROLL
+    for (int i = 0; i < Out::kSlots; ++i)
+      y[i] = kSine && !Out::is_early(Block::thread(), i) ? -y[i] : y[i];
+  }
+};
+
+// For an even n, y[2k] - i y[n - 1 - 2k] = 2 r(4k) Z[k], where Z is the FFT of
+// (x[2j] + i x[n - 1 - 2j]) r(4j + 1). For an odd one, y[k] is the real part of 2 r(2k + 1) Z[k],
+// with Z from x unfolded, times r(4j) and the sign of its direction.
+template <class Block, class Transform, int kN, bool kSine, bool kEven = kN % 2 == 0,
+          class In = Placed<typename Transform::Signal, kN,
+                            kEven ? Placement::interleaved : Placement::unfolded, kSine>,
+          class Out = Placed<typename Transform::Signal, kN,
+                             kEven ? Placement::interleaved : Placement::same, false>>
+struct Type4 : RealStep<Block, In, Out> {
+  using T = typename Block::Real;
+  using Points = typename Transform::Signal;
+
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+    constexpr int kSecond = In::kSlots - Points::kSlots;
+    Complex<T> z[Points::kSlots];
+    DFFT_UNROLL
+    for (int i = 0; i < Points::kSlots; ++i) {
+      const Complex<T> turn = Type4::template turn<Points>(a, i);
+      z[i] = kEven ? Complex<T>{x[i], x[kSecond + i]} * turn : x[i] * turn;
+    }
+    Transform::forward(a, z, z);
+    DFFT_UNROLL
+    for (int i = 0; i < Points::kSlots; ++i) {
+      const Complex<T> turned = z[i] * Type4::template turn<Points>(a, i, Points::kLength);
+      y[kSecond + i] = kSine ? turned.im : -turned.im;
+      y[i] = turned.re;
+    }
+  }
+};
+
+}  // namespace dfft::cuda

@@ -1,0 +1,20 @@
+// How a generated kernel numbers a pipeline's rows, and so how its threads meet the two arrays.
+#pragma once
+
+#include "cuda/jit/arguments.hpp"
+#include "device/pipeline.hpp"
+
+namespace dfft::cuda {
+
+struct RowOrder {
+  explicit RowOrder(const RowPipeline& pipeline);
+
+  // Of lines, each is a signal, and the one with the least stride is innermost.
+  Signals from;
+  Signals to;
+  bool signals_inner = false;
+  Access load = Access::contiguous;
+  Access store = Access::contiguous;
+};
+
+}  // namespace dfft::cuda

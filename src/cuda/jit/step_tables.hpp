@@ -1,0 +1,14 @@
+// The tables that a generated kernel's step brings itself.
+#pragma once
+
+#include "cuda/jit/fft_setting.hpp"
+#include "device/tables.hpp"
+
+namespace dfft::cuda {
+
+// A BluesteinFft's Tables.
+Address add_chirp(Tables& tables, const FftSetting& fft);
+// The `turns` of parts/trigonometric.cuh.
+Address add_turns(Tables& tables, const Trigonometric& transform, DType precision);
+
+}  // namespace dfft::cuda
