@@ -1,6 +1,6 @@
 # The simulator, and the folder simulated/ that puts it under any program: with that folder as
-# LD_LIBRARY_PATH, the program gets the simulator for CUDA, cuFFT and NCCL, and a copy of libdfft
-# whose CUDA module has kernels for the host. Nothing here is installed.
+# LD_LIBRARY_PATH, the program gets the simulator for CUDA, cuFFT, NVRTC and NCCL, and a copy of
+# libdfft whose CUDA module has kernels for the host. Nothing here is installed.
 
 set(folder ${PROJECT_BINARY_DIR}/simulated)
 file(STRINGS ${CUDAToolkit_BIN_DIR}/../include/cufft.h cufft_major REGEX "define CUFFT_VER_MAJOR")
@@ -10,9 +10,19 @@ set(cufft libcufft.so.${cufft_major})
 file(CONFIGURE OUTPUT versions.map CONTENT
   "${cudart} { global: cuda*; };\n${cufft} { global: cufft*; };\n")
 
-add_library(gpu_simulator SHARED cuda.cpp cufft.cpp machine.cpp nccl.cpp nvtx.cpp threads.cpp)
+add_library(gpu_simulator SHARED
+  cuda.cpp cufft.cpp graphs.cpp machine.cpp modules.cpp nccl.cpp nvrtc.cpp nvtx.cpp profile.cpp
+  threads.cpp)
+list(JOIN CUDAToolkit_INCLUDE_DIRS "' -I'" includes)
+set(builtins ${CMAKE_CURRENT_SOURCE_DIR}/nvrtc_builtins.hpp)
+target_compile_definitions(gpu_simulator PRIVATE
+  "SIMULATOR_COMPILER=\"'${CMAKE_CXX_COMPILER}' -I'${includes}' -include '${builtins}'\""
+  "SIMULATOR_LIBRARY=\"'${folder}/libgpu_simulator.so'\"")
+# Its date is part of the key of a cached kernel.
+set_target_properties(gpu_simulator PROPERTIES LINK_DEPENDS ${builtins})
 target_include_directories(gpu_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(gpu_simulator PUBLIC dfft_cuda_headers PRIVATE fftw::fftw3 Threads::Threads)
+target_link_libraries(gpu_simulator PUBLIC dfft_cuda_headers PRIVATE fftw::fftw3 Threads::Threads
+  ${CMAKE_DL_LIBS})
 target_compile_options(gpu_simulator PRIVATE -O1)
 target_link_options(gpu_simulator PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map LINKER:-z,nodelete)
@@ -26,11 +36,6 @@ target_link_libraries(simulated_device_code INTERFACE gpu_simulator)
 target_compile_options(simulated_device_code INTERFACE -include simulator/device_code.hpp
   -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
-# For programs that count bank conflicts; see banks.hpp.
-add_library(simulated_banks STATIC banks.cpp)
-target_link_libraries(simulated_banks PUBLIC gpu_simulator)
-target_compile_options(simulated_banks PRIVATE -O1)
-
 get_property(kernels GLOBAL PROPERTY DFFT_CUDA_KERNELS)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 add_library(simulated_cuda MODULE ${kernels})
@@ -42,7 +47,7 @@ set_target_properties(simulated_cuda PROPERTIES
 
 # libdfft looks for modules beside its own file, so that must be a copy.
 set(links)
-foreach(name IN ITEMS ${cudart} ${cufft} libnccl.so.2)
+foreach(name IN ITEMS ${cudart} ${cufft} libnvrtc.so.${CUDAToolkit_VERSION_MAJOR} libnccl.so.2)
   list(APPEND links COMMAND ${CMAKE_COMMAND} -E create_symlink libgpu_simulator.so ${folder}/${name})
 endforeach()
 foreach(name IN ITEMS nccl mpi gloo)

@@ -21,13 +21,16 @@ namespace {
 
 // The GPUs of this thread's stack of contexts.
 thread_local std::vector<int> contexts;
-thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
-int captures = 0;
 
 // Tells whether the kernel was not on the current GPU yet.
 bool load(const void* kernel) {
   static auto& loaded = *new std::set<std::pair<int, const void*>>;
   return loaded.emplace(current_gpu(), kernel).second;
+}
+
+std::map<const void*, std::size_t>& shared_limits() {
+  static auto& limits = *new std::map<const void*, std::size_t>;
+  return limits;
 }
 
 // ---- The driver ----
@@ -45,37 +48,24 @@ CUresult retain_context(CUcontext* context, CUdevice device) {
 CUresult release_context(CUdevice /*device*/) { return CUDA_SUCCESS; }
 
 CUresult push_context(CUcontext context) {
+  const CountedCall counted;
   contexts.push_back(static_cast<int>(reinterpret_cast<std::intptr_t>(context) - 1));
   return CUDA_SUCCESS;
 }
 
 CUresult pop_context(CUcontext* context) {
+  const CountedCall counted;
   require(!contexts.empty(), "a context is popped that was never pushed");
   retain_context(context, contexts.back());
   contexts.pop_back();
   return CUDA_SUCCESS;
 }
 
-template <class Body>
-cudaError_t contextless_call(const char* name, const Body& body) {
-  return gpu_count() == 0 ? cudaErrorNoDevice : call<cudaError_t>(name, body);
-}
-
-// A thread without a context gets one on GPU 0, whichever GPU the arguments belong to.
-template <class Body>
-cudaError_t runtime_call(const char* name, const Body& body) {
-  return contextless_call(name, [&] {
-    current_gpu();
-    return body();
-  });
-}
-
 // One that would invalidate a capture in any thread.
 template <class Body>
 cudaError_t unsafe_call(const char* name, const Body& body) {
   return runtime_call(name, [&] {
-    if (captures > 0 && capture_mode != cudaStreamCaptureModeRelaxed)
-      violation(std::string(name) + " spoils a capture");
+    require_no_capture(name, true);
     return body();
   });
 }
@@ -114,25 +104,35 @@ void load_lazily(const void* kernel, bool allowed) {
   may_wait("loading a kernel");
 }
 
+void enqueue_kernel(const cudaLaunchConfig_t& config, void* parameters, std::size_t bytes,
+                    std::function<void()> thread) {
+  const dim3 grid = config.gridDim;
+  const dim3 threads = config.blockDim;
+  require(grid.y * grid.z * threads.y * threads.z == 1, "only launches along x are simulated");
+  require(
+      grid.x >= 1 && grid.x <= 0x7fffffff && threads.x >= 1 && threads.x <= 1024 && bytes <= 4096,
+      "a launch is empty or too large");
+  const std::shared_ptr<Queue> queue = queue_of(config.stream);
+  require(queue->gpu == current_gpu(), "a kernel is launched into a stream of another GPU");
+  std::vector<std::uintptr_t> words(bytes / sizeof(std::uintptr_t));
+  std::memcpy(words.data(), parameters, words.size() * sizeof(std::uintptr_t));
+  Access access;
+  for (std::uintptr_t& word : words) access.admit_or_spoil(word, queue->gpu);
+  std::memcpy(parameters, words.data(), words.size() * sizeof(std::uintptr_t));
+  ++usage(queue->gpu).kernels;
+  enqueue_work(queue, access, [=, shared = config.dynamicSmemBytes, body = std::move(thread)] {
+    run_grid(grid, threads, shared, body);
+  });
+}
+
 cudaError_t launch_threads(const cudaLaunchConfig_t& config, void* parameters, std::size_t bytes,
-                           std::function<void()> thread) {
+                           std::function<void()> thread, const void* kernel) {
   return runtime_call("cudaLaunchKernelEx", [&] {
-    const dim3 grid = config.gridDim;
-    const dim3 threads = config.blockDim;
-    require(grid.y * grid.z * threads.y * threads.z == 1 && config.dynamicSmemBytes == 0,
-            "only launches along x, without dynamic shared memory, are simulated");
-    require(
-        grid.x >= 1 && grid.x <= 0x7fffffff && threads.x >= 1 && threads.x <= 1024 && bytes <= 4096,
-        "a launch is empty or too large");
-    const std::shared_ptr<Queue> queue = queue_of(config.stream);
-    require(queue->gpu == current_gpu(), "a kernel is launched into a stream of another GPU");
-    std::vector<std::uintptr_t> words(bytes / sizeof(std::uintptr_t));
-    std::memcpy(words.data(), parameters, words.size() * sizeof(std::uintptr_t));
-    Access access;
-    for (std::uintptr_t& word : words) access.admit_or_spoil(word, queue->gpu);
-    std::memcpy(parameters, words.data(), words.size() * sizeof(std::uintptr_t));
-    ++usage(queue->gpu).kernels;
-    enqueue_work(queue, access, [=, body = std::move(thread)] { run_grid(grid, threads, body); });
+    const auto allowed = shared_limits().find(kernel);
+    require(config.dynamicSmemBytes <=
+                (allowed != shared_limits().end() ? allowed->second : kStaticSharedBytes),
+            "a launch exceeds its kernel's shared memory");
+    enqueue_kernel(config, parameters, bytes, std::move(thread));
   });
 }
 
@@ -158,6 +158,13 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     std::strcpy(properties->name, "simulated GPU");
     properties->uuid.bytes[0] = static_cast<char>(device);
     properties->totalGlobalMem = std::size_t{1} << 30;
+    properties->major = architecture().number / 10;
+    properties->minor = architecture().number % 10;
+    // So that a small job fills the GPU, as a large one does a real one.
+    properties->multiProcessorCount = 1;
+    properties->maxThreadsPerMultiProcessor = architecture().threads;
+    properties->sharedMemPerMultiprocessor = architecture().shared_bytes;
+    properties->sharedMemPerBlockOptin = architecture().block_shared_bytes;
   });
 }
 
@@ -197,6 +204,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function
         {"cuDevicePrimaryCtxRelease", reinterpret_cast<void*>(release_context)},
         {"cuCtxPushCurrent", reinterpret_cast<void*>(push_context)},
         {"cuCtxPopCurrent", reinterpret_cast<void*>(pop_context)}};
+    known.merge(module_functions());
     *function = known[symbol];
     *status =
         *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
@@ -210,9 +218,19 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   });
 }
 
+cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
+  return runtime_call(__func__, [&] {
+    require(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize,
+            "that attribute is not simulated");
+    if (value > architecture().block_shared_bytes) return cudaErrorInvalidValue;
+    shared_limits()[kernel] = value;
+    return cudaSuccess;
+  });
+}
+
 cudaError_t cudaDeviceSynchronize() {
   return runtime_call(__func__, [] {
-    require(captures == 0, "cudaDeviceSynchronize spoils a capture");
+    require_no_capture("cudaDeviceSynchronize", false);
     wait_for_gpu(current_gpu());
   });
 }
@@ -256,6 +274,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   });
 }
 
+cudaError_t cudaMemsetAsync(void* first, int value, size_t bytes, cudaStream_t stream) {
+  return runtime_call(__func__, [&] { enqueue_fill(stream, first, value, bytes); });
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return runtime_call(__func__, [&] { *stream = make_stream(flags != cudaStreamNonBlocking); });
 }
@@ -269,38 +291,14 @@ cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
 }
 
 cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
-  return runtime_call(__func__, [&] { *device = queue_of(stream)->gpu; });
+  return runtime_call(__func__, [&] {
+    require(!queue_of(stream)->capture, "cudaStreamGetDevice spoils a capture");
+    *device = queue_of(stream)->gpu;
+  });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return unsafe_call(__func__, [&] { wait(end_of(queue_of(stream))); });
-}
-
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return runtime_call(__func__, [&] {
-    require(mode == cudaStreamCaptureModeGlobal, "only global captures are simulated");
-    queue_of(stream)->capturing = true;
-    ++captures;
-  });
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return runtime_call(__func__, [&] {
-    require(std::exchange(queue_of(stream)->capturing, false), "a capture ends that never began");
-    --captures;
-    *graph = nullptr;
-  });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return runtime_call(__func__, [&] {
-    *status =
-        queue_of(stream)->capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
-  });
-}
-
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return runtime_call(__func__, [&] { std::swap(*mode, capture_mode); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {

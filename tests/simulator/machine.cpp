@@ -35,9 +35,12 @@ constexpr std::size_t kAlignment = 256;
 // As floating-point numbers, fresh memory is NaN.
 constexpr std::byte kFresh{0xff};
 
-int number_in_environment(const char* name) {
+thread_local std::int64_t counted_calls = 0;
+thread_local bool in_call = false;
+
+int number_in_environment(const char* name, int fallback = 1) {
   const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : 1;
+  return text != nullptr ? std::atoi(text) : fallback;
 }
 
 struct Machine {
@@ -124,6 +127,27 @@ bool advance_towards(const Point& point, bool lazily) {
 
 }  // namespace
 
+CountedCall::CountedCall() {
+  ++counted_calls;
+  in_call = true;
+}
+CountedCall::~CountedCall() { in_call = false; }
+std::int64_t calls() { return counted_calls; }
+bool is_in_call() { return in_call; }
+
+const Architecture& architecture() {
+  constexpr int kKiB = 1024;
+  static constexpr Architecture kKnown[] = {
+      {75, 1024, 64 * kKiB, 64 * kKiB},   {80, 2048, 164 * kKiB, 163 * kKiB},
+      {86, 1536, 100 * kKiB, 99 * kKiB},  {89, 1536, 100 * kKiB, 99 * kKiB},
+      {90, 2048, 228 * kKiB, 227 * kKiB}, {100, 2048, 228 * kKiB, 227 * kKiB},
+      {120, 1536, 100 * kKiB, 99 * kKiB}};
+  const auto* found = std::ranges::find(kKnown, number_in_environment("SIMULATED_ARCHITECTURE", 90),
+                                        &Architecture::number);
+  require(found != std::end(kKnown), "SIMULATED_ARCHITECTURE is unknown");
+  return *found;
+}
+
 Lock lock_machine() { return Lock(machine().mutex); }
 
 void violation(const std::string& what) {
@@ -188,6 +212,11 @@ cudaPointerAttributes attributes_of(const void* pointer) {
   return attributes;
 }
 
+const void* allocation_of(const void* pointer) {
+  const std::shared_ptr<Allocation> found = holding(pointer);
+  return found ? found->data : nullptr;
+}
+
 void Access::add(const void* first, std::size_t bytes, int gpu) {
   const std::shared_ptr<Allocation> found = holding(first);
   require(found || gpu == kAnyGpu, "a GPU is given pageable memory");
@@ -241,7 +270,11 @@ void destroy_stream(cudaStream_t stream) {
 }
 
 Point enqueue(const std::shared_ptr<Queue>& queue, Operation operation) {
-  require(!queue->capturing, "work in a graph is not simulated");
+  if (queue->capture) {
+    require(operation.after.empty(), "events in a graph are not simulated");
+    queue->capture->operations.push_back(std::move(operation));
+    return {};
+  }
   std::int64_t busy_streams = 1;
   for (const std::shared_ptr<Queue>& other : machine().busy) {
     if (other == queue || other->gpu != queue->gpu) continue;
@@ -264,7 +297,14 @@ Point enqueue_work(const std::shared_ptr<Queue>& queue, Access access, std::func
                          }});
 }
 
+void enqueue_fill(cudaStream_t stream, void* first, int value, std::size_t bytes) {
+  Access access;
+  access.add(first, bytes, queue_of(stream)->gpu);
+  enqueue_work(queue_of(stream), access, [=] { std::memset(first, value, bytes); });
+}
+
 Point end_of(const std::shared_ptr<Queue>& queue) {
+  require(!queue->capture, "a stream that is being captured is waited for, or gets an event");
   return queue->blocking ? enqueue_work(queue, {}, [] {}) : tail_of(queue);
 }
 

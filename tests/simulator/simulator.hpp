@@ -1,16 +1,19 @@
-// A strict stand-in, on the host, for the parts of the CUDA runtime, cuFFT and NCCL that dfft
-// calls.
+// A strict stand-in, on the host, for the parts of the CUDA runtime, cuFFT, NVRTC and NCCL that
+// dfft calls.
 //
 // It does whatever the libraries' contracts allow that would hurt a careless caller. Where a call
 // breaks a contract, it prints "simulator: " and the reason, and aborts the process. It says
 // nothing of speed. SIMULATED_GPUS in the environment is the number of GPUs, 1 by default, and
 // SIMULATOR_SEED varies the order of its work. SIMULATOR_THREADS fixes the order in which a block's
-// threads start and leave barriers: forward, reversed or shuffled.
+// threads start and leave barriers: forward, reversed or shuffled. SIMULATED_ARCHITECTURE is 90, as
+// in sm_90, by default. With SIMULATOR_SOURCES, generated kernels are written to that folder in
+// place of being compiled, and cannot be launched.
 //
 // This header is what tests can make it do.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #define SIMULATOR_API __attribute__((visibility("default")))
@@ -32,12 +35,22 @@ struct Usage {
   std::int64_t kernels;
   std::int64_t transforms;
   std::int64_t fft_plans;         // that exist
+  std::int64_t modules;           // that are loaded
   std::int64_t busy_streams;      // most at once, since the last call
   std::int64_t nccl_collectives;  // not counting sends and receives
   std::int64_t nccl_messages;
   std::int64_t nccl_kernels;  // that have yet to end
 };
 SIMULATOR_API Usage usage_of(int gpu);
+
+// This thread's calls of any of the libraries so far, and whether it is within one.
+SIMULATOR_API std::int64_t calls();
+SIMULATOR_API bool is_in_call();
+
+// NVRTC's, so far.
+SIMULATOR_API std::int64_t compilations();
+// It compiles what this makes of each source; NULL for the source itself.
+SIMULATOR_API void edit_kernels(std::function<std::string(std::string)> change);
 
 // While paused, no stream advances, and a call that could wait for one breaks the rules.
 SIMULATOR_API void pause(bool paused);

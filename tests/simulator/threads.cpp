@@ -21,6 +21,11 @@
 #include "simulator/device_code.hpp"
 #include "simulator/machine.hpp"
 
+// What dfft/device.cuh declares as the block's dynamic shared memory.
+namespace dfft::device::detail {
+alignas(128) unsigned char dynamic_memory[256 << 10];
+}
+
 namespace simulator {
 
 uint3 thread_index;
@@ -36,6 +41,7 @@ struct Fiber {
   std::jmp_buf resumption;
   unsigned thread;
   int barriers;
+  int votes;
 };
 
 struct Warp {
@@ -54,6 +60,9 @@ struct Block {
   std::vector<Warp> warps;
   Fiber* running;
   std::jmp_buf scheduler;
+  std::vector<bool> votes;  // the result of each barrier_or()
+  std::size_t shared_bytes;
+  std::uintptr_t number;
 };
 Block block;
 
@@ -115,7 +124,7 @@ Warp& own_warp() { return block.warps[thread_index.x / kLanes]; }
     switch_to(block.scheduler, self->resumption);
     while (block.released.empty() && !block.unstarted.empty()) {
       thread_index = {self->thread = take_last(block.unstarted), 0, 0};
-      self->barriers = 0;
+      self->barriers = self->votes = 0;
       (*block.body)();
       own_warp().live &= ~(1U << self->thread % kLanes);
       release_if_complete(own_warp());
@@ -147,6 +156,8 @@ void suspend() {
 }
 
 void run_block(unsigned threads) {
+  ++block.number;
+  block.votes.clear();
   block.unstarted = in_some_order(threads);
   block.warps.assign((threads + kLanes - 1) / kLanes, {});
   for (unsigned t = 0; t < threads; ++t) block.warps[t / kLanes].live |= 1U << t % kLanes;
@@ -167,14 +178,38 @@ void run_block(unsigned threads) {
 
 }  // namespace
 
-void run_grid(dim3 grid, dim3 threads, const std::function<void()>& body) {
+std::span<unsigned char> dynamic_shared() {
+  return {dfft::device::detail::dynamic_memory, block.shared_bytes};
+}
+
+std::uintptr_t blocks_started() { return block.number; }
+
+// Each block finds NaNs in its dynamic shared memory, and must leave those that follow it.
+void run_grid(dim3 grid, dim3 threads, std::size_t shared_bytes,
+              const std::function<void()>& body) {
+  constexpr std::size_t kGuardBytes = 4096;
+  constexpr unsigned char kFresh = 0xff;
+  const std::span guarded(dfft::device::detail::dynamic_memory, shared_bytes + kGuardBytes);
   grid_size = grid;
   block_size = threads;
   block.body = &body;
+  block.shared_bytes = shared_bytes;
+  std::ranges::fill(guarded, kFresh);
   for (const unsigned number : in_some_order(grid.x)) {
     block_index = {number, 0, 0};
+    std::ranges::fill(dynamic_shared(), kFresh);
     run_block(threads.x);
   }
+  require(std::ranges::count(guarded.last(kGuardBytes), kFresh) == kGuardBytes,
+          "a kernel writes beyond its shared memory");
+}
+
+int barrier_or(bool vote) {
+  const std::size_t number = block.running->votes++;
+  if (block.votes.size() == number) block.votes.push_back(false);
+  if (vote) block.votes[number] = true;
+  barrier();
+  return block.votes[number] ? 1 : 0;
 }
 
 void barrier() {

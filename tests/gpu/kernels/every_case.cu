@@ -1,4 +1,4 @@
-// One of DFFT_PARTS parts of all the lengths that the header takes.
+// One of DFFT_PARTS parts of all the lengths up to 4096 that the header takes.
 #include <utility>
 
 #include "make_case.cuh"

@@ -14,6 +14,7 @@ struct Arrays {
   void* forward;
   const void* spectrum;
   void* inverse;
+  const void* tables = nullptr;  // of a BluesteinFft
 };
 
 // Small transforms share a block of two warps or more, if shared memory allows.
@@ -23,20 +24,34 @@ constexpr int kPerBlock = Fft::kSharedBytes > 16 * 1024 || Fft::kThreads > 64
                               ? 1
                               : (63 / Fft::kThreads + 1);
 
-template <class Fft, class T>
+template <class Fft>
+constexpr bool kIsDynamic = Fft::kSharedBytes > 48 * 1024;
+
+template <class Fft>
+__device__ typename Fft::Shared* block_shared() {
+  if constexpr (kIsDynamic<Fft>) {
+    return device::dynamic_shared<typename Fft::Shared>();
+  } else {
+    __shared__ typename Fft::Shared shared[kPerBlock<Fft>];
+    return shared;
+  }
+}
+
+// Tables are those of a BluesteinFft, or none.
+template <class Fft, class T, class... Tables>
 __global__ void __launch_bounds__(kPerBlock<Fft>* Fft::kThreads, 1) complex_rows(Arrays arrays) {
-  __shared__ typename Fft::Shared shared[kPerBlock<Fft>];
+  typename Fft::Shared* shared = block_shared<Fft>();
   const unsigned own = threadIdx.x / Fft::kThreads;
   const unsigned first = (blockIdx.x * kPerBlock<Fft> + own) * Fft::kThreads * Fft::kElements;
   Complex<T> x[Fft::kElements];
   for (int i = 0; i < Fft::kElements; ++i)
     x[i] = static_cast<const Complex<T>*>(arrays.signal)[first + Fft::index(i)];
-  Fft::forward(x, shared[own]);
+  Fft::forward(x, shared[own], *static_cast<const Tables*>(arrays.tables)...);
   for (int i = 0; i < Fft::kElements; ++i) {
     static_cast<Complex<T>*>(arrays.forward)[first + Fft::index(i)] = x[i];
     x[i] = static_cast<const Complex<T>*>(arrays.spectrum)[first + Fft::index(i)];
   }
-  Fft::inverse(x, shared[own]);
+  Fft::inverse(x, shared[own], *static_cast<const Tables*>(arrays.tables)...);
   for (int i = 0; i < Fft::kElements; ++i)
     static_cast<Complex<T>*>(arrays.inverse)[first + Fft::index(i)] = x[i];
 }
@@ -44,7 +59,7 @@ __global__ void __launch_bounds__(kPerBlock<Fft>* Fft::kThreads, 1) complex_rows
 // A row of bins has all kThreads * kBins, those beyond the middle too.
 template <class Fft, class T>
 __global__ void __launch_bounds__(kPerBlock<Fft>* Fft::kThreads, 1) real_rows(Arrays arrays) {
-  __shared__ typename Fft::Shared shared[kPerBlock<Fft>];
+  typename Fft::Shared* shared = block_shared<Fft>();
   const unsigned own = threadIdx.x / Fft::kThreads;
   const unsigned threads_before = (blockIdx.x * kPerBlock<Fft> + own) * Fft::kThreads;
   const unsigned first_sample = threads_before * Fft::kElements;

@@ -1,14 +1,13 @@
 """dfft/device.cuh under NVRTC, which has no standard header and needs no GPU."""
 
-import ctypes
 import os
 import re
 import unittest
 
-from project import SOURCE, cmake_setting
+from nvrtc import compile_source
+from project import SOURCE
 
-# An older NVRTC and its GPUs can be given here.
-NVRTC = ctypes.CDLL(os.environ.get("DFFT_TEST_NVRTC") or cmake_setting("CUDA_nvrtc_LIBRARY"))
+# The GPUs of an older NVRTC can be given here.
 GPUS = os.environ.get("DFFT_TEST_GPUS", "sm_75 sm_90").split()
 
 PROLOGUE = '#include "kernels.cuh"\nusing namespace dfft::device;\nusing namespace dfft::test;\n'
@@ -16,30 +15,9 @@ PROLOGUE = '#include "kernels.cuh"\nusing namespace dfft::device;\nusing namespa
 
 def compile_for(gpu, source):
     """Whether it compiles, and the log."""
-    program = ctypes.c_void_p()
-    NVRTC.nvrtcCreateProgram(
-        ctypes.byref(program), (PROLOGUE + source).encode(), b"test.cu", 0, None, None
-    )
-    options = [
-        "-std=c++17",
-        f"-arch={gpu}",
-        "--ptxas-options=-v",
-        f"-I{SOURCE / 'include'}",
-        f"-I{SOURCE / 'tests/gpu/kernels'}",
-    ]
-    words = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
-    status = NVRTC.nvrtcCompileProgram(program, len(options), words)
-    size = ctypes.c_size_t()
-    NVRTC.nvrtcGetProgramLogSize(program, ctypes.byref(size))
-    log = ctypes.create_string_buffer(size.value)
-    NVRTC.nvrtcGetProgramLog(program, log)
-    NVRTC.nvrtcDestroyProgram(ctypes.byref(program))
-    return status == 0, log.value.decode()
-
-
-def setUpModule():
-    # Code from the driver's cache comes without the assembler's report.
-    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    folders = [f"-I{SOURCE / 'include'}", f"-I{SOURCE / 'tests/gpu/kernels'}"]
+    cubin, log = compile_source(PROLOGUE + source, ["-std=c++17", f"-arch={gpu}", *folders])
+    return cubin is not None, log
 
 
 class Nvrtc(unittest.TestCase):
@@ -79,13 +57,13 @@ class Nvrtc(unittest.TestCase):
         self.assertEqual(self.local_bytes(GPUS[0], source), [1024])
 
     def test_bad_arguments_get_one_readable_error(self):
-        length = "the length must be from 1 to 4096, with no prime factor above 7"
+        length = "the length must be from 1 to 16384 complex floats or 8192 complex doubles, with"
         for fft, message in (
             ("BlockFft<11, float>", length),
-            ("BlockFft<8192, float>", length),
+            ("BlockFft<32768, float>", length),
             ("BlockFft<0, float>", length),
             ("RealBlockFft<-4, double>", length),
-            ("RealBlockFft<8192, double>", length),
+            ("RealBlockFft<32768, double>", length),
             ("BlockFft<256, int>", "the precision must be float or double"),
             ("BlockFft<256, float, 6>", "the elements per thread must divide the length"),
             ("RealBlockFft<256, float, 0>", "the elements per thread must divide the length"),
@@ -94,6 +72,7 @@ class Nvrtc(unittest.TestCase):
             ("BlockFft<256, float, 8, Exchange::kShuffles>", "shuffles need a number of threads"),
             ("ThreadFft<64, float>", "one thread transforms at most 32 points"),
             ("RealThreadFft<36, float>", "one thread transforms at most 32 points"),
+            ("BluesteinFft<130, float, BlockFft<256, float>>", "the padded transform must have"),
             ("ThreadFft<13, float>", length),
         ):
             with self.subTest(fft):

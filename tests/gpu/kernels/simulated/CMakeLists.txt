@@ -19,7 +19,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set(counts_banks ON)
   add_compile_options(-fsanitize=kernel-address --param=asan-stack=0 --param=asan-globals=0
     --param=asan-instrumentation-with-call-threshold=0)
-  link_libraries(simulated_banks)
   add_library(kernel_blocks OBJECT blocks_test.cu)
 endif()
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "../make_case.cuh"
-#include "simulator/banks.hpp"
+#include "simulator/profile.hpp"
 
 namespace dfft::test {
 namespace {
@@ -59,8 +59,10 @@ __global__ void write_with_stride(int stride) {
 
 template <class Word>
 void expect_of_stride(int stride, int requests, int conflicts) {
-  const simulator::BankUse use = simulator::bank_use_of(
-      [=] { succeed(launch_blocks(write_with_stride<Word>, 1, kThreads, stride)); });
+  const simulator::BankUse use =
+      simulator::profile_of([=] {
+        succeed(launch_blocks(write_with_stride<Word>, 1, kThreads, stride));
+      }).banks;
   expect(use.requests == requests && use.conflicts == conflicts,
          std::to_string(use.conflicts) + " conflicts in " + std::to_string(use.requests) +
              " requests for words of " + std::to_string(sizeof(Word)) + " bytes at stride " +
@@ -86,8 +88,9 @@ void powers_of_two_have_no_conflicts_and_other_lengths_few() {
     const Managed<Complex<double>> in(count);
     const Managed<Complex<double>> out(count);
     std::fill_n(in.get(), count, Complex<double>{});
-    const simulator::BankUse use = simulator::bank_use_of(
-        [&] { succeed(one.launch(in.get(), out.get(), in.get(), out.get())); });
+    const simulator::BankUse use = simulator::profile_of([&] {
+                                     succeed(one.launch(in.get(), out.get(), in.get(), out.get()));
+                                   }).banks;
     // Both directions write and read every point once at least, and a request has 128 bytes at
     // most.
     const int bytes = 4 * one.rows * one.length() * (one.single ? 4 : 8) * (one.real ? 1 : 2);

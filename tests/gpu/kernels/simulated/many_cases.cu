@@ -16,6 +16,11 @@ std::vector<Case> cases() {
       // Exchanges
       complex_case<256, double, 16, kShuffles>(), complex_case<1024, float, 32, kShuffles>(),
       real_case<192, float, 48, kShuffles>(), complex_case<16, float, 4, Exchange::kSharedMemory>(),
+      // The longest rows, twiddles as powers, and Bluestein's algorithm
+      complex_case<16384, float>(), real_case<16384, double>(),
+      complex_case<8192, float, 32, Exchange::kAutomatic, device::Twiddles::kPowers, 99 << 10>(),
+      bluestein_case<176, float, BlockFft<384, float, 24>>(),
+      bluestein_case<88, double, BlockFft<192, double, 24>>(),
       // Single threads
       thread_case<32, float>(), thread_case<21, float>(), thread_case<25, double>(),
       real_thread_case<32, double>(), real_thread_case<27, float>(),
