@@ -34,6 +34,28 @@ function(dfft_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+# Keeps the tests' generated kernels out of the home folder.
+set(kernel_cache DFFT_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel_cache)
+
+# simulated_test(NAME GPUS ENVIRONMENT COMMAND...): on so many simulated GPUs, if there is a simulator.
+# A test whose environment has DFFT_FUSE=0 gets a twin with 1, NAME.fused, for `ctest -C Long`.
+function(simulated_test name count environment)
+  if(NOT TARGET simulated)
+    return()
+  endif()
+  set(folder ${PROJECT_BINARY_DIR}/simulated)
+  list(APPEND environment SIMULATED_GPUS=${count} LD_LIBRARY_PATH=${folder} ${kernel_cache}
+    DFFT_TEST_LIBRARY=${folder}/libdfft.so.1 DFFT_TEST_MODULE=$<TARGET_FILE:simulated_cuda>)
+  set(name gpu.simulated.${name})
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+  if(DFFT_FUSE=0 IN_LIST environment)
+    list(TRANSFORM environment REPLACE DFFT_FUSE=0 DFFT_FUSE=1)
+    add_test(NAME ${name}.fused CONFIGURATIONS Long COMMAND ${ARGN})
+    set_tests_properties(${name}.fused PROPERTIES TIMEOUT 3600 ENVIRONMENT "${environment}")
+  endif()
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(cpu)
 add_subdirectory(capi)

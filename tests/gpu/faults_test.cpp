@@ -199,8 +199,8 @@ TEST_CASE("the caller's GPU stays current, and no other gets a context", "[alone
 TEST_CASE(
     "a batch larger than the GPUs is shared among them, in three streams each, within the limit") {
   constexpr std::int64_t kLimit = 300'000;
-  const ContextHandle context =
-      gpu_context({{"devices", "cuda:all"}, {"gpu_tile_memory", std::to_string(kLimit)}});
+  const ContextHandle context = gpu_context(
+      {{"devices", "cuda:all"}, {"gpu_tile_memory", std::to_string(kLimit)}, {"fuse", "0"}});
   const TransformCase job{DFFT_COMPLEX64, {2400, 64}, {1}};
   std::array<simulator::Usage, 4> before{};
   for (const int gpu : {0, 1, 2, 3}) before[gpu] = simulator::usage_of(gpu);
@@ -216,7 +216,7 @@ TEST_CASE(
 }
 
 TEST_CASE("plans share cuFFT's, and one stream's transforms share a work area") {
-  const ContextHandle context = gpu_context();
+  const ContextHandle context = gpu_context({{"fuse", "0"}});
   const std::array plans = {
       make_plan(context.get(), DFFT_COMPLEX64, {4096}, {0}),
       make_plan(context.get(), DFFT_COMPLEX64, {4096}, {0}, {{"norm", "ortho"}}),
@@ -234,7 +234,7 @@ TEST_CASE("plans share cuFFT's, and one stream's transforms share a work area") 
 }
 
 TEST_CASE(
-    "a stream that is being captured is refused, and work in others leaves the capture alone") {
+    "what a graph cannot hold is refused, and work in other streams leaves the capture alone") {
   const ContextHandle context = gpu_context();
   const PlanHandle plan = make_plan(context.get(), DFFT_COMPLEX64, {64}, {0}, {{"in_place", "1"}});
   const GpuArray data(context.get(), 64);
@@ -244,16 +244,26 @@ TEST_CASE(
     return dfft_exec(plan.get(), DFFT_FORWARD, data.get(), data.get(), stream.options(), nullptr);
   };
   cuda_ok(cudaStreamBeginCapture(captured.get(), cudaStreamCaptureModeGlobal));
-  check_failure(transform_in(captured), DFFT_ERROR_UNSUPPORTED, "CUDA graph");
+  dfft_request request = nullptr;
+  check_failure(
+      dfft_exec(plan.get(), DFFT_FORWARD, data.get(), data.get(), captured.options(), &request),
+      DFFT_ERROR_UNSUPPORTED, "pass NULL as request");
+  check_failure(dfft_allreduce(context.get(), data.get(), data.get(), 1, DFFT_COMPLEX64, DFFT_SUM,
+                               captured.options(), nullptr),
+                DFFT_ERROR_UNSUPPORTED, "only dfft_exec of a local plan");
+  ok(dfft_options_set(captured.options(), "completion", "host"));
+  check_failure(transform_in(captured), DFFT_ERROR_UNSUPPORTED, "use completion=stream");
+  ok(dfft_exec(plan.get(), DFFT_FORWARD, data.get(), data.get(), Stream(0, {}).options(), nullptr));
   ok(transform_in(other));
   copy_by_request(context.get(), data, other.options());
   CHECK_THAT(fate_of([&] { other.finish(); }), mentions("spoils a capture"));
   cudaGraph_t graph = nullptr;
   cuda_ok(cudaStreamEndCapture(captured.get(), &graph));
+  cuda_ok(cudaGraphDestroy(graph));
 }
 
 TEST_CASE("if cuFFT cannot plan, it gets the idle scratch memory and another try") {
-  const ContextHandle context = gpu_context();
+  const ContextHandle context = gpu_context({{"fuse", "0"}});
   const auto plan_with = [&](cufftResult code) {
     simulator::fail_call("cufftMakePlanMany64", code);
     make_plan(context.get(), DFFT_COMPLEX64, {48}, {0});
@@ -274,13 +284,18 @@ TEST_CASE("a failure anywhere is a status, and leaves the context usable and no 
        {"cufftMakePlanMany64", CUFFT_ALLOC_FAILED, DFFT_ERROR_MEMORY},
        {"cufftExec", CUFFT_EXEC_FAILED, DFFT_ERROR_DEVICE},
        {"cudaLaunchKernelEx", cudaErrorLaunchOutOfResources, DFFT_ERROR_DEVICE},
-       {"cudaMemcpyAsync", cudaErrorInvalidValue, DFFT_ERROR_DEVICE}}));
+       {"cudaMemcpyAsync", cudaErrorInvalidValue, DFFT_ERROR_DEVICE},
+       {"cuModuleLoadData", cudaErrorMemoryAllocation, DFFT_ERROR_MEMORY},
+       {"cuFuncSetAttribute", cudaErrorInvalidValue, DFFT_ERROR_DEVICE},
+       {"cuLaunchKernel", cudaErrorLaunchOutOfResources, DFFT_ERROR_DEVICE}}));
+  const bool of_driver = std::isupper(name[2]) != 0;  // which only generated kernels call
   const TransformCase job{DFFT_FLOAT64, {24, 40}, {1}, DFFT_INVERSE, {32}};
   const Trial trial(job);
   int spared = 0;
   for (bool unspent = false; !unspent; ++spared) {
-    const ContextHandle context =
-        gpu_context({{"devices", "cuda:0,cuda:1"}, {"gpu_tile_memory", "16000"}});
+    const ContextHandle context = gpu_context({{"devices", "cuda:0,cuda:1"},
+                                               {"gpu_tile_memory", "16000"},
+                                               {"fuse", of_driver ? "1" : "0"}});
     simulator::fail_call(name, code, spared);
     INFO(name << " after " << spared);
     try {
@@ -294,7 +309,9 @@ TEST_CASE("a failure anywhere is a status, and leaves the context usable and no 
   }
   CHECK(spared > 2);
   for (const int gpu : {0, 1})
-    CHECK(simulator::usage_of(gpu).bytes + simulator::usage_of(gpu).fft_plans == 0);
+    CHECK(simulator::usage_of(gpu).bytes + simulator::usage_of(gpu).fft_plans +
+              simulator::usage_of(gpu).modules ==
+          0);
 }
 
 // One rank's arrays, stream and plan. All four are made together.
@@ -361,7 +378,9 @@ TEST_CASE("with completion=stream no call waits for a GPU") {
   const auto rounds =
       static_cast<std::int64_t>(plan_query(team.jobs[1].plan.get(), "messages")) / 3;
   CHECK(after.nccl_messages - before.nccl_messages == 6 * (rounds + 1));
-  CHECK(after.kernels - before.kernels <= 2 * rounds);
+  CHECK(after.kernels + after.transforms - before.kernels - before.transforms ==
+        static_cast<std::int64_t>(plan_query(team.jobs[1].plan.get(), "launches")));
+  if (after.transforms > before.transforms) CHECK(after.kernels - before.kernels <= 2 * rounds);
 }
 
 TEST_CASE("one rank's lack of memory fails the call on all, and they go on") {

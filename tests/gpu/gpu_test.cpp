@@ -55,12 +55,13 @@ TEST_CASE("what cuFFT cannot do by itself") {
 }
 
 TEST_CASE("common layouts cost one call of cuFFT, and huge batches several") {
-  const ContextHandle context = gpu_context();
+  const ContextHandle context = gpu_context({{"fuse", "0"}});
   const auto forward_steps = [&](dfft_dtype dtype, const Ints& shape, const Ints& axes,
                                  const Settings& settings = {}) {
     const std::string text =
         description_of(make_plan(context.get(), dtype, shape, axes, settings).get());
-    return text.substr(text.find("forward:"), text.find("inverse:") - text.find("forward:"));
+    return text.substr(text.find("forward:"),
+                       text.find("forward: not fused") - text.find("forward:"));
   };
   CHECK(forward_steps(DFFT_COMPLEX64, {7, 9, 64}, {2}) ==
         "forward: cuFFT, complex64 to complex64, 63 of 64\n");
@@ -68,8 +69,10 @@ TEST_CASE("common layouts cost one call of cuFFT, and huge batches several") {
         "forward: cuFFT, complex64 to complex64, 9 of 64\n");
   CHECK(forward_steps(DFFT_FLOAT64, {5, 6, 7}, {0, 1, 2}, {{"in_place", "1"}}) ==
         "forward: cuFFT, float64 to complex128, 1 of 5x6x7\n");
-  CHECK(forward_steps(DFFT_COMPLEX64, {8, 1024, 512}, {1}) ==
-        "forward: cuFFT, complex64 to complex64, 512 of 1024, 8 times\n");
+  CHECK(forward_steps(DFFT_COMPLEX64, {4, 1024, 512}, {1}) ==
+        "forward: cuFFT, complex64 to complex64, 512 of 1024, 4 times\n");
+  CHECK(forward_steps(DFFT_COMPLEX64, {64, 1024, 512}, {1}) ==
+        "forward: copy\nforward: cuFFT, complex64 to complex64, 32768 of 1024\nforward: copy\n");
   CHECK_THAT(forward_steps(DFFT_FLOAT32, {1 << 23, 1009}, {1}), mentions("1064164 of 1009\n"));
 }
 

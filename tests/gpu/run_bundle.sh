@@ -8,6 +8,7 @@ export PATH=$here/bin:$PATH DFFT_TEST_MODULE=$here/lib/dfft/cuda.so
 export LD_LIBRARY_PATH=$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}:${CUDA_HOME:-/usr/local/cuda}/lib64
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
+export DFFT_KERNEL_CACHE=$logs/kernels
 passed=0
 failed=0
 

@@ -11,5 +11,6 @@ if(TARGET simulated)
   dfft_python_tests(gpu)
   set(folder ${PROJECT_BINARY_DIR}/simulated)
   set_property(TEST python.gpu APPEND PROPERTY ENVIRONMENT
+    ${kernel_cache}
     SIMULATED_GPUS=2 LD_LIBRARY_PATH=${folder} DFFT_TEST_LIBRARY=${folder}/libdfft.so.1)
 endif()

@@ -13,13 +13,17 @@ set(DFFT_PYTHON ${DFFT_PEERS_PYTHON})
 dfft_python_loads_library()
 dfft_python_tests(averages filters ranks stages stft)
 
-if(TARGET simulated)
-  set(folder ${PROJECT_BINARY_DIR}/simulated)
-  get_test_property(spectral.stft ENVIRONMENT environment)
-  list(APPEND environment SIMULATED_GPUS=5 LD_LIBRARY_PATH=${folder} DFFT_TEST_DEVICES=cuda
-    DFFT_TEST_LIBRARY=${folder}/libdfft.so.1)
-  add_test(NAME gpu.simulated.spectral COMMAND ${DFFT_PYTHON} -m run_unittest
-    averages_test filters_test ranks_test stages_test stft_test)
-  set_tests_properties(gpu.simulated.spectral PROPERTIES
-    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
-endif()
+get_test_property(spectral.stft ENVIRONMENT environment)
+list(APPEND environment DFFT_TEST_DEVICES=cuda)
+set(run ${DFFT_PYTHON} -m run_unittest)
+simulated_test(spectral 5 "${environment};DFFT_FUSE=0" ${run}
+  averages_test filters_test ranks_test stages_test stft_test)
+# The cases with the most to tell for each kernel that they compile.
+simulated_test(spectral.limits 3 "${environment};DFFT_FUSE=1" ${run}
+  averages_test.Welch.test_a_long_sum_keeps_its_precision_and_its_bits_on_any_threads
+  averages_test.Welch.test_results_whose_squares_the_type_cannot_hold
+  averages_test.Bins
+  stages_test.Stages.test_measures_over_the_whole_range_of_numbers
+  stages_test.Stages.test_silence_is_finite_and_nan_stays_in_its_row
+  stft_test.Filling
+  stft_test.Stft.test_the_clamp_is_for_each_signal)
