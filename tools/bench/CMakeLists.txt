@@ -32,7 +32,7 @@ if(DFFT_HAS_CUDA AND NOT DFFT_SANITIZE)
 endif()
 
 if(DFFT_HAS_NCCL)
-  add_executable(bench-gpu gpu.cpp)
+  add_executable(bench-gpu gpu.cpp gpu_pipelines.cpp)
   target_compile_options(bench-gpu PRIVATE -O1)
   target_link_libraries(bench-gpu PRIVATE dfft_bench_support dfft_cuda_headers
     CUDA::cudart CUDA::cufft ${DFFT_NCCL_LIBRARY})

@@ -1,6 +1,4 @@
 // bench-gpu: dfft beside plain cuFFT, plain NCCL and the PCIe link, and on more and more GPUs.
-#include <cuda_runtime_api.h>
-#include <cufft.h>
 #include <nccl.h>
 
 #include <algorithm>
@@ -10,97 +8,10 @@
 #include <map>
 #include <stdexcept>
 
-#include "measure.hpp"
+#include "gpu_support.hpp"
 
 namespace dfft::bench {
 namespace {
-
-using Shape = std::vector<std::int64_t>;
-using Context = std::shared_ptr<dfft_context_s>;
-using Options = std::shared_ptr<dfft_options_s>;
-using Plan = std::shared_ptr<dfft_plan_s>;
-using Buffer = std::shared_ptr<char>;
-
-constexpr std::int64_t kMiB = 1 << 20;
-
-struct Settings {
-  int gpus;
-  int rounds;
-  std::int64_t bytes;  // of the usual array
-};
-
-// Success is 0 in all three libraries.
-template <class Result>
-void vendor(Result result) {
-  if (result != Result{})
-    throw std::runtime_error("CUDA, cuFFT or NCCL failed with " + std::to_string(result));
-}
-
-Options make_options(const std::map<const char*, std::string>& values) {
-  dfft_options options = nullptr;
-  check(dfft_options_create(&options));
-  Options owner(options, dfft_options_destroy);
-  for (const auto& [key, text] : values) check(dfft_options_set(options, key, text.c_str()));
-  return owner;
-}
-
-Context make_context(const std::string& devices) {
-  dfft_context context = nullptr;
-  check(dfft_init(make_options({{"devices", devices}}).get(), &context));
-  return {context, dfft_finalize};
-}
-
-// Over the last `rank` axes. Unscaled, as cuFFT is.
-Plan make_plan(dfft_context context, dfft_dtype dtype, const Shape& shape, int rank) {
-  constexpr std::int32_t kAxes[] = {-3, -2, -1};
-  dfft_plan plan = nullptr;
-  check(dfft_plan_fft(
-      context, dtype, static_cast<std::int32_t>(shape.size()), shape.data(), rank, kAxes + 3 - rank,
-      make_options({{"norm", "none"}, {"spectrum_layout", "transposed"}}).get(), &plan));
-  return {plan, dfft_plan_destroy};
-}
-
-// Zeros.
-Buffer make_buffer(dfft_context context, dfft_memory memory, std::int64_t bytes) {
-  dfft_buffer buffer = nullptr;
-  check(dfft_buffer_create(context, memory, bytes, nullptr, &buffer));
-  const std::shared_ptr<dfft_buffer_s> owner(buffer, dfft_buffer_destroy);
-  void* first = nullptr;
-  check(dfft_buffer_pointer(buffer, &first));
-  check(dfft_copy(context, std::vector<char>(bytes).data(), first, bytes, nullptr, nullptr));
-  return {owner, static_cast<char*>(first)};
-}
-
-std::int64_t bytes_of(const Plan& plan, dfft_side side) {
-  std::int64_t bytes = 0;
-  check(dfft_plan_bytes(plan.get(), side, &bytes));
-  return bytes;
-}
-
-// A stream of the current GPU, and the options that leave work in it.
-struct Stream {
-  Stream() {
-    vendor(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking));
-    check(dfft_options_set_pointer(options.get(), "stream", handle));
-  }
-  ~Stream() { cudaStreamDestroy(handle); }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-
-  // Until the GPU has done all the calls.
-  template <class Work>
-  Contender timed(Work work) const {
-    return [this, work](std::int64_t calls) {
-      const double start = now();
-      for (std::int64_t call = 0; call < calls; ++call) work();
-      vendor(cudaStreamSynchronize(handle));
-      return now() - start;
-    };
-  }
-
-  cudaStream_t handle = nullptr;
-  Options options = make_options({{"completion", "stream"}});
-};
 
 void print_heading(const char* title, const char* peer) {
   std::printf("\n## %s\n\n| Case | dfft | %s | Speed ratio | Target |\n|---|---|---|---|---|\n",
@@ -116,13 +27,6 @@ void print_row(const std::string& name, const std::vector<Rounds>& times, double
   target > 0 ? std::printf(" %.2f: %s |\n", target, ratio.median >= target ? "met" : "missed")
              : std::puts(" |");
   std::fflush(stdout);
-}
-
-std::string text_of(const Shape& shape) {
-  std::string text;
-  for (const std::int64_t side : shape)
-    text.append(text.empty() ? "" : "x").append(std::to_string(side));
-  return text;
 }
 
 // ---- One GPU ----
@@ -143,39 +47,18 @@ void compare_with_cufft(dfft_context context, cufftType type, const Shape& shape
   void* const out = (type == CUFFT_C2R ? signal : spectrum).get();
   const Stream stream;
 
-  cufftHandle peer = 0;
-  std::vector<long long> lengths(shape.begin() + 1, shape.end());
-  std::size_t work_bytes = 0;
-  vendor(cufftCreate(&peer));
-  vendor(cufftSetAutoAllocation(peer, 0));
-  vendor(cufftMakePlanMany64(peer, rank, lengths.data(), nullptr, 1, 1, nullptr, 1, 1, type,
-                             shape[0], &work_bytes));
-  const Buffer work =
-      make_buffer(context, DFFT_MEMORY_DEVICE, static_cast<std::int64_t>(work_bytes));
-  vendor(cufftSetWorkArea(peer, work.get()));
-  vendor(cufftSetStream(peer, stream.handle));
-
+  const Cufft peer(context, type, shape, stream);
   const Contender ours = stream.timed([&] {
     check(dfft_exec(plan.get(), type == CUFFT_C2R ? DFFT_INVERSE : DFFT_FORWARD, in, out,
                     stream.options.get(), nullptr));
   });
-  const Contender theirs = stream.timed([&] {
-    using Single = cufftComplex*;
-    using Double = cufftDoubleComplex*;
-    vendor(
-        type == CUFFT_R2C   ? cufftExecR2C(peer, static_cast<float*>(in), static_cast<Single>(out))
-        : type == CUFFT_C2R ? cufftExecC2R(peer, static_cast<Single>(in), static_cast<float*>(out))
-        : type == CUFFT_C2C
-            ? cufftExecC2C(peer, static_cast<Single>(in), static_cast<Single>(out), CUFFT_FORWARD)
-            : cufftExecZ2Z(peer, static_cast<Double>(in), static_cast<Double>(out), CUFFT_FORWARD));
-  });
+  const Contender theirs = stream.timed([&] { peer.run(in, out); });
   const std::map<cufftType, const char*> names = {
       {CUFFT_R2C, "float32 "},
       {CUFFT_C2C, "complex64 "},
       {CUFFT_Z2Z, "complex128 "},
       {CUFFT_C2R, "float32 inverse, which cuFFT lets destroy its input, "}};
   print_row(names.at(type) + text_of(shape), take_turns({ours, theirs}, settings.rounds), 0.95);
-  vendor(cufftDestroy(peer));
 }
 
 void resident_transforms(const Settings& settings) {
@@ -363,16 +246,18 @@ void collectives(const Settings& settings) {
   team.each([&](int rank) { vendor(ncclCommAbort(peers[rank])); });
 }
 
-void run(bool brief) {
+void run(bool brief, bool only_planning) {
   const Context context = make_context("cuda:all");
   const char* devices = nullptr;
   std::int64_t gpus = 0;
   check(dfft_query_text(context.get(), "devices", &devices));
   check(dfft_query(context.get(), "gpus", &gpus));
   const Settings settings{static_cast<int>(gpus), brief ? 1 : 15, brief ? 16 * 1024 : 256 * kMiB};
+  if (only_planning) return print_planning_times(settings);
   std::printf(
       "%s\n\nMedians of %d rounds. A ratio is the peer's time over dfft's, with its quartiles.\n",
       devices, settings.rounds);
+  pipelines(settings);
   resident_transforms(settings);
   host_arrays(settings);
   if (gpus == 1) return;
@@ -384,11 +269,14 @@ void run(bool brief) {
 }  // namespace dfft::bench
 
 int main(int argc, char** argv) try {
-  const bool brief = argc == 2 && std::string(argv[1]) == "--brief";
-  if (argc > 1 && !brief) {
+  const std::vector<std::string> flags(argv + 1, argv + argc);
+  const bool brief = std::ranges::count(flags, "--brief") == 1;
+  const bool only_planning = std::ranges::count(flags, "--planning") == 1;
+  if (std::ssize(flags) != (brief ? 1 : 0) + (only_planning ? 1 : 0)) {
     std::fputs(
-        "usage: bench-gpu [--brief]\n--brief runs each comparison once, on tiny arrays, to see "
-        "that it works.\n",
+        "usage: bench-gpu [--brief] [--planning]\n--brief runs a few comparisons once, on tiny "
+        "arrays, to see "
+        "that they work.\n--planning prints only the seconds that each plan takes to make.\n",
         stderr);
     return 2;
   }
@@ -396,7 +284,7 @@ int main(int argc, char** argv) try {
     std::fprintf(stderr, "skipped: %s\n", dfft_last_error());
     return 77;
   }
-  dfft::bench::run(brief);
+  dfft::bench::run(brief, only_planning);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "bench-gpu: %s\n", error.what());
