@@ -5,7 +5,8 @@ project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # For the library, its MPI module and the command.
 build_packages=(g++ cmake ninja-build pkgconf libhwy-dev libspdlog-dev libcli11-dev libsndfile1-dev
-  libsoxr-dev libcairo2-dev libopenmpi-dev openmpi-bin)
+  libmpg123-dev libogg-dev libsoxr-dev libcsv-dev libjansson-dev libglib2.0-dev libcairo2-dev
+  libpugixml-dev libopenmpi-dev openmpi-bin)
 # For the other modules, the tests and the benchmarks.
 test_packages=(libgloo-dev catch2 libfftw3-dev libfftw3-mpi-dev python3-numpy gfortran alsa-utils
   iproute2 python3-venv abigail-tools)

@@ -1,8 +1,10 @@
 """dfft fft along any axes, back again, and within little memory, against NumPy."""
 
+import re
+
 import numpy as np
 from case import MIB, CommandCase, dfft_run, noise
-from project import uninstrumented
+from project import DFFT, run, uninstrumented
 
 LITTLE = ("--memory", "1M", "--threads", 1)
 
@@ -77,9 +79,12 @@ class Axes(CommandCase):
                     noise((2, 120_000), dtype), [1], length, "ortho", flags=[*LITTLE, *flags]
                 )
 
-    def test_what_cannot_be_done_in_passes_comes_with_a_remedy(self):
-        self.save_zeros((200_000, 2))
-        self.assert_refused("raise --memory", "axis 0", command=["fft", "--axes", 0, *LITTLE])
+    def test_long_lines_along_a_leading_axis(self):
+        for order in "CF":
+            with self.subTest(order):
+                self.check(noise((200_000, 3)).copy(order), [0], flags=LITTLE)
+        self.check(noise((2, 9000, 7), complex), [1], [8000], flags=[*LITTLE, "--inverse"])
+        self.check(noise((150, 140, 3)), [1, 0], flags=LITTLE, launcher=dfft_run(2))
 
     def test_ranks_share_one_transform(self):
         for shape, dtype, axes, lengths, flags in (
@@ -105,7 +110,7 @@ class Memory(CommandCase):
         self.save_zeros((2**23,))
         for command in (
             ["stft"],
-            ["features"],
+            ["features", "--sample-rate", 16000],
             ["psd"],
             ["bins", "--frequencies=0.1", "--window=hann"],
         ):
@@ -113,6 +118,21 @@ class Memory(CommandCase):
                 self.assertLess(
                     self.peak_memory(*command, "--memory", "32M", "--threads", 2), 32 * MIB
                 )
+
+    def test_the_memory_that_a_refusal_asks_for_is_enough(self):
+        np.save(self.folder / "blur.npy", np.ones((9, 9), np.float32))
+        for shape, command in (
+            ((2**20,), ["psd", "--window-length", 500_000]),
+            ((2**19,), ["stft", "--length", 250_007, "--hop", 250_000]),
+            ((2**22,), ["fft", "--window", "hann"]),
+            ((40, 50_000), ["convolve", "--filter", self.folder / "blur.npy", "--axes", "all"]),
+        ):
+            with self.subTest(command[0]):
+                self.save_zeros(shape)
+                words = [*command, "--threads", 2, "--memory"]
+                refusal = run(DFFT, *words, "32M", self.input, "-o", self.output).stderr
+                enough = int(re.search(r"raise --memory to (\d+)M", refusal)[1])
+                self.assertLess(self.peak_memory(*words, f"{enough}M"), enough * MIB)
 
     def test_each_rank_holds_a_part_of_the_array(self):
         self.save_zeros((128, 256, 256))  # 32 MiB, and as much again for its spectrum

@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+import struct
 
 import numpy as np
 from case import CommandCase, noise
@@ -24,6 +25,36 @@ class Output(CommandCase):
         self.assert_spectrum(self.fft(), self.signal)
         self.assertEqual(stat.S_IMODE(self.output.stat().st_mode), 0o660)
         self.assertEqual(sorted(self.folder.iterdir()), [self.input, self.output])
+
+    def test_an_earlier_output_keeps_its_group(self):
+        others = {4321} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+        if not others:
+            self.skipTest("needs a second group")
+        self.output.touch()
+        os.chown(self.output, -1, min(others))
+        self.fft()
+        self.assertEqual(self.output.stat().st_gid, min(others))
+
+    def test_an_earlier_output_keeps_its_acl_and_gains_none(self):
+        # Tag, permissions and id of: the owner, user 77, the group, the mask, and the others.
+        entries = [1, 6, -1, 2, 4, 77, 4, 0, -1, 16, 4, -1, 32, 0, -1]
+        acl = struct.pack("<I" + "HHi" * 5, 2, *entries)
+        self.output.touch()
+        try:
+            os.setxattr(self.folder, "system.posix_acl_default", acl)
+        except OSError:
+            self.skipTest("needs a file system with ACLs")
+        self.fft()
+        self.assertNotIn("system.posix_acl_access", os.listxattr(self.output))
+        os.removexattr(self.folder, "system.posix_acl_default")
+        os.setxattr(self.output, "system.posix_acl_access", acl)
+        self.fft()
+        self.assertEqual(os.getxattr(self.output, "system.posix_acl_access"), acl)
+
+    def test_closed_standard_streams(self):
+        closed = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh"]
+        self.assert_spectrum(self.fft("--log", "debug", launcher=closed), self.signal)
+        self.assertEqual(run(*closed, DFFT, "fft", self.input, "-o", "-").returncode, 1)
 
     def test_a_symbolic_link_is_followed(self):
         (self.folder / "results").mkdir()

@@ -36,6 +36,16 @@ class Ranks(CommandCase):
         self.input.write_bytes(wav_bytes(samples))
         self.assert_spectrum(self.fft(launcher=mpirun(2)), samples)
 
+    def test_many_files_are_dealt_out(self):
+        signals = [noise((2, length)) for length in (8, 9, 10)]
+        for number, signal in enumerate(signals):
+            np.save(self.folder / f"{number}.npy", signal)
+        output_of(
+            *mpirun(2), DFFT, "fft", self.folder, "-o", self.folder / "out", "--transport", "mpi"
+        )
+        for number, signal in enumerate(signals):
+            self.assert_spectrum(np.load(self.folder / f"out/{number}.npy"), signal)
+
     def test_demo_collects_the_peaks_of_all_ranks(self):
         np.save(self.input, np.cos(2 * np.pi * np.outer([3, 5, 7], np.arange(32)) / 32))
         lines = output_of(*mpirun(2), DFFT, "demo", self.input).splitlines()
@@ -64,6 +74,8 @@ class Ranks(CommandCase):
         self.assert_fails_with_rank_1_elsewhere([self.input, "-o", "out.npy"], "rank 1", "shared")
         np.save(self.folder / "far/in.npy", noise((9, 64)))
         self.assert_fails_with_rank_1_elsewhere(["in.npy", "-o", self.output], "(8, 64)", "(9, 64)")
+        np.save(self.folder / "far/in.npy", 2 * noise((8, 64)))
+        self.assert_fails_with_rank_1_elsewhere(["in.npy", "-o", "-"], "checksum")
 
     def test_one_rank_fails_in_the_middle_of_its_work(self):
         process = self.start_long_run(mpirun(2))
@@ -89,6 +101,14 @@ class WithoutMpi(CommandCase):
         self.input.write_bytes(self.input.read_bytes()[:-1])
         result = run(*launcher, DFFT, "fft", self.input, "-o", self.output)
         self.assertEqual((result.returncode, result.stderr.count("is truncated")), (1, 1))
+
+    def test_ranks_whose_commands_differ(self):
+        np.save(self.input, noise((8, 64)))
+        for words in ("-o $0/out$DFFT_RUN_RANK.npy", "-o $0/out.npy --length 6$DFFT_RUN_RANK"):
+            script = f'"$1" fft "$2" {words}'
+            result = run(*dfft_run(2), "sh", "-c", script, self.folder, DFFT, self.input)
+            self.assertEqual((result.returncode, list(self.folder.iterdir())), (1, [self.input]))
+            self.assertIn("--rendezvous none", result.stderr)
 
 
 @needs_mpi

@@ -41,6 +41,35 @@ class Csv(CommandCase):
         self.input = self.folder / "spectrum.CSV"
         self.assert_close(self.fft("--inverse", "--real"), signal, float)
 
+    def save_spectrum(self, signal, *flags):
+        np.save(self.folder / "signal.npy", signal)
+        self.input = self.folder / "spectrum.csv"
+        output_of(DFFT, "fft", self.folder / "signal.npy", "-o", self.input, *flags)
+
+    def test_a_spectrum_tells_its_signals_type_length_and_rate(self):
+        for signal in (noise(16, float), noise(17, float), noise(16, complex), noise(17, complex)):
+            with self.subTest(length=len(signal), dtype=signal.dtype):
+                self.save_spectrum(signal, "--sample-rate", 250)
+                self.assert_close(self.fft("--inverse"), signal, signal.dtype)
+                np.testing.assert_allclose(
+                    self.csv("fft", "--inverse")[1][:, 0], np.arange(len(signal)) / 250
+                )
+
+    def test_what_cannot_be_inverted_is_refused(self):
+        for signal, forward, inverse, cause in (
+            (noise(16), ["--kind", "db"], [], "phase"),
+            (np.ones(17), ["--sample-rate", 250], [], "16 or of 17 samples; give --length"),
+            (noise(16, complex), [], ["--real"], "leave out --real"),
+            (noise((4, 6)), ["--axes", "all"], [], "several axes"),
+        ):
+            with self.subTest(cause):
+                self.save_spectrum(signal, *forward)
+                self.assert_refused(cause, command=["fft", "--inverse", *inverse])
+        output_of(
+            DFFT, "bins", self.folder / "signal.npy", "--frequencies", "0,.1,.4", "-o", self.input
+        )
+        self.assert_refused("its frequencies", command=["fft", "--inverse"])
+
     def test_names_stay_text(self):
         self.input.write_text(AWKWARD)
         header, _ = self.csv("fft")
@@ -135,7 +164,7 @@ class Svg(CommandCase):
     def test_names_stay_text(self):
         self.input = self.folder / "<i>&\udcff.csv"
         self.input.write_text(AWKWARD)
-        self.assertLessEqual({"<i>&ÿ.csv", '=1+2, "x"', "<b>&é"}, set(self.plot("fft").texts))
+        self.assertLessEqual({"<i>&\ufffd.csv", '=1+2, "x"', "<b>&é"}, set(self.plot("fft").texts))
 
     def test_values_without_a_range(self):
         for values in ([0, 0, 0, 0], [1], [np.nan, 1], [np.inf, 1], [1e308, -1e308, 1e-308]):

@@ -1,7 +1,9 @@
 """dfft fft on sound files, against NumPy."""
 
+import struct
+
 import numpy as np
-from case import CommandCase
+from case import CommandCase, noise
 from sounds import FLOAT, LOSSLESS, LOSSY, PCM, RATE, chunk, wav_bytes, write_with_libsndfile
 
 TAGS = chunk(b"LIST", b"INFO" + chunk(b"ISFT", b"recorder\0\0"))
@@ -20,7 +22,13 @@ class Sounds(CommandCase):
 
     def check_wav(self, samples, *arguments, **keywords):
         self.input.write_bytes(wav_bytes(samples, *arguments, **keywords))
-        self.assert_spectrum(self.fft(), samples)
+        wide = arguments in ((32, PCM), (64, FLOAT))
+        self.assert_spectrum(self.fft(), samples.astype(float) if wide else samples)
+
+    def test_wide_samples_keep_their_precision(self):
+        samples = np.random.default_rng(3).integers(-(2**31), 2**31, (2, 500)) / 2**31
+        self.check_wav(samples, 32, PCM)
+        self.check_wav(samples / 3, 64, FLOAT)
 
     def test_encodings(self):
         for bits, code in ((8, PCM), (16, PCM), (24, PCM), (32, PCM), (32, FLOAT), (64, FLOAT)):
@@ -61,7 +69,7 @@ class Sounds(CommandCase):
             whole = wav_bytes(samples_of((2, 1000)), form=form)
             with self.subTest(form):
                 self.input.write_bytes(whole[:-4])
-                self.assert_refused("is truncated", "promises 4000 bytes", "has 3996")
+                self.assert_refused("is truncated", "promises 1000 samples", "has 999")
                 self.input.write_bytes(whole[:30])
                 self.assert_refused("in.sound is a damaged")
 
@@ -131,6 +139,57 @@ class Sounds(CommandCase):
         np.testing.assert_array_equal(self.fft(), expected)
         self.input.write_bytes(tagged[:-10])
         self.assert_refused("is truncated")
+
+    def test_a_cut_within_the_last_block_of_adpcm(self):
+        write_with_libsndfile(self.input, samples_of((1, 1000)), 0x010012)
+        self.assertEqual(self.fft("--length", 1000).shape, (501,))
+        self.input.write_bytes(self.input.read_bytes()[:-10])
+        self.assert_refused("is truncated")
+
+    def test_an_aiff_from_a_pipe(self):
+        samples = samples_of((2, 1000))
+        write_with_libsndfile(self.input, samples, LOSSLESS["aiff"])
+        contents = bytearray(self.input.read_bytes())
+        for name, offset, value in (
+            (b"FORM", 4, 0x7F00002E),
+            (b"COMM", 10, 0x7F000000 // 4),
+            (b"SSND", 4, 0x7F000008),
+        ):
+            struct.pack_into(">I", contents, contents.index(name) + offset, value)
+        self.input.write_bytes(contents)
+        self.assert_spectrum(self.fft(), samples)
+
+    def test_a_pipe_from_libsndfile_repeats_its_header(self):
+        samples = samples_of((2, 1000))
+        for name in ("w64", "caf"):
+            with self.subTest(name):
+                write_with_libsndfile(self.input, samples[:, :0], LOSSLESS[name])
+                header = self.input.read_bytes()
+                write_with_libsndfile(self.input, samples, LOSSLESS[name])
+                data = self.input.read_bytes()[len(header) :]
+                self.input.write_bytes(2 * header + data + header)
+                self.assert_spectrum(self.fft(), samples)
+                self.input.write_bytes(2 * header + data[:-8])
+                self.assert_refused("is truncated")
+
+    def test_an_mp3_without_a_count_is_read_to_its_last_frame(self):
+        # Silent frames of 576 samples at 24 kHz. The first is long, so an estimate falls short.
+        frames = b"\xff\xf3\xe4\xc0" + bytes(476) + (b"\xff\xf3\x14\xc0" + bytes(20)) * 99
+        for tail in (b"", bytes(3000), b"TAG" + bytes(125), b"APETAGEX" + noise(5000).tobytes()):
+            with self.subTest(tail[:8]):
+                self.input.write_bytes(frames + tail)
+                self.assertEqual(self.fft().shape, (100 * 576 // 2 + 1,))
+        self.input.write_bytes(frames[:-5])
+        self.assert_refused("is truncated")
+        self.input.write_bytes(frames + b"a hole" + frames)
+        self.assert_refused("is damaged at byte")
+
+    def test_raw_samples_are_not_mpeg(self):
+        for seed in range(8):
+            samples = np.random.default_rng(seed).integers(-3, 3, 30_000).astype("<i2")
+            samples[:2] = [(-1, 0), (-1025, 0x90)][seed % 2]
+            self.input.write_bytes(samples.tobytes())
+            self.assert_refused("is neither", "--iq")
 
     def test_a_chain_of_ogg_streams_is_not_read_as_its_first(self):
         write_with_libsndfile(self.input, samples_of((1, 5000)) / 2, LOSSY["ogg"])

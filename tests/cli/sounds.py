@@ -27,12 +27,14 @@ def encode(samples, bits, code):
     return integers.view(np.uint8).reshape(-1, 4)[:, : bits // 8].tobytes()
 
 
-def wav_bytes(samples, bits=16, code=PCM, *, form="plain", length=None, before=b"", after=b""):
+def wav_bytes(
+    samples, bits=16, code=PCM, *, rate=RATE, form="plain", length=None, before=b"", after=b""
+):
     """`form` is plain, extensible or rf64; `length` replaces the data's true length."""
     channels = len(np.atleast_2d(samples))
     frame = channels * bits // 8
     tag = EXTENSIBLE if form == "extensible" else code
-    fmt = struct.pack("<HHIIHH", tag, channels, RATE, RATE * frame, frame, bits)
+    fmt = struct.pack("<HHIIHH", tag, channels, rate, rate * frame, frame, bits)
     if form == "extensible":
         fmt += struct.pack("<HHIH", 22, bits, 0, code) + GUID_TAIL
     data = encode(samples, bits, code)
@@ -59,6 +61,7 @@ LOSSLESS = {
     "w64": 0x0B0002,
     "flac": 0x170002,
     "caf": 0x180002,
+    "nist": 0x070002,
     "rifx": 0x20010002,
 }
 LOSSY = {"ogg": 0x200060, "mp3": 0x230082}

@@ -16,7 +16,8 @@ def wide(values):
     return values.astype(np.result_type(values, float))
 
 
-def whisper_features(audio):
+def whisper_features(audio, samples=480_000):
+    audio = np.pad(audio, (0, max(samples - len(audio), 0)))
     power = librosa.feature.melspectrogram(
         y=wide(audio), sr=16000, n_fft=400, hop_length=160, n_mels=80, pad_mode="reflect"
     )
@@ -84,7 +85,9 @@ class Spectral(CommandCase):
         signals = np.array([fading, fading[::-1] / 100])
         power = librosa.feature.melspectrogram(y=wide(signals), sr=RATE)
         expected = np.array([librosa.power_to_db(one) for one in power])
-        for result in self.each_way(signals, "features", "--sample-rate", RATE):
+        for result in self.each_way(
+            signals, "features", "--preset", "librosa", "--sample-rate", RATE
+        ):
             self.assert_within(result, expected, 1e-3)
 
     @unittest.skipUnless(RECORDINGS, "needs the recordings of alsa-utils")
@@ -97,6 +100,84 @@ class Spectral(CommandCase):
                 )
                 self.assert_within(self.dfft(*flags, "--resample"), whisper_features(audio), 1e-4)
         self.assert_refused("48000 Hz", "16000 Hz", "--resample", command=flags)
+
+    def test_whisper_mixes_and_fills_unless_told_not_to(self):
+        stereo = noise((2, 4000), np.int16) / np.float32(2**15)
+        self.input.write_bytes(wav_bytes(stereo, rate=16000))
+        flags = ["features", "--preset", "whisper"]
+        for more in ([], ["--memory", "1M"]):
+            self.assert_within(self.dfft(*flags, *more), whisper_features(stereo.mean(0)), 1e-4)
+        expected = np.array([whisper_features(channel, 0) for channel in stereo])
+        self.assert_within(self.dfft(*flags, "--keep-channels", "--pad-to", 0), expected, 1e-4)
+        np.save(self.input, stereo)  # the rows of an array are clips
+        self.assert_within(self.dfft(*flags, "--sample-rate", 16000, "--pad-to", 0), expected, 1e-4)
+
+    def test_features_need_a_rate_and_a_scale(self):
+        counts = noise(5000, np.int16)
+        np.save(self.input, counts)
+        self.assert_refused("no sample rate", "--sample-rate", command=["features"])
+        flags = ["features", "--sample-rate", RATE, "--kind", "mel"]
+        self.assert_refused("integers", "--full-scale", command=flags)
+        expected = librosa.feature.melspectrogram(y=counts / 32768, sr=RATE, dtype=float)
+        self.assert_close(self.dfft(*flags, "--full-scale", 32768), expected, float, 1000)
+        np.savetxt(self.input, counts, "%d")
+        self.assert_refused("integers", "--full-scale", command=flags)
+
+    def test_decibels_have_a_floor_only_with_a_preset(self):
+        signal = noise(4096, float) * np.logspace(-15, -9, 4096)
+        np.save(self.input, signal)
+        power = abs(librosa.stft(signal, n_fft=256)) ** 2
+        flags = ["stft", "--length", 256, "--kind", "db"]
+        self.assert_within(self.dfft(*flags), 10 * np.log10(power), 1e-6)
+        self.assert_within(
+            self.dfft(*flags, "--preset", "librosa"), librosa.power_to_db(power), 1e-6
+        )
+
+    def test_messages_name_the_users_flags(self):
+        np.save(self.input, noise(100))
+        self.assert_refused("in.npy has 100 samples", "--length", command=["stft", "--center", 0])
+        flags = ["features", "--sample-rate", RATE, "--mel-min", 900, "--mel-max", 800]
+        self.assert_refused("--mel-min", command=flags)
+
+    def test_resampling_keeps_double_precision(self):
+        times = np.arange(9600) / 48000
+        tone = 1e6 + 1e-3 * np.cos(2 * np.pi * 500 * times)
+        np.savetxt(self.input, np.c_[times, tone], header="time v")
+        flags = [
+            "--frequencies",
+            500,
+            "--window",
+            "hann",
+            "--scaling",
+            "spectrum",
+            "--kind",
+            "magnitude",
+        ]
+        level = self.dfft("bins", *flags, "--resample", "--sample-rate", 16000)
+        self.assert_within(level, np.array([5e-4]), 2e-5)
+
+    def test_bins_with_a_symmetric_window(self):
+        signal = noise(1000, float)
+        np.save(self.input, signal)
+        window = scipy.signal.windows.hann(1000)
+        flags = ["--window", "hann", "--window-symmetric", 1, "--scaling", "spectrum"]
+        expected = np.fft.rfft(signal * window)[100:101] / window.sum()
+        self.assert_within(self.dfft("bins", "--frequencies", 0.1, *flags), expected, 1e-14)
+
+    def test_a_correlation_peaks_at_its_lag(self):
+        sent = noise(40, float)
+        np.save(self.input, np.r_[np.zeros(7), sent, np.zeros(54)])
+        for mode in ("full", "same", "valid", "circular"):
+            with self.subTest(mode):
+                flags = ["--correlate", "--mode", mode, "--sample-rate", 100]
+                header, numbers = self.csv(*self.filter_of(sent), *flags)
+                self.assertEqual((header[0], numbers[numbers[:, 1].argmax(), 0]), ("lag (s)", 0.07))
+
+    def test_convolve_along_a_leading_axis(self):
+        signal, taps = noise((60_000, 3)), noise(20)
+        expected = scipy.signal.fftconvolve(wide(signal), wide(taps)[:, None], axes=0)
+        for result in self.each_way(signal, *self.filter_of(taps), "--axes", 0):
+            self.assert_close(result, expected, np.float32)
 
     def test_a_rate_that_a_file_does_not_have(self):
         samples = noise((2, 5000), np.int16) / np.float32(2**16)
@@ -172,7 +253,7 @@ class Spectral(CommandCase):
     def test_empty_inputs(self):
         commands = (
             ["stft"],
-            ["features"],
+            ["features", "--sample-rate", RATE],
             ["psd"],
             ["bins", "--frequencies", 0.1],
             self.filter_of(noise(3)),

@@ -20,6 +20,19 @@ GERMAN = table(separator=";").replace(".", ",")
 STAMPS = [f"2024-03-31T01:59:59.{994 + 2 * i}+01:00" for i in range(3)]
 STAMPS += [f"2024-03-31T03:00:00.00{2 * i}+02:00" for i in range(3)]  # summer time begins
 
+MICROS = [str(2000 * i) for i in range(6)]
+COUNTS = list("012345")
+EMPTY = [""] * 6
+NOON = [f"11:59:59.99{4 + 2 * i} AM" for i in range(3)] + [
+    f"12:00:00.00{2 * i} PM" for i in range(3)
+]
+MIDNIGHT = [f"23:59:59.99{4 + 2 * i}" for i in range(3)] + [f"00:00:00.00{2 * i}" for i in range(3)]
+LABVIEW = (
+    "LabVIEW Measurement,\nWriter_Version,2\nTime,10:20:30.5\n***End_of_Header***,\n\n"
+    "Channels,2,,\nSamples,6,6,\nX0,0.0E+0,0.0E+0,\nDelta_X,0.002000,0.002000,\n"
+    "***End_of_Header***,,,\n"
+)
+
 UNTIDY = {
     "clean": CLEAN,
     "CR LF": CLEAN.replace("\n", "\r\n"),
@@ -27,7 +40,9 @@ UNTIDY = {
     "no last line end": CLEAN.strip(),
     "byte-order mark": "\ufeff" + table(header=""),
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "a code page": table(header="time,ток,напряжение\n").encode("cp1251"),
+    "microseconds in Latin-1": table(MICROS, A, B, header="t [µs],a,b\n").encode("latin-1"),
     "Latin-1": table(header="Zeit,Höhe,Wärme\n").encode("latin-1"),
     "titles": "Run 5 of 2024,,\n,,\nGain,2\n\n" + CLEAN,
     "comments": "# 2024-03-01\n" + table(header="# time,a,b\n", separator=" ") + "# end\n",
@@ -51,6 +66,59 @@ UNTIDY = {
     "since 1970": table([str(1700000000000 + 2 * i) for i in range(6)], A, B),
     "time stamps": table(STAMPS, A, B),
     "units in cells": table(TIMES, [f"{value} mV" for value in A], B),
+    "LabVIEW without times": table(
+        EMPTY, A, B, header=LABVIEW + "X_Value,a,b,Comment\n", separator="\t"
+    ),
+    "LabVIEW with a time for each": table(
+        TIMES, A, TIMES, B, header=LABVIEW + "X_Value,a,X_Value,b,Comment\n", separator="\t"
+    ).replace(".", ","),
+    "settings beside the data": table(
+        ["Record Length", "Source", *EMPTY[:4]],
+        ["6", "CH1", *EMPTY[:4]],
+        EMPTY,
+        TIMES,
+        A,
+        B,
+        header="",
+    ),
+    "settings and no names": table(header="Length,6,\nMode,Fast,\nWaveform Data,\n"),
+    "a rate above": table(A, B, header="Sample rate:,0.5,kHz\na,b\n"),
+    "a step above an index": table(COUNTS, A, B, header="Time interval :,2.0mS,2.0mS\nindex,a,b\n"),
+    "a step in a comment": table(A, B, header="# dt = 2 ms\n# a,b\n", separator=" "),
+    "names after a label": table(header=";Title, logger\n;Headers, time,a,b\n"),
+    "three rows of header": table(
+        [f'"2024-05-06 {time}"' for time in [f"10:00:00.0{2 * i:02}" for i in range(6)]],
+        COUNTS,
+        A,
+        B,
+        header="TOA5,station\nTIMESTAMP,RECORD,a,b\nTS,RN,mV,mV\n,,Smp,Smp\n",
+    ),
+    "two times": table(
+        [str(16 * 10**17 + 2_000_000 * i) for i in range(6)],
+        TIMES,
+        A,
+        B,
+        header="time,seconds_elapsed,a,b\n",
+    ),
+    "AM and PM": table([f"3/1/2024 {time}" for time in NOON], A, B),
+    "a date, a time and PM between blanks": table(
+        ["3/1/2024"] * 6, NOON, A, B, header="", separator=" "
+    ),
+    "past midnight": table(MIDNIGHT, A, B),
+    "a unit within a name": table(MICROS, A, B, header="Time (us) since start,a,b\n"),
+    "a unit in a row": table(MICROS, A, B, header="Zeit,a,b\n(us),(V),(V)\n"),
+    "a unit between blanks": table(MICROS, A, B, header="timeUs,a (V),b (V)\n", separator=" "),
+    "text with blanks and numbers": table(
+        TIMES, ["Probe 7"] * 6, A, B, header="time,at,a,b\n", separator="\t"
+    ),
+    "the same after commas": table(
+        TIMES, ["Probe 7"] * 6, A, B, header="time,at,a,b\n", separator=", "
+    ),
+    "labels that start like comments": table(
+        ["x", "#2", "%", "x", "x", "x"], TIMES, A, B, header="at,time,a,b\n"
+    ),
+    "banners": "########\n" + CLEAN.replace("\n0.004", "\n########\n#0.003,9,9\n0.004"),
+    "a quote within a cell": table(TIMES, A, B, ['5" disk'] * 6, header="time,a,b,on\n"),
     "a closing remark": CLEAN + "End of data\n",
     "Rigol": "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-6.0e-03,2.0e-03,\n"
     + table(list("012345"), A, B, [""] * 6, header=""),
@@ -73,6 +141,27 @@ REFUSED = (
     (table(TIMES, ["1 V", "2 V", "3 mV", "1 V", "2 V", "1 V"], B), "line 4", "unit"),
     (CLEAN.replace("0.010", "0.014"), "line 7", "uneven", "--even"),
     (CLEAN.replace("0.004", "0.002"), "uneven"),
+    (CLEAN.replace("0.004", "0.0042").replace("0.010", "0.0100"), "uneven", "--even"),
+    (CLEAN.replace("0.006,4,0.5\n", ""), "line 5", "uneven"),
+    (table(list("012456"), A, B, header="n,a,b\n"), "uneven"),
+    *(
+        (f"a;b\n1,5;2\n{mark};3\n2,5;1\n1;1\n", "line 3", mark)
+        for mark in ("########", "#NV", "#ДЕЛ/0!")
+    ),
+    ("a;b\n1,5;2\n2,5;1\n#NV;#NV\n", "line 4", "#NV"),
+    ("v\n1.5\n########\n2.5\n1\n", "line 3"),
+    (table(TIMES, A, ["1", *EMPTY[1:]]), "column 'b'", "--columns"),
+    (table(A, B, A, header="0,1,2\n"), "line 1", "--skip 0", "--skip 1"),
+    (table(header="Time (years),a,b\n"), "'years'", "--time-unit"),
+    (table(header="time_ticks,a,b\n"), "'ticks'", "--time-unit"),
+    (table(header="time (мс),a,b\n").encode("cp1251"), "--encoding"),
+    (table([str(20240101120000 + i) for i in range(6)], A, B), "--time-unit", "--time-format"),
+    (table([f"10:0{i}" for i in range(6)], A, B), "two ways", "--time-format"),
+    (table(TIMES, A, MICROS, B, header="X_Value,a,X_Value,b\n"), "columns 1 and 3"),
+    (table(A, B, header="fs,100\ndt,0.5\na,b\n"), "line 2", "--sample-rate"),
+    (CLEAN.encode("utf-16-be"), "--encoding"),
+    (table(TIMES, ["Probe 7"] * 6, A, header="", separator=" "), "'Probe 7'", "--columns"),
+    ("1,5\n2,25\n", "one number or two"),
     ('a,b\n"1,084",5\n396,2\n', "line 2", "ambiguous", "--decimal"),
     ("a;b\n1.084;5\n396;2\n", "line 2", "ambiguous", "--decimal"),
     ("value\n1,5\n2,25\n", "one number or two"),
@@ -122,6 +211,39 @@ class Tables(CommandCase):
             (CLEAN, ["--time", "none"], np.array([TIMES, A, B], float), 1),
             (CLEAN.replace("0.004", "0.003"), ["--even"], SIGNALS, 500),
             (CLEAN.replace("0.004", "0.003"), ["--even", "--sample-rate", 8], SIGNALS, 8),
+            (CLEAN.encode("utf-16-be"), ["--encoding", "UTF-16BE"], SIGNALS, 500),
+            (table(A, B, header="0,1\n"), ["--skip", 1], SIGNALS, 1),
+            ("0,1\n-1.5,2.5\n", ["--skip", 0], [[0, -1.5], [1, 2.5]], 1),
+            (
+                table(COUNTS, A, B, header="time (ticks),a,b\n"),
+                ["--time-unit", 0.002],
+                SIGNALS,
+                500,
+            ),
+            (table(MICROS, A, B, header="depth,a,b\n"), [], SIGNALS, 1),
+            (table(MICROS, A, B, header="tick,a,b\n"), ["--time-unit", "us"], SIGNALS, 500),
+            (table(COUNTS, A, B, header="Time (hrs),a,b\n"), [], SIGNALS, 1 / 3600),
+            (table([f"10:0{i}" for i in range(6)], A, B), ["--time-format", "%M:%S"], SIGNALS, 1),
+            (
+                table([f"{i + 1}/1/2024" for i in range(6)], A, B),
+                ["--time-format", "%d/%m/%Y"],
+                SIGNALS,
+                1 / 86400,
+            ),
+            (table([f"{i + 9}/1/2024" for i in range(6)], A, B), [], SIGNALS, 1 / 86400),
+            (
+                table(
+                    [
+                        f"2024010112{58 + i:02}00" if i < 2 else f"20240101130{i - 2}00"
+                        for i in range(6)
+                    ],
+                    A,
+                    B,
+                ),
+                ["--time-format", "%Y%m%d%H%M%S"],
+                SIGNALS,
+                1 / 60,
+            ),
             ("9,9,9\n" + CLEAN, ["--skip", 1], SIGNALS, 500),
         ):
             with self.subTest(flags=flags):
@@ -132,7 +254,7 @@ class Tables(CommandCase):
         for contents, note in (
             (UNTIDY["a text column"], "column 'remark' holds no numbers"),
             (table(header=""), "column 1 only rises"),
-            (CLEAN.replace("0.004", "0.0042"), "10% of a step"),
+            (UNTIDY["a closing remark"], "the text from line 8"),
             ("1\n3\n\n2\n", "line 3 is blank"),
         ):
             with self.subTest(note):
@@ -148,6 +270,32 @@ class Tables(CommandCase):
         self.assert_table(values, 48000)
         self.write("".join(["time,v\r\n", *lines[:15_000], *lines[15_001:]]))
         self.assert_refused("line 15002", "uneven")
+
+    def test_times_that_are_rounded_until_they_repeat(self):
+        values = np.random.default_rng(5).standard_normal(3000)
+        for form, rate, start in (("{:.2E}", 20_000, -0.075), ("{:.2f}", 256, 0)):
+            with self.subTest(form):
+                times = [form.format(start + i / rate) for i in range(3000)]
+                self.write(
+                    table(times, map(repr, values.tolist()), header="x-axis,1\nsecond,Volt\n")
+                )
+                self.assert_table(values, rate)
+
+    def test_jitter_is_not_rounding(self):
+        rows = np.arange(500)
+        times = (rows + 0.1 * np.sin(rows / 20)) / 1000
+        self.write(table(map("{:.7f}".format, times), map(str, rows % 7), header="time,v\n"))
+        self.assert_refused("uneven", "--even")
+
+    def test_names_pass_through_in_any_code_page(self):
+        for flags, expected in (([], "shift_jis"), (["--encoding", "SHIFT_JIS"], "utf-8")):
+            self.write(table(TIMES, A, header="時間,電圧\n").encode("shift_jis"))
+            run(DFFT, "fft", self.input, "-o", self.folder / "out.csv", *flags)
+            self.assertIn("電圧 real".encode(expected), (self.folder / "out.csv").read_bytes())
+
+    def test_a_setting_is_no_name(self):
+        self.write(UNTIDY["settings and no names"])
+        self.assertEqual(self.csv("fft")[0][1], "signal 0 real")
 
     def test_damage_anywhere_never_crashes(self):
         random = np.random.default_rng(6)

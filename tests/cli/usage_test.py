@@ -1,11 +1,13 @@
 """The command line itself, dfft info and dfft demo."""
 
+import json
+import os
 import re
 import shutil
 
 import numpy as np
 from case import CommandCase
-from project import BUILD, DFFT, cmake_setting, output_of
+from project import BUILD, DFFT, cmake_setting, output_of, run
 from sounds import RATE, wav_bytes
 
 
@@ -26,6 +28,8 @@ class Usage(CommandCase):
             ([*fft, "--memory", "lots"], "give a size"),
             ([*fft, "--memory", 512], "at least 1M"),
             ([*fft, "--axes", "0;1"], "--axes"),
+            ([*fft, "--resample"], "--sample-rate"),
+            (["info", "--json"], "needs a file"),
             ([*fft, "--real"], "--inverse"),
             ([*fft, "--iq", "cs12"], "cf32"),
             ([*fft, "--sample-rate", "nan"], "--sample-rate"),
@@ -57,6 +61,31 @@ class Info(CommandCase):
         info = fields(output_of(DFFT, "info", "--threads", 3, env=environment))
         self.assertEqual(info["threads"], "3")
         self.assertRegex(info["instruction set"], r"^portable \(of portable")
+
+    def test_a_table(self):
+        self.input.write_text("Run 4\nt (ms),volts,site\n0,1.5,A\n4,2,B\n8,1,C\n")
+        info = json.loads(output_of(DFFT, "info", self.input, "--json"))
+        self.assertEqual(
+            [info[key] for key in ("shape", "dtype", "names", "sample_rate", "sample_rate_source")],
+            [[3], "float64", ["volts"], 250, "column 't (ms)'"],
+        )
+        self.assertIn("the header, to line 2", info["skipped"])
+        self.assertIn("'site'", info["notes"][0])
+
+    def test_a_sound_as_the_flags_have_it_read(self):
+        self.input.write_bytes(wav_bytes(np.zeros((3, 800))))
+        info = fields(output_of(DFFT, "info", self.input, "--channels", "1,3", "--start", 0.05))
+        self.assertRegex(info["format"], "WAV.*16 bit")
+        self.assertEqual(
+            (info["shape"], info["sample rate"]), ("(2, 400)", "8000 Hz, from the header")
+        )
+
+    def test_threads_that_are_bound_to_one_cpu(self):
+        if os.cpu_count() < 2:
+            self.skipTest("needs two CPUs")
+        bound = ["taskset", "-c", min(os.sched_getaffinity(0)), DFFT, "info", "--threads"]
+        self.assertIn("bound", run(*bound, 2).stderr)
+        self.assertEqual(run(*bound, 1).stderr, "")
 
     def test_a_missing_module_comes_with_its_remedy(self):
         shutil.copy(BUILD / "lib/libdfft.so.1", self.folder)

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "file.hpp"
+#include "input/signals.hpp"
 #include "parser.hpp"
 
 namespace dfft::fuzz {
@@ -13,6 +13,15 @@ inline cli::File memory_file(std::string_view bytes) {
   require(file.descriptor() >= 0, "a file can be made in memory");
   file.write(0, bytes.data(), std::ssize(bytes));
   return file;
+}
+
+// As doubles, which is what a table has; of a narrower type, the bytes.
+inline std::vector<double> read_all(cli::Signals& signals) {
+  const cli::Box all = cli::Box::whole(signals.format.shape);
+  std::vector<double> numbers(
+      cli::divide_up(all.size() * bytes_of(signals.format.dtype), sizeof(double)));
+  if (all.size() > 0) signals.read(all, reinterpret_cast<std::byte*>(numbers.data()));
+  return numbers;
 }
 
 }  // namespace dfft::fuzz

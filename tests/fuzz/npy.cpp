@@ -81,7 +81,7 @@ Parser npy_parser() {
   };
   return {"npy",
           run_npy,
-          {cli::npy_header_text(DFFT_FLOAT32, {2}).substr(cli::kNpyMagic.size()) + "12345678",
+          {cli::npy_header_text(Dtype::float32, {2}).substr(cli::kNpyMagic.size()) + "12345678",
            npy(">c16", "False", "(2,)", 32), npy("|u1", "True", "(3, 4, 5)", 99),
            npy("<f2", "True", "(2L, 1, 3)", 20), npy("<i8", "True", "(99999999999, 0)", 0)},
           {"", npy("<f8", "False", "()", 8), npy("<f4", "False", "(3,)", 11),

@@ -8,8 +8,8 @@
 #include <typeinfo>
 
 #include "core/error.hpp"
-#include "failure.hpp"
-#include "text.hpp"
+#include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace dfft::fuzz {
 namespace {
@@ -50,7 +50,7 @@ const std::vector<Parser>& parsers() {
     own_folder();
     return std::vector{options_parser(), launch_parser(),   cards_parser(),  records_parser(),
                        cpus_parser(),    topology_parser(), tuning_parser(), npy_parser(),
-                       table_parser(),   sound_parser()};
+                       table_parser(),   sound_parser(),    sigmf_parser()};
   }();
   return all;
 }
@@ -66,7 +66,7 @@ void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(concat("it is not so that ", promise));
 }
 
-// By the command's decoder, which shares nothing with the library's.
+// By GLib's decoder, which shares nothing with the library's.
 bool is_sentence(std::string_view text) {
   return !text.empty() && cli::printable(text, text.size()) == text;
 }

@@ -32,6 +32,7 @@ Parser tuning_parser();
 Parser npy_parser();
 Parser table_parser();
 Parser sound_parser();
+Parser sigmf_parser();
 
 const std::vector<Parser>& parsers();
 const Parser& parser_named(std::string_view name);

@@ -8,8 +8,8 @@ source "$(dirname "$0")/../../tools/setup.sh"
 seconds=${1:-60}
 [[ $seconds =~ ^[1-9][0-9]{0,5}$ ]] || die "SECONDS_PER_PARSER is '$seconds'; give 1 to 999999"
 
-install_packages g++ cmake ninja-build pkgconf libspdlog-dev libsndfile1-dev clang-22 \
-  libclang-rt-22-dev
+install_packages g++ cmake ninja-build pkgconf libspdlog-dev libsndfile1-dev libmpg123-dev \
+  libogg-dev libcsv-dev libjansson-dev libglib2.0-dev clang-22 libclang-rt-22-dev
 folder=$project_root/build/fuzz
 say "Building in $folder"
 cmake -S "$project_root/tests/fuzz/long" -B "$folder" -G Ninja --log-level=NOTICE \

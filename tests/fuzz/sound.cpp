@@ -1,53 +1,53 @@
-// The lengths in WAV, RF64, Ogg and MP3 files. Their samples are libsndfile's to read.
+// Whether a sound file is whole. Its format is for libsndfile, libmpg123 and libogg to read.
 #include "input/byte_order.hpp"
-#include "input/sound_length.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
 namespace {
 
 bool run_sound(std::string_view input) {
-  const cli::File file = memory_file(input);
-  cli::Patch patch;
-  cli::Index samples = 0;
-  if (!command_accepts([&] {
-        patch = cli::settle_wav_length(file);
-        samples = cli::check_whole_stream(file);
-      })) {
-    return false;
-  }
-  // The densest MP3 frame has 576 samples in 24 bytes, and the first may be twice as long.
-  require(samples >= 0 && samples <= 48 * file.size(), "the samples fit into the file");
-  require(patch.offset >= 0 && patch.offset + std::ssize(patch.bytes) <= file.size(),
-          "a patch lies within the file");
-  file.write(patch.offset, patch.bytes.data(), std::ssize(patch.bytes));
-  const cli::Patch again = cli::settle_wav_length(file);
-  require(again.bytes.empty() || (again.offset == patch.offset && again.bytes == patch.bytes),
-          "a length that is settled stays so");
+  std::unique_ptr<cli::Signals> sound;
+  const bool accepted = command_accepts([&] {
+    sound = cli::open_sound(memory_file(input));
+    if (sound && cli::product(sound->format.shape) < cli::kMiB) read_all(*sound);
+  });
+  if (!accepted || !sound) return false;
+  require(sound->format.length() >= 0 && sound->format.rows() > 0, "a sound has channels");
+  require(sound->format.sample_rate > 0, "the sample rate is positive");
   return true;
 }
 
 }  // namespace
 
 Parser sound_parser() {
-  const auto zeros = [](std::size_t count) { return std::string(count, '\0'); };
-  const auto chunk = [](const char* id, std::uint64_t length, const std::string& body = "") {
-    return id + cli::encode_unsigned(length, 4) + body;
+  const auto little = [](std::uint64_t value, int bytes) {
+    return cli::encode_unsigned(value, bytes);
   };
-  const std::string format = chunk("fmt ", 16, zeros(12) + "\2" + zeros(3));
+  const auto big = [](std::uint64_t value) {
+    return cli::encode_unsigned(value, 4, std::endian::big);
+  };
+  const auto chunk = [&](const char* id, std::uint64_t length, const std::string& body = "") {
+    return id + little(length, 4) + body;
+  };
+  // PCM of one channel, 8000 samples a second, and 16 bits.
+  const std::string format = chunk(
+      "fmt ", 16, little(0x10001, 4) + little(8000, 4) + little(16000, 4) + little(0x100002, 4));
   const std::string wav = chunk("RIFF", 0, "WAVE") + format;
-  const std::string rf64 = chunk("RF64", 0, "WAVE");
-  const auto page = [&](char flags) { return "OggS" + zeros(1) + flags + zeros(20) + "\1\2ab"; };
-  const std::string frame = "\xff\xf3\x14\xc0" + zeros(20);
+  const std::string rf64 =
+      chunk("RF64", 0, "WAVE") + chunk("ds64", 28, std::string(28, '\0')) + format;
+  const auto au = [&](std::uint64_t length) {
+    return ".snd" + big(24) + big(length) + big(3) + big(8000) + big(1) + "abcd";
+  };
+  const std::string frame = "\xff\xf3\x14\xc0" + std::string(20, '\0');
+  const std::string mp3 = frame + frame + frame + frame + frame;
   return {"sound",
           run_sound,
           {wav + chunk("data", 4, "abcd"), wav + chunk("data", 0x7ffff000, "abcd"),
-           wav + chunk("data", 0, chunk("LIST", 2, "ab")),
-           rf64 + chunk("ds64", 16, zeros(16)) + format + chunk("data", 0xffffffff, "abcd"),
-           page(2) + page(4), "ID3" + zeros(6) + "\1x" + frame + frame},
-          {wav + chunk("data", 6, "abcd"), page(2), page(6) + page(6), frame + "\xff",
-           frame + "Xing" + zeros(3) + "\2\1" + zeros(20),
-           rf64 + format + chunk("data", 0) + chunk("ds64", 1)}};
+           wav + chunk("data", 0, little(1, 8)), wav + chunk("data", 0, chunk("LIST", 4, "INFO")),
+           rf64 + chunk("data", 0xffffffff, "abcd"), wav + chunk("data", 2, "abINFO"), au(4),
+           au(0xffffffff), "ID3\3" + little(0, 5) + "\1x" + mp3, mp3 + "TAG"},
+          {wav + chunk("data", 6, "abcd"), au(6), "OggS" + std::string(40, '\0'), mp3 + "\xff",
+           mp3 + "junk" + mp3 + mp3}};
 }
 
 }  // namespace dfft::fuzz

@@ -1,27 +1,27 @@
 find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr cairo)
+pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET
+  sndfile>=1.1 libmpg123 ogg soxr jansson glib-2.0 cairo pugixml)
+find_library(DFFT_CSV_LIBRARY csv REQUIRED)
 
 # The readers of files, and what they stand on. tests/fuzz links them too.
 add_library(dfft_cli_input STATIC
-  command.cpp failure.cpp file.cpp library.cpp
-  input/elements.cpp input/npy_header.cpp input/resample.cpp input/signals.cpp
-  input/sound_decoder.cpp input/sound_length.cpp input/sound_signals.cpp input/stored_array.cpp
-  input/table_layout.cpp input/table_signals.cpp input/table_text.cpp
+  support/command.cpp support/failure.cpp support/file.cpp
+  input/elements.cpp input/npy_header.cpp input/radio.cpp input/resample.cpp input/selection.cpp
+  input/settings.cpp input/signals.cpp input/sound.cpp input/sound_mpeg.cpp input/stored_array.cpp
+  input/table.cpp input/table_block.cpp input/table_cell.cpp input/table_columns.cpp
+  input/table_rows.cpp input/table_time.cpp
 )
-target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries)
+target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries ${DFFT_CSV_LIBRARY})
 target_include_directories(dfft_cli_input PUBLIC .)
 
 add_executable(dfft_cli
-  main.cpp parser.cpp
-  input/paths.cpp job.cpp output_file.cpp ranks.cpp tiles.cpp
-  output/drawing.cpp output/plot.cpp output/result.cpp
-  demo.cpp
-  fft.cpp transform.cpp long_transform.cpp
-  convolve.cpp stft.cpp sums.cpp
-  info.cpp
-  run.cpp
-  bench.cpp model.cpp tune.cpp
+  main.cpp parser.cpp job.cpp tasks.cpp support/ranks.cpp
+  commands/bench.cpp commands/convolve.cpp commands/demo.cpp commands/fft.cpp commands/info.cpp
+  commands/model.cpp commands/run.cpp commands/stft.cpp commands/sums.cpp commands/tune.cpp
+  out_of_core/long_transform.cpp out_of_core/tiles.cpp out_of_core/transform.cpp
+  out_of_core/transpose.cpp
+  output/drawing.cpp output/output_file.cpp output/plot.cpp output/result.cpp
 )
 set_target_properties(dfft_cli PROPERTIES OUTPUT_NAME dfft)
 target_link_libraries(dfft_cli PRIVATE dfft_cli_input CLI11::CLI11)

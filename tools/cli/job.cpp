@@ -1,6 +1,7 @@
 #include "job.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,22 +10,22 @@
 #include <csignal>
 #include <iostream>
 
-#include "failure.hpp"
 #include "input/npy_header.hpp"
-#include "input/paths.hpp"
-#include "ranks.hpp"
-#include "sizes.hpp"
-#include "text.hpp"
-#include "tiles.hpp"
+#include "out_of_core/transpose.hpp"
+#include "parser.hpp"
+#include "support/failure.hpp"
+#include "support/ranks.hpp"
+#include "support/text.hpp"
+#include "tasks.hpp"
 
 namespace dfft::cli {
 namespace {
 
 constexpr Index kDefaultMemory = 512 * kMiB;
-constexpr Index kFilesPerRound = 16;  // for each rank, between two meetings of the ranks
+constexpr Index kProgramBytes = 16 * kMiB;
 
 // What arrays and plans leave to the program itself, of a `limit`.
-Index reserve_of(Index limit) { return std::min(limit / 2, 16 * kMiB + limit / 16); }
+Index reserve_of(Index limit) { return std::min(limit / 2, kProgramBytes + limit / 16); }
 
 Index memory_limit(const Arguments& arguments) {
   const Index limit = size_in_bytes(arguments, "--memory", kDefaultMemory);
@@ -62,64 +63,105 @@ File copy_of_pipe(const Context& context, const std::string& path, const std::st
 }
 
 // Collective. Hosts may have different files of one name.
-void check_same_everywhere(const Job& job) {
-  const std::string mine =
-      concat("shape ", tuple_text(job.format().shape), ", type ", job.format().dtype, ", order ",
-             job.format().interleaved ? 'F' : 'C', ", rate ", job.format().sample_rate.value_or(0));
+void check_same_everywhere(const Job& job, const File& file) {
+  if (job.context.size() == 1) return;
+  constexpr Index kSampleBytes = 64 * kKiB;
+  std::string sample;
+  on_every_rank(job.context, [&] {
+    for (const Index offset : {Index{0}, file.size() / 2, file.size() - kSampleBytes}) {
+      sample += file.read_text(std::max<Index>(offset, 0), kSampleBytes);
+    }
+  });
+  const std::string mine = concat("shape ", tuple_text(job.format().shape), ", rate ",
+                                  job.format().sample_rate.value_or(0), ", checksum ", std::hex,
+                                  std::hash<std::string>()(sample));
   const std::string first = text_of_rank(job.context, 0, mine);
   on_every_rank(job.context, [&] {
     if (mine != first) fail(job.name, " has ", mine, " here, but ", first, " on rank 0");
   });
 }
 
-void settle_sample_rate(Job& job) {
+void apply_settings(Job& job) {
+  const InputSettings& settings = job.settings;
   const std::optional<double> own = job.format().sample_rate;
-  const std::optional<double> given = job.settings.sample_rate;
-  if (!given) return;
-  if (!own || is_same_rate(*own, *given)) {
-    job.signals->format.sample_rate = given;
-  } else if (job.settings.resample) {
-    job.resample_to(*given);
-  } else {
-    fail_on_all(job.context,
-                concat(job.name, " is at ", shortest(*own), " Hz, but --sample-rate is ",
-                       shortest(*given), "; give --resample to convert it"));
+  const std::optional<double> given = settings.sample_rate;
+  const bool differs = own && given && !is_same_rate(*own, *given);
+  if (differs && !settings.resample) {
+    fail(job.name, " is at ", shortest(*own), " Hz, but --sample-rate is ", shortest(*given),
+         "; give --resample to convert it");
   }
+  if (given && !differs) {
+    job.signals->format.sample_rate = given;
+    job.signals->format.rate_source = "--sample-rate";
+  }
+  job.signals =
+      mixed(in_rows(excerpt(std::move(job.signals), job.name, settings)), job.name, settings);
+  if (differs) job.signals = resampled(*job.signals, *given);
+  SignalFormat& format = job.signals->format;
+  if (settings.center_frequency && !(is_complex(format.dtype) && format.sample_rate)) {
+    fail(job.name, ": --center-frequency needs a complex signal and its --sample-rate");
+  }
+  if (format.sample_rate)
+    format.center_frequency = settings.center_frequency.value_or(format.center_frequency);
+  if (!format.sample_rate) format.center_frequency = 0;
 }
 
 class Runner {
  public:
-  Runner(const Arguments& arguments, const std::function<void(Job&)>& work)
-      : settings_(arguments), memory_(memory_limit(arguments)), work_(work) {}
+  Runner(const Arguments& arguments, const std::function<void(Job&)>& work, JobRules rules)
+      : settings_(arguments), memory_(memory_limit(arguments)), work_(work), rules_(rules) {
+    settings_.mono_sound = rules.mono_sound;
+    if (settings_.resample && !settings_.sample_rate && !rules.resamples) {
+      fail<UsageError>("--resample needs the --sample-rate to convert to");
+    }
+  }
 
   void run_one(const Context& context, const Task& task) const {
     Job job = open_job(context, settings_, task.input);
     job.destination = task.destination;
     job.memory = -greatest(context, reserve_of(memory_) - memory_);
+    const std::optional<double> rate = job.format().sample_rate;
+    if (rate && first_rate_ && !is_same_rate(*rate, *first_rate_)) {
+      fail(job.name, " is at ", shortest(*rate), " Hz, but ", first_name_, " is at ",
+           shortest(*first_rate_),
+           " Hz, so their bands would differ; give --resample and a --sample-rate for all");
+    }
+    job.report_notes();
     work_(job);
+    report_warnings(context);
   }
 
   // Each file is left to one rank. Returns the names of those that failed, a line for each.
-  std::string run_many(const Context& context, const Tasks& tasks) const {
-    const Context alone = context.alone();
+  std::string run_many(const Context& context, const Tasks& tasks) {
+    const Context alone = context.split(context.rank());
     const bool terminal = context.rank() == 0 && isatty(STDERR_FILENO) != 0;
     const Index count = std::ssize(tasks.list);
-    std::string failed;
-    Range{0, count}.in_pieces(kFilesPerRound * context.size(), [&](Range round) {
-      std::string mine;
-      for (Index i = round.begin + context.rank(); i < round.end; i += context.size()) {
-        const Task& task = tasks.list[i];
-        // The cursor goes back to the start, so that a message overwrites the line.
-        if (terminal) std::cerr << concat("\x1b[K", i + 1, " of ", count, " files\r");
-        if (!attempt(alone, tasks, task)) mine += concat("\n  ", printable(task.input, 4096));
-      }
-      for (int rank = 0; rank < context.size(); ++rank) failed += text_of_rank(context, rank, mine);
+    std::string mine;
+    run_at_own_pace(context, count, [&](Index i) {
+      if (rules_.one_rate && i == context.rank()) find_first_rate(tasks);
+      // The cursor goes back to the start, so that a message overwrites the line.
+      if (terminal) std::cerr << concat("\x1b[K", i + 1, " of ", count, " files\r");
+      if (!attempt(alone, tasks, tasks.list[i]))
+        mine += concat("\n  ", printable(tasks.list[i].input, 4096));
     });
     if (terminal) std::cerr << "\x1b[K";
+    std::string failed;
+    for (int rank = 0; rank < context.size(); ++rank) failed += text_of_rank(context, rank, mine);
     return failed;
   }
 
  private:
+  void find_first_rate(const Tasks& tasks) {
+    for (auto task = tasks.list.begin(); task != tasks.list.end() && !first_rate_; ++task) {
+      first_name_ = task->input;
+      try {
+        first_rate_ = open_signals(File::open_to_read(task->input), settings_)->format.sample_rate;
+      } catch (const std::runtime_error&) {
+        continue;  // it fails again when its turn comes
+      }
+    }
+  }
+
   bool attempt(const Context& alone, const Tasks& tasks, const Task& task) const {
     try {
       tasks.prepare(task);
@@ -135,12 +177,17 @@ class Runner {
   InputSettings settings_;
   Index memory_;
   const std::function<void(Job&)>& work_;
+  JobRules rules_;
+  std::optional<double> first_rate_;
+  std::string first_name_;
 };
 
 }  // namespace
 
-void Job::resample_to(double sample_rate) {
-  on_every_rank(context, [&] { signals = resampled(*signals, sample_rate); });
+void Job::report_notes() const {
+  for (const std::string& note : format().notes) {
+    if (context.rank() == 0) report(concat("note: ", name, ": ", note));
+  }
 }
 
 void Job::check_has_samples() const {
@@ -149,8 +196,9 @@ void Job::check_has_samples() const {
   });
 }
 
-void Job::note(const std::string& text) const {
-  if (context.rank() == 0) report(concat("note: ", name, ": ", text));
+double Job::start_along(Index axis) const {
+  return axis + 1 == std::ssize(format().shape) ? format().start * format().sample_rate.value_or(1)
+                                                : 0;
 }
 
 std::optional<double> Job::sample_rate_along(Index axis) const {
@@ -160,30 +208,40 @@ std::optional<double> Job::sample_rate_along(Index axis) const {
 
 void Job::check_fits(const std::string& what, double bytes, const std::string& remedy) const {
   if (bytes <= static_cast<double>(memory)) return;
-  const double limit = std::min(2 * bytes, (bytes + 16 * kMiB) * 16 / 15);  // undoes reserve_of()
-  fail(name, ": ", what, " needs about ", bytes_text(1.01 * limit), " of memory; raise --memory",
-       remedy);
+  const double limit =
+      std::min(2 * bytes, (bytes + kProgramBytes) * 16 / 15);  // undoes reserve_of()
+  fail(name, ": ", what, " needs more memory; raise --memory to ", std::llround(limit / kMiB + 1),
+       'M', remedy);
+}
+
+// Below the size of the program itself, the limit holds only for the arrays.
+void Job::check_fits(const Plan& plan) const {
+  const auto arrays = static_cast<double>(bytes_of(plan.signal()) + bytes_of(plan.spectrum()));
+  const double all =
+      arrays + static_cast<double>(plan.workspace_bytes()) + plan.query("table_bytes");
+  // With more memory the pieces grow, so the refusal asks for more than this one needs.
+  const double needed = all > kProgramBytes ? all : arrays;
+  if (needed > static_cast<double>(memory))
+    check_fits("the shortest piece", 1.25 * needed + kProgramBytes);
 }
 
 void Job::check_memory(const std::string& what, double bytes, const std::string& remedy) const {
   on_every_rank(context, [&] { check_fits(what, bytes, remedy); });
 }
 
-bool is_same_rate(double one, double other) { return std::abs(one - other) <= 1e-4 * other; }
-
 Job open_job(const Context& context, const InputSettings& settings, const std::string& path) {
-  Job job{context,       settings,       path == "-" ? "standard input" : path,       nullptr,
-          Destination{}, kDefaultMemory, greatest(context, context.number("threads"))};
-  std::optional<File> copy;
+  Job job{context,       settings,       path == "-" ? "standard input" : path,      nullptr,
+          Destination{}, kDefaultMemory, greatest(context, context.query("threads"))};
+  std::optional<File> file;
   if (!text_of_rank(context, 0, is_pipe(path) ? "pipe" : "").empty()) {
-    copy.emplace(copy_of_pipe(context, path, job.name));
+    file.emplace(copy_of_pipe(context, path, job.name));
   }
   on_every_rank(context, [&] {
-    job.signals = open_signals(copy ? std::move(*copy) : File::open_to_read(path), settings);
+    if (!file) file.emplace(File::open_to_read(path));
+    job.signals = open_signals(file->duplicate(), settings);
   });
-  check_same_everywhere(job);
-  for (const std::string& note : job.format().notes) job.note(note);
-  settle_sample_rate(job);
+  check_same_everywhere(job, *file);
+  on_every_rank(context, [&] { apply_settings(job); });
   return job;
 }
 
@@ -192,13 +250,15 @@ std::vector<Parameter> with_job_parameters(const std::vector<Parameter>& paramet
       {.name = "input",
        .help = "A .npy, sound, table or raw IQ file; several; a folder; or - for standard input.",
        .kind = Parameter::Kind::several},
-      {.name = "--list", .help = "A text file that names inputs, one on each line."},
+      {"--list", "A text file that names inputs, one on each line."},
       {.name = "--output",
        .help = "A .npy or .csv file, or - to print CSV. For many inputs, a folder, or a pattern "
                "such as out/{}.csv.",
        .short_name = "-o"},
-      {.name = "--plot", .help = "A .png or .svg file. For many inputs, a folder or a pattern."},
-      {.name = "--memory", .help = "What each rank may take. By default, 512M."}};
+      {"--plot", "A .png or .svg file. For many inputs, a folder or a pattern."},
+      flag("--overwrite",
+           "For many inputs, replace the files that have the names of their results."),
+      {"--memory", "What each rank may take. By default, 512M."}};
   all.insert(all.end(), parameters.begin(), parameters.end());
   return with_input_parameters(std::move(all));
 }
@@ -207,7 +267,7 @@ Shape named_axes(const Arguments& arguments, const Shape& shape) {
   const Index ndim = std::ssize(shape);
   const std::string text = arguments.has("--axes") ? arguments.text("--axes") : "-1";
   if (text == "all") return fastest_first(ndim, true, {});
-  Shape axes = integer_list("--axes", text, -DFFT_MAX_DIMS, DFFT_MAX_DIMS - 1);
+  Shape axes = integer_list("--axes", text, -max_dims, max_dims - 1);
   if (ndim == 0) return {};
   for (Index& axis : axes) {
     if (axis < -ndim || axis >= ndim)
@@ -218,7 +278,14 @@ Shape named_axes(const Arguments& arguments, const Shape& shape) {
   return axes;
 }
 
-void check_plot_axes(const Job& job, const Shape& axes) {
+void check_axes(const Job& job, const Shape& axes) {
+  const InputSettings& settings = job.settings;
+  if ((settings.start || settings.duration || settings.center_frequency) &&
+      std::ranges::max(axes) + 1 < std::ssize(job.format().shape)) {
+    fail(
+        "--start, --duration and --center-frequency are for the last axis, which --axes leaves "
+        "out");
+  }
   if (axes.size() > 1 && !job.destination.plot.empty()) {
     fail("--plot draws along one axis, not along ", axes.size());
   }
@@ -229,12 +296,17 @@ std::vector<std::string> stage_keys() {
           "detrend", "scaling", "log_floor"};
 }
 
-int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work) {
-  const Runner runner(arguments, work);
+int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work, JobRules rules) {
+  Runner runner(arguments, work, rules);
   Tasks tasks(arguments);
   std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails like any other
   // Tiles differ in their plans, which would otherwise pile up in the cache.
-  const Context context(arguments.options({{"rendezvous", "auto"}, {"plan_cache_entries", "4"}}));
+  const Context context = join_ranks(
+      arguments,
+      {{"plan_cache_entries", "4"}, {"plan_cache_bytes", concat(memory_limit(arguments) / 16)}});
+  // glibc would else keep freed blocks of up to 32 MiB, beyond what --memory allows.
+  mallopt(M_MMAP_THRESHOLD,
+          static_cast<int>(std::clamp(memory_limit(arguments) / 64, kMiB / 4, 32 * kMiB)));
   on_every_rank(context, [&] { tasks.find(); });
   if (!tasks.many) {
     on_every_rank(context, [&] { tasks.prepare(tasks.list[0]); });
@@ -247,6 +319,10 @@ int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work) 
   on_every_rank(context, [&] {
     if (count != first_count) fail("it finds ", count, " files, but rank 0 finds ", first_count);
   });
+  if (context.rank() == 0 && tasks.passed_over > 0) {
+    report(
+        concat("note: passed over as documents, pictures or earlier results: ", tasks.passed_over));
+  }
   const std::string failed = runner.run_many(context, tasks);
   if (failed.empty()) return 0;
   fail_on_all(context,

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "command.hpp"
 #include "input/signals.hpp"
+#include "support/command.hpp"
 
 namespace dfft::cli {
 
@@ -27,8 +27,7 @@ struct Job {
 
   const SignalFormat& format() const { return signals->format; }
 
-  // Collective. Replaces the signals by ones of that sample rate.
-  void resample_to(double sample_rate);
+  void report_notes() const;
 
   // That of a sound or a table belongs to the last axis, and --sample-rate to any.
   std::optional<double> sample_rate_along(Index axis) const;
@@ -36,19 +35,18 @@ struct Job {
   // Collective. Fails if the rows are empty.
   void check_has_samples() const;
 
-  // Tells the user what was assumed.
-  void note(const std::string& text) const;
+  // Of the first sample along an axis, in samples.
+  double start_along(Index axis) const;
 
   // Both fail if `what` needs more than `memory`. The second is collective.
   void check_fits(const std::string& what, double bytes, const std::string& remedy = "") const;
   void check_memory(const std::string& what, double bytes, const std::string& remedy = "") const;
+  // The same for a plan and its arrays.
+  void check_fits(const Plan& plan) const;
 };
 
-// Within what the rounding of a table's times explains.
-bool is_same_rate(double one, double other);
-
-// Collective. Standard input and other pipes are read by rank 0, for all. The sample rate is the
-// one that `settings` ask for.
+// Collective. Standard input and other pipes are read by rank 0, for all. The signals are
+// those that `settings` ask for.
 Job open_job(const Context& context, const InputSettings& settings, const std::string& path);
 
 // A command's own `parameters`, with those that say what it reads and writes.
@@ -58,12 +56,21 @@ std::vector<Parameter> with_job_parameters(const std::vector<Parameter>& paramet
 // checked.
 Shape named_axes(const Arguments& arguments, const Shape& shape);
 
-void check_plot_axes(const Job& job, const Shape& axes);
+// Fails for flags that do not apply to work along these axes.
+void check_axes(const Job& job, const Shape& axes);
 
 // The library's options for what comes before and after a transform.
 std::vector<std::string> stage_keys();
 
+// What a command asks of all its inputs.
+struct JobRules {
+  bool one_rate = false;  // they have that of the first
+  bool mono_sound = false;
+  bool resamples = false;  // --resample has a meaning without --sample-rate
+};
+
 // Calls `work`, which is collective, for each input. Returns the exit status.
-int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work);
+int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work,
+             JobRules rules = {});
 
 }  // namespace dfft::cli

@@ -1,13 +1,32 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <iostream>
 
-#include "commands.hpp"
-#include "failure.hpp"
+#include "commands/commands.hpp"
 #include "parser.hpp"
+#include "support/failure.hpp"
 
 using namespace dfft::cli;
 
+namespace {
+
+// The next file to be opened would take the number of a closed stream, and receive its messages.
+// The substitute is open the wrong way, so that its use still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    if (open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) != stream) {
+      fail("a standard stream is closed, and /dev/null cannot be opened");
+    }
+  }
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   try {
+    occupy_closed_streams();
     const std::vector<Command> commands = {
         fft_command(),  stft_command(),     features_command(), psd_command(),
         bins_command(), convolve_command(), demo_command(),     info_command(),

@@ -4,8 +4,9 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <charconv>
 
-#include "failure.hpp"
+#include "support/failure.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -84,6 +85,27 @@ void collect(const CLI::App& app, const Command& command, Arguments& arguments) 
 
 }  // namespace
 
+// CLI11 knows the units, but takes only whole numbers of them.
+Index size_in_bytes(const Arguments& arguments, const std::string& name, Index usual) {
+  constexpr double kLargestBytes = 0x1p40;
+  if (!arguments.has(name)) return usual;
+  const std::string& text = arguments.text(name);
+  double count = 0;
+  std::string unit =
+      concat("1 ", std::from_chars(text.data(), text.data() + text.size(), count).ptr);
+  double bytes = 0;
+  try {
+    if (CLI::AsSizeValue(false)(unit).empty()) bytes = count * std::stod(unit);
+  } catch (const CLI::ValidationError& error) {
+    fail<UsageError>(name, ": ", error.what(), "; give a size such as 64K");
+  }
+  if (!(bytes >= 1 && bytes <= kLargestBytes)) {
+    fail<UsageError>(name, " is '", text,
+                     "'; give a size from 1 to 1024G, such as 4096, 64K or 2M");
+  }
+  return static_cast<Index>(bytes);
+}
+
 std::optional<Invocation> parse(std::span<const Command> commands, std::vector<std::string> words) {
   CLI::App app("FFTs from one core to many hosts.", "dfft");
   app.get_formatter()->column_width(kHelpColumn);
@@ -95,6 +117,7 @@ std::optional<Invocation> parse(std::span<const Command> commands, std::vector<s
   if (words.empty()) fail<UsageError>("name a subcommand");
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
   Arguments arguments;
+  arguments.command = words.front();
   if (command != commands.end()) {
     arguments.trailing = take_trailing(*command, words);
   } else if (!words.front().starts_with('-')) {

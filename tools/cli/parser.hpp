@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "command.hpp"
+#include "support/command.hpp"
 
 namespace dfft::cli {
 
@@ -14,6 +14,9 @@ struct Invocation {
   const Command* command;
   Arguments arguments;
 };
+
+// What flag `name` was given, such as 64K, 1.5G or 512MiB.
+Index size_in_bytes(const Arguments& arguments, const std::string& name, Index usual);
 
 // `words` follow the program's name. Returns nothing if they asked for help or the version, which
 // is then printed.

@@ -9,11 +9,12 @@ include(${root}/tools/cmake/Compiler.cmake)
 include(../sources.cmake)
 find_package(spdlog CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(readers REQUIRED IMPORTED_TARGET sndfile libmpg123 ogg jansson glib-2.0)
+link_libraries(PkgConfig::readers csv)
 
 include_directories(${root}/include ${root}/src ${root}/tools/cli)
 add_compile_definitions(_GLIBCXX_ASSERTIONS DFFT_RELEASE="fuzz" DFFT_VERSION_NUMBER=0)
-add_compile_options(-ffunction-sections -fdata-sections -Wno-deprecated-declarations)
+add_compile_options(-gline-tables-only -ffunction-sections -fdata-sections -Wno-deprecated-declarations)
 
 # unit(NAME FOLDER SOURCE...)
 function(unit name folder)
@@ -24,21 +25,23 @@ function(unit name folder)
 endfunction()
 
 add_executable(fuzz ${fuzz_sources})
-target_link_libraries(fuzz PRIVATE PkgConfig::sndfile)
+set_target_properties(fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
 target_link_options(fuzz PRIVATE LINKER:--gc-sections,-z,start-stop-gc)
 target_compile_options(fuzz PRIVATE -fno-sanitize=undefined)  # compiles sooner
 
 unit(parsers src core/error core/option_table core/options core/text
   comm/rendezvous comm/topology comm/tuning_file
   runtime/cpu_share runtime/launch runtime/location)
-unit(readers tools/cli input/elements input/npy_header input/signals input/sound_length
-  input/stored_array input/table_layout input/table_signals input/table_text)
+unit(readers tools/cli input/elements input/npy_header input/radio input/signals input/sound
+  input/sound_mpeg input/stored_array input/table input/table_block input/table_cell
+  input/table_columns input/table_rows input/table_time)
 
 # Not instrumented.
 unit(library_rest . src/core/dtype src/core/fork src/core/log src/comm/advisor src/comm/algorithms
   src/comm/allreduce_algorithms src/comm/collective src/comm/cost src/comm/schedule
   src/comm/striped_broadcast capi/guard capi/library)
-unit(command_rest tools/cli command file library input/sound_decoder input/sound_signals)
+unit(command_rest tools/cli input/settings support/command support/file)
+target_compile_options(readers PRIVATE -O1)
 target_link_libraries(library_rest PRIVATE spdlog::spdlog_header_only)
 target_compile_definitions(library_rest PRIVATE FMT_HEADER_ONLY)
 target_compile_options(library_rest PRIVATE -O0 -g0 -fno-sanitize=all)

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "failure.hpp"
-#include "library.hpp"
+#include "support/failure.hpp"
+#include "support/library.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -51,8 +51,8 @@ void convert(const std::byte* in, Index stride, std::byte* out, Index count) {
 template <class Stored, class Real, int kParts = 1>
 Elements elements(bool swap) {
   constexpr bool kSingle = std::is_same_v<Real, float>;
-  constexpr dfft_dtype kReal = kSingle ? DFFT_FLOAT32 : DFFT_FLOAT64;
-  constexpr dfft_dtype kComplex = kSingle ? DFFT_COMPLEX64 : DFFT_COMPLEX128;
+  constexpr Dtype kReal = kSingle ? Dtype::float32 : Dtype::float64;
+  constexpr Dtype kComplex = kSingle ? Dtype::complex64 : Dtype::complex128;
   return {
       .stored_bytes = kParts * sizeof(Stored),
       .dtype = kParts == 1 ? kReal : kComplex,
@@ -62,17 +62,21 @@ Elements elements(bool swap) {
 
 constexpr bool kBigEndian = std::endian::native == std::endian::big;
 
+// A float holds up to 16 bits exactly.
 template <class Stored>
-Elements scaled_pairs(float zero) {
-  Elements pairs = elements<Stored, float, 2>(kBigEndian);
-  pairs.convert = [zero, plain = pairs.convert](const std::byte* in, Index stride, std::byte* out,
-                                                Index count) {
-    constexpr float kFullScale = 1 << (8 * sizeof(Stored) - 1);
+Elements scaled(bool complex, bool swap, std::optional<double> given_zero) {
+  using Real = std::conditional_t<sizeof(Stored) <= 2, float, double>;
+  constexpr Real kFullScale = std::uint64_t{1} << (8 * sizeof(Stored) - 1);
+  const auto zero =
+      static_cast<Real>(std::is_signed_v<Stored> ? 0 : given_zero.value_or(kFullScale - 0.5));
+  Elements values = complex ? elements<Stored, Real, 2>(swap) : elements<Stored, Real>(swap);
+  values.convert = [zero, complex, plain = values.convert](const std::byte* in, Index stride,
+                                                           std::byte* out, Index count) {
     plain(in, stride, out, count);
-    auto* parts = reinterpret_cast<float*>(out);
-    for (Index i = 0; i < 2 * count; ++i) parts[i] = (parts[i] - zero) / kFullScale;
+    auto* parts = reinterpret_cast<Real*>(out);
+    for (Index i = 0; i < (complex ? 2 : 1) * count; ++i) parts[i] = (parts[i] - zero) / kFullScale;
   };
-  return pairs;
+  return values;
 }
 
 }  // namespace
@@ -98,15 +102,28 @@ std::optional<Elements> npy_elements(std::string_view type) {
   return std::nullopt;
 }
 
-Elements native_elements(dfft_dtype dtype) {
+Elements native_elements(Dtype dtype) {
   return npy_elements(concat(is_complex(dtype) ? 'c' : 'f', bytes_of(dtype))).value();
 }
 
-Elements iq_elements(std::string_view type, std::optional<double> unsigned_zero) {
-  if (type == "cf32") return elements<float, float, 2>(kBigEndian);
-  if (type == "ci16") return scaled_pairs<std::int16_t>(0);
-  if (type == "ci8") return scaled_pairs<std::int8_t>(0);
-  return scaled_pairs<std::uint8_t>(static_cast<float>(unsigned_zero.value_or(127.5)));
+std::optional<Elements> radio_elements(std::string_view type, std::optional<double> unsigned_zero) {
+  const bool complex = type.starts_with('c');
+  const bool swap = type.ends_with("_be") != kBigEndian;
+  if (!complex && !type.starts_with('r')) return std::nullopt;
+  if (type.ends_with("_le") || type.ends_with("_be")) type.remove_suffix(3);
+  type.remove_prefix(1);
+
+  if (type == "f32")
+    return complex ? elements<float, float, 2>(swap) : elements<float, float>(swap);
+  if (type == "f64")
+    return complex ? elements<double, double, 2>(swap) : elements<double, double>(swap);
+  if (type == "i8") return scaled<std::int8_t>(complex, swap, unsigned_zero);
+  if (type == "i16") return scaled<std::int16_t>(complex, swap, unsigned_zero);
+  if (type == "i32") return scaled<std::int32_t>(complex, swap, unsigned_zero);
+  if (type == "u8") return scaled<std::uint8_t>(complex, swap, unsigned_zero);
+  if (type == "u16") return scaled<std::uint16_t>(complex, swap, unsigned_zero);
+  if (type == "u32") return scaled<std::uint32_t>(complex, swap, unsigned_zero);
+  return std::nullopt;
 }
 
 }  // namespace dfft::cli

@@ -4,15 +4,15 @@
 #include <charconv>
 #include <optional>
 
-#include "failure.hpp"
 #include "input/byte_order.hpp"
-#include "library.hpp"
+#include "support/failure.hpp"
+#include "support/library.hpp"
 
 namespace dfft::cli {
 namespace {
 
 constexpr Index kMaxHeaderBytes = kMiB;  // NumPy itself refuses more than 10,000 by default
-constexpr std::size_t kMaxAxes = DFFT_MAX_DIMS;
+constexpr std::size_t kMaxAxes = max_dims;
 constexpr std::size_t kMaxWordBytes = 32;
 constexpr std::size_t kDataAlignment = 64;
 constexpr Index kVersionEnd = kNpyMagic.size() + 2;
@@ -141,7 +141,7 @@ NpyHeader read_npy_header(const File& file) {
   return header;
 }
 
-std::string npy_header_text(dfft_dtype dtype, const Shape& shape) {
+std::string npy_header_text(Dtype dtype, const Shape& shape) {
   std::string text = concat("{'descr': '", std::endian::native == std::endian::little ? '<' : '>',
                             is_complex(dtype) ? 'c' : 'f', bytes_of(dtype),
                             "', 'fortran_order': False, 'shape': ", tuple_text(shape), ", }");

@@ -1,13 +1,11 @@
 // The header of NumPy's .npy format: a magic string, a version, a length and a Python dictionary.
 #pragma once
 
-#include <dfft/dfft.h>
-
 #include <string>
 #include <string_view>
 
-#include "array.hpp"
-#include "file.hpp"
+#include "support/file.hpp"
+#include "support/library.hpp"
 
 namespace dfft::cli {
 
@@ -23,7 +21,7 @@ struct NpyHeader {
 NpyHeader read_npy_header(const File& file);
 
 // What precedes a row-major array of a real or complex type in this machine's byte order.
-std::string npy_header_text(dfft_dtype dtype, const Shape& shape);
+std::string npy_header_text(Dtype dtype, const Shape& shape);
 
 // As Python prints a tuple.
 std::string tuple_text(const Shape& shape);

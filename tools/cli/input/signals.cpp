@@ -1,36 +1,20 @@
 #include "input/signals.hpp"
 
+#include <unistd.h>
+
+#include <cmath>
 #include <cstring>
 
-#include "failure.hpp"
 #include "input/npy_header.hpp"
 #include "input/stored_array.hpp"
-#include "input/table_text.hpp"
-#include "text.hpp"
+#include "input/table_rows.hpp"
+#include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
 
 constexpr Index kWidestElementBytes = 16;
-
-// The name that dfft uses for one of those that radio programs use, or nothing.
-std::string iq_type(std::string_view name) {
-  if (is_one_of(name, {"cf32", "fc32", "cfile"})) return "cf32";
-  if (is_one_of(name, {"ci16", "cs16", "sc16"})) return "ci16";
-  if (is_one_of(name, {"ci8", "cs8", "sc8"})) return "ci8";
-  return name == "cu8" ? "cu8" : "";
-}
-
-std::optional<char> read_mark(const Arguments& arguments, const std::string& name,
-                              std::string_view marks, const char* choices) {
-  if (!arguments.has(name)) return std::nullopt;
-  const std::string& word = arguments.text(name);
-  const char mark = word == "tab" ? '\t' : word == "space" ? ' ' : word.size() == 1 ? word[0] : '?';
-  if (marks.find(mark) == std::string_view::npos) {
-    fail<UsageError>(name, " is '", printable(word), "'; it must be ", choices);
-  }
-  return mark;
-}
 
 void check_whole(const File& file, const NpyHeader& header, Index element_bytes) {
   if (header.shape.empty()) fail(file.name(), " holds a single number, with no axis to transform");
@@ -51,19 +35,46 @@ std::unique_ptr<Signals> open_npy(File file) {
          "'; dfft reads bool, integers, float16, float32, float64, complex64 and complex128");
   }
   check_whole(file, header, elements->stored_bytes);
-  return std::make_unique<StoredArray>(std::move(file), header.data_offset, *elements, header.shape,
-                                       header.fortran_order);
+  auto array = std::make_unique<StoredArray>(std::move(file), header.data_offset, *elements,
+                                             header.shape, header.fortran_order);
+  array->format.description =
+      concat(".npy of ", header.type, header.fortran_order ? ", in Fortran order" : "");
+  array->format.integers = header.type.find_first_of("iu") != std::string::npos;
+  return array;
 }
 
-std::unique_ptr<Signals> open_iq(File file, const std::string& type, std::optional<double> zero) {
-  const Elements elements = iq_elements(type, zero);
-  const Index bytes = file.size();
-  if (bytes % elements.stored_bytes != 0) {
-    fail(file.name(), " is truncated, or is not ", type, ": its ", bytes,
-         " bytes are not whole samples of ", elements.stored_bytes);
+std::unique_ptr<Signals> open_by_kind(File file, const InputSettings& settings) {
+  const std::string name = file.name();
+  const std::string extension = extension_of(name);
+  if (extension == "sigmf-data" || extension == "sigmf-meta") {
+    const std::string stem = name.substr(0, name.size() - 4);
+    // With --iq, the samples can be read without their metadata.
+    if (settings.iq.empty() || access((stem + "meta").c_str(), F_OK) == 0) {
+      return open_sigmf(File::open_to_read(stem + "data"), File::open_to_read(stem + "meta"),
+                        settings);
+    }
   }
-  return std::make_unique<StoredArray>(std::move(file), 0, elements,
-                                       Shape{bytes / elements.stored_bytes}, false);
+  const std::string start = file.read_text(0, kNpyMagic.size());
+  if (start.empty()) fail(name, " is empty");
+  const std::string iq = iq_type(settings.iq.empty() ? extension : settings.iq);
+  const bool is_wav =
+      file.read_text(8, 4) == "WAVE" || is_one_of(start.substr(0, 4), {"riff", "fLaC"});
+  if (!iq.empty() && start != kNpyMagic && !is_wav) return open_iq(std::move(file), iq, settings);
+  if (kNpyMagic.starts_with(start)) return open_npy(std::move(file));
+  if (start.starts_with("PK\3\4")) {
+    fail(name,
+         " is a zip archive, such as .npz or .xlsx; unzip it and name one of its .npy files, ",
+         "or save the sheet as CSV");
+  }
+  if (start.starts_with("\x1f\x8b")) fail(name, " is compressed; pipe it in from zcat");
+  if (extension == "sigmf") fail(name, " is a SigMF archive; unpack it with tar");
+  if (is_text(file)) return open_table(file, settings);
+  if (std::unique_ptr<Signals> sound = open_sound(file)) return sound;
+  if (!settings.encoding.empty()) return open_table(file, settings);
+  fail(name,
+       " is neither a .npy file, a table nor a sound file that libsndfile knows; convert it to ",
+       "WAV, or give --iq for raw IQ, or --encoding for text such as UTF-16LE without a byte-order "
+       "mark");
 }
 
 // From the last element down, so that it can be done in place.
@@ -77,7 +88,7 @@ void widen_to_complex(Real* values, Index count) {
 
 }  // namespace
 
-void Signals::read_padded(const Box& box, dfft_dtype dtype, std::byte* out) {
+void Signals::read_padded(const Box& box, Dtype dtype, std::byte* out) {
   const Index bytes = bytes_of(format.dtype);
   Box inside = box;
   for (Index axis = 0; axis < box.ndim(); ++axis) {
@@ -104,70 +115,27 @@ void Signals::read_padded(const Box& box, dfft_dtype dtype, std::byte* out) {
       dtype, [&]<class Real>(Real) { widen_to_complex(reinterpret_cast<Real*>(out), box.size()); });
 }
 
-InputSettings::InputSettings(const Arguments& arguments)
-    : sample_rate(arguments.number("--sample-rate", 1 / kMaxSampleRate, kMaxSampleRate)),
-      resample(arguments.has("--resample")),
-      iq_zero(arguments.number("--iq-zero", 0, 255)),
-      separator(read_mark(arguments, "--separator", ",;|\t ", "',', ';', '|', tab or space")),
-      decimal_mark(read_mark(arguments, "--decimal", ".,", "'.' or ','")),
-      skip(arguments.integer("--skip", 0, kMaxIndex).value_or(0)),
-      even(arguments.has("--even")),
-      paired(arguments.has("--inverse")) {
-  if (arguments.has("--iq")) {
-    iq = iq_type(arguments.text("--iq"));
-    if (iq.empty()) {
-      fail<UsageError>("--iq is '", printable(arguments.text("--iq")),
-                       "'; it must be cf32, ci16, ci8 or cu8");
-    }
-  }
-  if (arguments.has("--columns")) columns = split(arguments.text("--columns"), ',');
-  if (arguments.has("--time")) time = arguments.text("--time");
-}
-
-std::vector<Parameter> with_input_parameters(std::vector<Parameter> parameters) {
-  const auto add = [&](const char* name, const char* help, Parameter::Kind kind = {}) {
-    parameters.push_back({.name = name, .help = help, .kind = kind, .group = "Reading"});
-  };
-  add("--sample-rate",
-      "Samples a second, for a file that does not say. With --resample, the rate "
-      "to convert a file to.");
-  add("--resample", "Convert a file whose rate is not that of the preset or of --sample-rate.",
-      Parameter::Kind::flag);
-  add("--iq", "The file is raw IQ: cf32, ci16, ci8 or cu8. By default, its extension tells.");
-  add("--iq-zero", "The value of zero in cu8. By default, 127.5.");
-  add("--columns",
-      "A table's signals, by name or by number from 1, with commas between. By "
-      "default, every column of numbers but the time.");
-  add("--time", "A table's time column, by name or number, or none.");
-  add("--even", "Take a table's rows as evenly spaced, although its times are not.",
-      Parameter::Kind::flag);
-  add("--separator", "What divides a table's cells: ',', ';', '|', tab or space.");
-  add("--decimal", "A table's decimal mark: '.' or ','.");
-  add("--skip", "Lines to pass over at the top of a table.");
-  return parameters;
-}
-
 std::unique_ptr<Signals> open_signals(File file, const InputSettings& settings) {
-  const std::string start = file.read_text(0, kNpyMagic.size());
-  if (start.empty()) fail(file.name(), " is empty");
-  const std::string iq = settings.iq.empty() ? iq_type(extension_of(file.name())) : settings.iq;
-  if (!iq.empty() && start != kNpyMagic) return open_iq(std::move(file), iq, settings.iq_zero);
-  if (kNpyMagic.starts_with(start)) return open_npy(std::move(file));
-  if (start.starts_with("PK\3\4")) {
-    fail(file.name(), " is a zip archive, such as .npz or .xlsx; unzip it and name one of its ",
-         ".npy files, or save the sheet as CSV");
+  const std::string name = file.name();
+  std::unique_ptr<Signals> signals = open_by_kind(std::move(file), settings);
+  const SignalFormat& format = signals->format;
+  const auto refuse_if = [&](bool misplaced, const std::string& flag) {
+    if (misplaced) fail(flag, " does not apply to ", name, " (", format.description, ")");
+  };
+  refuse_if(!settings.table_flag.empty() && format.kind != FileKind::table, settings.table_flag);
+  refuse_if(settings.iq_zero && !format.description.ends_with("u8"), "--iq-zero");
+  const bool is_scaled = format.kind == FileKind::sound || format.kind == FileKind::radio;
+  refuse_if(settings.full_scale && is_scaled, "--full-scale");
+  if (const std::string iq = iq_type(settings.iq); !iq.empty() && format.kind != FileKind::radio) {
+    const char* const encoding = iq == "cf32"   ? "32 bit float"
+                                 : iq == "ci16" ? "16 bit PCM"
+                                                : "8 bit PCM";
+    refuse_if(!format.description.ends_with(encoding), "--iq " + iq + ", unlike --iq channels,");
   }
-  if (start.starts_with("\x1f\x8b")) fail(file.name(), " is compressed; pipe it in from zcat");
-  return is_text(file) ? open_table(file, settings) : open_sound(std::move(file));
+  return signals;
 }
 
-bool has_input_extension(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return !iq_type(extension).empty() ||
-         is_one_of(extension,
-                   {"npy", "csv", "tsv", "txt", "dat", "wav", "rf64", "w64", "flac", "aif", "aiff",
-                    "aifc", "au", "caf", "ogg", "oga", "opus", "mp3", "sph"});
-}
+bool is_same_rate(double one, double other) { return std::abs(one - other) <= 1e-4 * other; }
 
 void check_size(const std::string& name, const Shape& shape) {
   Index bound = kWidestElementBytes;

@@ -1,6 +1,6 @@
 #include "input/stored_array.hpp"
 
-#include "library.hpp"
+#include "support/library.hpp"
 
 namespace dfft::cli {
 namespace {

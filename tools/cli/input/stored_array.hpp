@@ -11,7 +11,7 @@ class StoredArray final : public Signals {
   StoredArray(File file, Index offset, const Elements& elements, const Shape& shape,
               bool fortran_order);
   // In this machine's own representation, and in row-major order.
-  StoredArray(File file, Index offset, dfft_dtype dtype, const Shape& shape)
+  StoredArray(File file, Index offset, Dtype dtype, const Shape& shape)
       : StoredArray(std::move(file), offset, native_elements(dtype), shape, false) {}
 
   void read(const Box& box, std::byte* out) override;

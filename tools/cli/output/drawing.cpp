@@ -3,10 +3,11 @@
 #include <cairo.h>
 
 #include <numbers>
+#include <pugixml.hpp>
 
-#include "failure.hpp"
-#include "library.hpp"
-#include "text.hpp"
+#include "support/failure.hpp"
+#include "support/library.hpp"
+#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -44,30 +45,11 @@ std::string png_of(const Surface& surface) {
   return bytes;
 }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    unsigned bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < group.size() ? group[i] & 0xff : 0);
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-    }
-  }
-  return text;
-}
-
-std::string escaped(const std::string& text) {
-  std::string safe;
-  for (const char letter : text) {
-    safe += letter == '&'   ? "&amp;"
-            : letter == '<' ? "&lt;"
-            : letter == '>' ? "&gt;"
-                            : std::string(1, letter);
-  }
-  return safe;
+pugi::xml_node add_element(pugi::xml_node parent, const char* name,
+                           std::initializer_list<std::pair<const char*, std::string>> attributes) {
+  pugi::xml_node element = parent.append_child(name);
+  for (const auto& [key, value] : attributes) element.append_attribute(key) = value.c_str();
+  return element;
 }
 
 void paint(cairo_t* pen, const Drawing::Raster& raster) {
@@ -105,37 +87,57 @@ void paint(cairo_t* pen, const Drawing::Label& label) {
 
 }  // namespace
 
+// cairo's own SVG would turn the labels into outlines, and blur the rasters.
 std::string as_svg(const Drawing& drawing) {
-  std::ostringstream svg;
-  svg.precision(5);
-  svg << "<?xml version='1.0' encoding='UTF-8'?>\n<svg xmlns='http://www.w3.org/2000/svg' "
-      << "xmlns:xlink='http://www.w3.org/1999/xlink' width='" << drawing.width << "' height='"
-      << drawing.height << "' viewBox='0 0 " << drawing.width << ' ' << drawing.height
-      << "' font-family='sans-serif' stroke-linecap='round' stroke-linejoin='bevel'>\n"
-      << "<rect width='100%' height='100%' fill='white'/>\n";
+  const auto number = [](double value) { return rounded(value, 5); };
+  pugi::xml_document document;
+  const pugi::xml_node svg =
+      add_element(document, "svg",
+                  {{"xmlns", "http://www.w3.org/2000/svg"},
+                   {"xmlns:xlink", "http://www.w3.org/1999/xlink"},
+                   {"width", number(drawing.width)},
+                   {"height", number(drawing.height)},
+                   {"viewBox", concat("0 0 ", drawing.width, ' ', drawing.height)},
+                   {"style", "font-family:sans-serif;stroke-linecap:round;stroke-linejoin:bevel"}});
+  add_element(svg, "rect", {{"width", "100%"}, {"height", "100%"}, {"fill", "white"}});
   for (const Drawing::Raster& raster : drawing.rasters) {
-    const Rectangle& place = raster.place;
-    svg << "<image x='" << place.x << "' y='" << place.y << "' width='" << place.width
-        << "' height='" << place.height << "' preserveAspectRatio='none' "
-        << "image-rendering='optimizeSpeed' style='image-rendering:pixelated' "
-        << "xlink:href='data:image/png;base64," << base64(png_of(surface_of(raster))) << "'/>\n";
+    const std::string png = png_of(surface_of(raster));
+    const GlibText data(g_base64_encode(reinterpret_cast<const guchar*>(png.data()), png.size()));
+    const auto& [x, y, width, height] = raster.place;
+    add_element(svg, "image",
+                {{"x", number(x)},
+                 {"y", number(y)},
+                 {"width", number(width)},
+                 {"height", number(height)},
+                 {"preserveAspectRatio", "none"},
+                 {"image-rendering", "optimizeSpeed"},
+                 {"style", "image-rendering:pixelated"},
+                 {"xlink:href", concat("data:image/png;base64,", data.get())}});
   }
   for (const Drawing::Line& line : drawing.lines) {
-    const std::string hex = concat(std::hex, line.colour | 0x1000000).substr(1);
-    svg << "<polyline fill='none' stroke='#" << hex << "' stroke-width='" << line.width
-        << "' points='";
-    for (const Point& point : line.points) svg << point.x << ',' << point.y << ' ';
-    svg << "'/>\n";
+    std::string points;
+    for (const Point& point : line.points) points += number(point.x) + ',' + number(point.y) + ' ';
+    const std::string colour = concat(std::hex, line.colour | 0x1000000).replace(0, 1, "#");
+    add_element(svg, "polyline",
+                {{"fill", "none"},
+                 {"stroke", colour},
+                 {"stroke-width", number(line.width)},
+                 {"points", points}});
   }
   for (const auto& [at, text, anchor, upwards, size] : drawing.labels) {
     const char* const side = anchor == 0 ? "start" : anchor == 1 ? "end" : "middle";
-    svg << "<text x='" << at.x << "' y='" << at.y << "' font-size='" << size << "' text-anchor='"
-        << side << '\'';
-    if (upwards) svg << " transform='rotate(-90 " << at.x << ' ' << at.y << ")'";
-    svg << '>' << escaped(text) << "</text>\n";
+    const std::string turn = concat("rotate(", upwards ? -90 : 0, ' ', at.x, ' ', at.y, ')');
+    add_element(svg, "text",
+                {{"x", number(at.x)},
+                 {"y", number(at.y)},
+                 {"font-size", number(size)},
+                 {"text-anchor", side},
+                 {"transform", turn}})
+        .text() = text.c_str();
   }
-  svg << "</svg>\n";
-  return svg.str();
+  std::ostringstream text;
+  document.save(text);
+  return text.str();
 }
 
 std::string as_png(const Drawing& drawing) {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <numeric>
 
-#include "failure.hpp"
-#include "text.hpp"
+#include "support/failure.hpp"
+#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {

@@ -1,14 +1,16 @@
 #include "output/result.hpp"
 
+#include <csv.h>
+
 #include <iostream>
 #include <numbers>
 #include <utility>
 
-#include "failure.hpp"
 #include "input/npy_header.hpp"
 #include "output/plot.hpp"
-#include "ranks.hpp"
-#include "text.hpp"
+#include "support/failure.hpp"
+#include "support/ranks.hpp"
+#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -17,13 +19,13 @@ constexpr Index kPieceBytes = 4 * kMiB;
 
 // A spreadsheet would run a name that starts like a formula.
 std::string csv_text(const std::string& name) {
-  std::string text = as_utf8(name);
+  std::string text = name;
   std::ranges::replace_if(text, is_control, ' ');
   if (trimmed(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
   if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted(1, '"');
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted += '"';
+  std::string quoted(2 * text.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
+  return quoted;
 }
 
 // A line for each index along the result. Signals are columns, but those of a spectrogram, whose
@@ -33,6 +35,9 @@ void write_csv(const ResultView& view, const std::function<void(const std::strin
   const bool stacked = format.across && view.signals() != 1;
   const Index columns = format.across ? view.width() : view.signals();
   std::string text = concat(stacked ? "signal," : "", format.along.label());
+  const auto flush = [&] {
+    if (std::ssize(text) >= kPieceBytes / 16) write(std::exchange(text, {}));
+  };
   for (Index column = 0; column < columns; ++column) {
     const std::string name =
         format.across ? concat(rounded(format.across->at(column), 10), ' ', format.across->unit)
@@ -42,11 +47,12 @@ void write_csv(const ResultView& view, const std::function<void(const std::strin
       const bool bare = !name.empty() && view.parts() == 1;
       const std::string title = bare ? name : name.empty() ? what : concat(name, ' ', what);
       text.append(1, ',').append(format.across ? title : csv_text(title));
+      flush();
     }
   }
   text += '\n';
 
-  const bool single = real_type(format.dtype) == DFFT_FLOAT32;
+  const bool single = real_type(format.dtype) == Dtype::float32;
   Range{0, view.signals()}.in_pieces(format.across ? 1 : view.signals(), [&](Range signals) {
     const std::string start = stacked ? csv_text(view.name(signals.begin)) + ',' : "";
     view.for_each_line(signals, [&](Index index, const double* values) {
@@ -54,9 +60,9 @@ void write_csv(const ResultView& view, const std::function<void(const std::strin
       for (Index i = 0; i < columns * view.parts(); ++i) {
         text += ',';
         text += single ? shortest(static_cast<float>(values[i])) : shortest(values[i]);
+        flush();
       }
       text += '\n';
-      if (std::ssize(text) >= kPieceBytes) write(std::exchange(text, {}));
     });
   });
   write(text);
@@ -70,8 +76,9 @@ Axis time_axis(Index number, std::optional<double> sample_rate, double first, do
           }};
 }
 
-Axis frequency_axis(Index number, bool in_hertz, std::function<double(Index)> at) {
-  return {number, "frequency", in_hertz ? "Hz" : "cycles/sample", std::move(at)};
+Axis frequency_axis(Index number, bool in_hertz, double center, std::function<double(Index)> at) {
+  return {number, "frequency", in_hertz ? "Hz" : "cycles/sample",
+          [center, at = std::move(at)](Index bin) { return center + at(bin); }};
 }
 
 Scale scale_of(const std::string& kind) {
@@ -137,6 +144,11 @@ Result::Result(const Job& job, ResultFormat format) : job_(job), format_(std::mo
   const auto& [data, plot] = job.destination;
   const bool as_csv = extension_of(data) == "csv";
   on_first_rank(job.context, [&] {
+    const Index line =
+        product(format_.shape) / std::max<Index>(format_.shape[format_.along.number], 1);
+    if ((as_csv || data == "-") && !format_.across && line > 64 * kKiB) {
+      job.check_fits("a line of CSV", 3 * static_cast<double>(line * bytes_of(format_.dtype)));
+    }
     if (as_csv) csv_.emplace(job.destination.data);
     if (job.destination.plot.empty()) return;
     if (product(format_.shape) == 0) fail(job.name, " gives an empty result, with nothing to plot");
@@ -165,8 +177,8 @@ void Result::gather() {
   Range{0, product(format_.shape) * bytes_of(format_.dtype)}.in_pieces(
       kPieceBytes, [&](Range part) {
         on_every_rank(context, [&] { file.read(part.begin, piece.data(), part.size()); });
-        check(dfft_reduce(context.get(), piece.data(), piece.data(), part.size(), DFFT_UINT8,
-                          DFFT_SUM, 0, nullptr, nullptr));
+        const Span bytes(piece.data(), part.size());
+        context.reduce(bytes, bytes, Op::sum, 0);
         on_first_rank(context, [&] { file.write(part.begin, piece.data(), part.size()); });
       });
 }

@@ -6,7 +6,7 @@
 
 #include "input/stored_array.hpp"
 #include "job.hpp"
-#include "output_file.hpp"
+#include "output/output_file.hpp"
 
 namespace dfft::cli {
 
@@ -21,7 +21,8 @@ struct Axis {
 
 // In seconds if the sample rate is known, else in samples: `first`, and then every `step`-th.
 Axis time_axis(Index number, std::optional<double> sample_rate, double first = 0, double step = 1);
-Axis frequency_axis(Index number, bool in_hertz, std::function<double(Index)> at);
+// `at` gives a bin's distance from `center`.
+Axis frequency_axis(Index number, bool in_hertz, double center, std::function<double(Index)> at);
 
 // How a value is drawn: as factor * value + offset, or as factor * log10 |value|.
 struct Scale {
@@ -36,7 +37,7 @@ struct Scale {
 Scale scale_of(const std::string& kind);
 
 struct ResultFormat {
-  dfft_dtype dtype;
+  Dtype dtype;
   Shape shape;
   std::string kind;  // of its values
   Scale scale;

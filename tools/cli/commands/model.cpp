@@ -1,0 +1,156 @@
+// dfft model: what collectives and transforms would cost on a cluster that is only described.
+#include <cstdio>
+#include <map>
+#include <numeric>
+
+#include "commands/commands.hpp"
+#include "commands/sweep.hpp"
+
+namespace dfft::cli {
+namespace {
+
+constexpr int kMostModelledRanks = 4096;
+constexpr int kModelFactor = 8;
+
+Context imagine(const Arguments& arguments, Index rank) {
+  return Context(arguments.options({{"rendezvous", "dry_run"},
+                                    {"rank", concat(rank)},
+                                    {"size", arguments.text("--ranks")},
+                                    {"threads", "1"}}));
+}
+
+void print_heading(const Context& context, const std::string& subject) {
+  std::printf("# A prediction, not a measurement: %s\n", subject.c_str());
+  std::istringstream lines(context.query_text("tuning"));
+  std::string facts;
+  for (std::string key, value; lines >> key && std::getline(lines, value);) {
+    const bool counts = key == "ranks" || key == "hosts" || key == "racks";
+    const char* unit = counts ? "" : key == "link_latency" ? " ns" : " MB/s";
+    if (counts || key.starts_with("link_") || key == "reduce_bandwidth") {
+      facts += concat(facts.empty() ? "" : "; ", key, value, unit);
+    }
+  }
+  std::printf("# %s\n", facts.c_str());
+}
+
+Prediction predict(const Context& context, const Arguments& arguments, Index bytes) {
+  return context.predict(arguments.text("what"), (bytes + 3) / 4, Dtype::float32,
+                         arguments.options());
+}
+
+// Those that the collective takes with these options, unless the user has named one.
+std::vector<std::string> algorithms_to_show(const Context& context, const Arguments& arguments) {
+  std::vector<std::string> names;
+  if (arguments.library_options.contains("algorithm")) return names;
+  const std::vector<OptionInfo> table = option_table();
+  std::istringstream words(std::ranges::find(table, "algorithm", &OptionInfo::key)->values);
+  for (std::string name; std::getline(words >> std::ws, name, ',');) {
+    const Options options = arguments.with("algorithm", name).options();
+    if (name != "auto" &&
+        dfft_predict(context.get(), arguments.text("what").c_str(), 0, DFFT_FLOAT32, options.get(),
+                     nullptr, nullptr, nullptr) == DFFT_OK) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+void model_collective(const Arguments& arguments) {
+  const std::vector<Index> sizes = swept_sizes(arguments, kModelFactor);
+  const Context context = imagine(arguments, 0);
+  try {
+    predict(context, arguments, 0);
+  } catch (const Error& error) {
+    throw UsageError(describe(error));
+  }
+  const std::vector<std::string> others = algorithms_to_show(context, arguments);
+  const auto width = [](const std::string& name) { return std::max<int>(12, name.size()); };
+  print_heading(context, concat(arguments.text("what"), " of float32, in microseconds"));
+  std::printf("# %11s %18s %9s %12s", "bytes", "algorithm", "segment", "time");
+  for (const std::string& name : others) std::printf(" %*s", width(name), name.c_str());
+  for (const Index bytes : sizes) {
+    const Prediction chosen = predict(context, arguments, bytes);
+    std::printf("\n%13lld %18s %9lld %12.2f", static_cast<long long>(bytes),
+                chosen.algorithm.c_str(), static_cast<long long>(chosen.segment_bytes),
+                1e6 * chosen.seconds);
+    for (const std::string& name : others) {
+      std::printf(" %*.2f", width(name),
+                  1e6 * predict(context, arguments.with("algorithm", name), bytes).seconds);
+    }
+  }
+  std::printf("\n");
+}
+
+Dtype chosen_dtype(const Arguments& arguments) {
+  if (!arguments.has("--dtype")) return Dtype::complex128;
+  for (const Dtype dtype : {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
+    if (arguments.text("--dtype") == type_name(dtype)) return dtype;
+  }
+  fail<UsageError>("--dtype is '", arguments.text("--dtype"),
+                   "'; it must be float32, float64, complex64 or complex128");
+}
+
+// The first rank holds the most, and the last may have the farthest peers.
+void model_transform(const Arguments& arguments, Index ranks) {
+  if (!arguments.has("--shape")) fail<UsageError>("dfft model fft needs --shape");
+  const Shape shape = integer_list("--shape", arguments.text("--shape"), 1, Index{1} << 60);
+  const Dtype dtype = chosen_dtype(arguments);
+  const double rate = 1e9 * arguments.number("--gflops", 1e-3, 1e9).value_or(10);
+  std::vector<std::int32_t> axes(shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::map<std::string, double> most = {
+      {"exchanges", 0}, {"messages", 0}, {"sent_bytes", 0}, {"flops", 0}, {"message_seconds", 0}};
+  for (const Index rank : {ranks - 1, Index{0}}) {
+    const Context context = imagine(arguments, rank);
+    const Plan plan = Plan::fft(context, dtype, shape, axes, arguments.options());
+    for (auto& [key, greatest] : most) greatest = std::max(greatest, plan.query(key));
+    if (rank != 0) continue;
+    const std::string text = plan.describe();
+    print_heading(context, text.substr(0, text.find('\n')));
+    break;
+  }
+  const double arithmetic = most["flops"] / rate;
+  std::printf("exchanges:        %.0f\nmessages a rank:  %.0f\nbytes a rank:     %.0f\n",
+              most["exchanges"], most["messages"], most["sent_bytes"]);
+  std::printf("communicating:    %.3f ms\ncomputing:        %.3f ms at %g Gflop/s a rank\n",
+              1e3 * most["message_seconds"], 1e3 * arithmetic, rate / 1e9);
+  std::printf("forward:          %.3f ms if the two overlap fully, %.3f ms if not at all\n",
+              1e3 * std::max(most["message_seconds"], arithmetic),
+              1e3 * (most["message_seconds"] + arithmetic));
+}
+
+int run_model(const Arguments& arguments) {
+  const Index ranks = *arguments.integer("--ranks", 1, kMostModelledRanks);
+  if (arguments.text("what") == "fft") {
+    model_transform(arguments, ranks);
+  } else {
+    model_collective(arguments);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command model_command() {
+  return {
+      .name = "model",
+      .summary = "Predict the time of a collective or a transform on a described cluster",
+      .parameters = with_sweep(
+          {{.name = "what",
+            .help = "fft, or a collective such as allreduce, broadcast or alltoall",
+            .required = true},
+           {.name = "--ranks",
+            .help = "How many, up to 4096; each has a host unless --topology says otherwise",
+            .short_name = "-n",
+            .required = true},
+           {"--shape", "Of the array, all of whose axes fft transforms, such as 512,512,512"},
+           {"--dtype", "Of the array (complex128)"},
+           {"--gflops", "What a rank's transforms reach, counting 5 n log2 n (10)"}},
+          kModelFactor),
+      .option_keys = {"topology", "link_latency", "link_bandwidth", "reduce_bandwidth",
+                      "tuning_file", "algorithm", "torus_grid", "segment_bytes", "compression",
+                      "roots", "paths", "distribution", "grid", "spectrum_layout", "tile_bytes"},
+      .run = run_model};
+}
+
+}  // namespace dfft::cli

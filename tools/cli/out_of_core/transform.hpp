@@ -1,0 +1,45 @@
+// The Fourier transform of a stored array along any of its axes, within a job's memory.
+#pragma once
+
+#include "input/stored_array.hpp"
+#include "job.hpp"
+
+namespace dfft::cli {
+
+struct Transform {
+  Dtype dtype;  // of the signal; a real one has a half spectrum along the last of `axes`
+  Direction direction;
+  Shape axes;     // from 0
+  Shape lengths;  // for each of them
+  Arguments arguments;
+
+  bool inverse() const { return direction == Direction::inverse; }
+  bool has_window() const {
+    return arguments.option("window", "rectangular") != "rectangular" ||
+           arguments.library_options.contains("window_values");
+  }
+  Dtype in_dtype() const { return inverse() ? complex_type(dtype) : dtype; }
+  Dtype out_dtype() const;
+  // The part of an input of `shape` that is used, with any padding that an inverse needs.
+  Shape in_shape(Shape shape) const;
+  Shape out_shape(Shape shape) const;
+  // For an input of `shape`.
+  Plan plan(const Context& context, const Shape& shape, const std::string& distribution) const;
+};
+
+// Collective. The first `ranks` ranks share the work.
+void run_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
+                   Index ranks);
+
+// Turns the values of a spectrum into the kind that `arguments` ask for, such as dB.
+void to_kind(const Context& context, const Arguments& arguments, Dtype dtype, Index count,
+             const void* values, void* results);
+
+// About the bytes that a transform of `length` takes besides its input and output.
+double working_bytes(Dtype dtype, Index length);
+
+// The same for a last axis whose lines do not fit in memory; it needs `bytes` to run within it.
+void run_long_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
+                        Index ranks, double bytes);
+
+}  // namespace dfft::cli
