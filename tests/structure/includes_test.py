@@ -57,7 +57,8 @@ def within(path, places):
 
 def resolve(header, source):
     """The project's own file of that name, if there is one."""
-    for root in (source.parent, "src", "include", "capi", "tests", "."):
+    command = ["tools/cli"] if source.is_relative_to("tools/cli") else []
+    for root in (source.parent, *command, "src", "include", "capi", "tests", "."):
         path = Path(os.path.normpath(Path(root, header)))
         if (SOURCE / path).is_file():
             return path
