@@ -39,6 +39,9 @@ class Codec {
   virtual void reduce(Compression compression, const Reduction& reduction,
                       std::span<const std::byte* const> operands, std::byte* out,
                       Index count) const = 0;
+  // From plain float16 to float32, which is exact, and back to the nearest.
+  virtual void widen(const std::byte* halves, Index count, std::byte* floats) const = 0;
+  virtual void narrow(const std::byte* floats, Index count, std::byte* halves) const = 0;
 
  protected:
   ~Codec() = default;

@@ -155,6 +155,21 @@ Functions functions_for(Packing packing) {
                                                   : functions_for<BFloat16>(packing.real);
 }
 
+template <class From, class To>
+void convert(const std::byte* from, Index count, std::byte* to) {
+  constexpr Index kFromBytes = sizeof(typename From::Packed) / kLanes;
+  constexpr Index kToBytes = sizeof(typename To::Packed) / kLanes;
+  const auto convert_vector = [=](Index at, Index lanes) __attribute__((always_inline)) {
+    typename From::Packed source{};
+    std::memcpy(&source, from + at * kFromBytes, lanes * kFromBytes);
+    const typename To::Packed result = To::pack(From::unpack(source));
+    std::memcpy(to + at * kToBytes, &result, lanes * kToBytes);
+  };
+  Index at = 0;
+  for (; at + kLanes <= count; at += kLanes) convert_vector(at, kLanes);
+  if (at < count) convert_vector(at, count - at);
+}
+
 class CpuCodec final : public Codec {
  public:
   void encode(Packing packing, const std::byte* numbers, Index count,
@@ -169,6 +184,12 @@ class CpuCodec final : public Codec {
               std::span<const std::byte* const> operands, std::byte* out,
               Index count) const override {
     functions_for({compression, reduction.dtype}).reduce(reduction, operands, out, count);
+  }
+  void widen(const std::byte* halves, Index count, std::byte* floats) const override {
+    convert<Float16, Plain<float>>(halves, count, floats);
+  }
+  void narrow(const std::byte* floats, Index count, std::byte* halves) const override {
+    convert<Plain<float>, Float16>(floats, count, halves);
   }
 };
 
