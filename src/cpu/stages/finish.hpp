@@ -29,8 +29,11 @@ class Results {
 
   Index width() const { return width_; }
 
-  HWY_INLINE void put(Vec<T> value, T* target) const {
-    value = hn::MulAdd(value, splat(scale_), splat(shift_));
+  HWY_INLINE Vec<T> scaled(Vec<T> value) const {
+    return hn::MulAdd(value, splat(scale_), splat(shift_));
+  }
+  HWY_INLINE void put(Vec<T> value, T* target) const { put_scaled(scaled(value), target); }
+  HWY_INLINE void put_scaled(Vec<T> value, T* target) const {
     if (HWY_LIKELY(whole_)) return store(value, target);
     put_lanes(value, target, width_, step_);
   }
@@ -98,6 +101,72 @@ HWY_INLINE void for_each_vector(const TileLines<T>& from, const Finish& finish, 
   results.flush();
 }
 
+// What a vector of powers is summed from: `count` rows of complex numbers, each with a weight.
+template <class T>
+struct PowerTerms {
+  const T* elements;
+  Index pitch;
+  const T* weights;
+  Index count;
+};
+
+// Which lanes have no term but 0.
+template <class T>
+HWY_INLINE auto is_silent(const PowerTerms<T>& terms) {
+  Vec<T> bits = splat(T{0});
+  for (Index i = 0; i < terms.count; ++i) {
+    const Complex<T> z = load_interleaved(terms.elements + i * terms.pitch);
+    bits = hn::Or(bits, hn::Abs(hn::Or(z.re, z.im)));
+  }
+  return is_zero<T>(in_order<T>(bits));
+}
+
+// Redoes the lanes of `finished` whose power has left the range of T, in long double, which holds
+// the square of any double. The least normal number is the default floor, and raises silence only.
+template <class T>
+HWY_NOINLINE Vec<T> with_wide_powers(Vec<T> finished, Vec<T> power, const PowerTerms<T>& terms,
+                                     const Finish& finish) {
+  const auto right = hn::Or(is_normal<T>(power), is_silent(terms));
+  if (hn::AllTrue(Tag<T>{}, right)) return finished;
+  const long double floor = finish.floor == std::numeric_limits<T>::min() ? 0 : finish.floor;
+  T lanes[kLanes<T>];
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    long double sum = 0;
+    for (Index i = 0; i < terms.count; ++i) {
+      const long double re = terms.elements[i * terms.pitch + 2 * lane];
+      const long double im = terms.elements[i * terms.pitch + 2 * lane + 1];
+      sum += terms.weights[i] * (re * re + im * im);
+    }
+    if (finish.logarithm) sum = __builtin_logl((sum < floor ? floor : sum) + finish.offset);
+    lanes[lane] = static_cast<T>(sum * finish.scale + finish.shift);
+  }
+  return hn::IfThenElse(right, finished, load(lanes));
+}
+
+// Finishes the powers source(line)(element), whose terms are terms(line, element).
+template <class T, class Source, class Terms>
+HWY_INLINE void finish_powers(const TileLines<T>& from, const Finish& finish,
+                              const TargetLines<T>& to, const Source& source, const Terms& terms) {
+  const bool takes_log = finish.logarithm;
+  const Vec<T> floor = splat(static_cast<T>(finish.floor));
+  const Vec<T> offset = splat(static_cast<T>(finish.offset));
+  // A floor above the default hides whatever has underflowed.
+  const Vec<T> cover = splat(
+      takes_log && finish.floor > std::numeric_limits<T>::min() ? static_cast<T>(finish.floor) : 0);
+  for_each_vector<T>(from, finish, takes_log ? 2 : 1, to, [&](Index line) DFFT_INLINE {
+    return [&, line, measure = source(line)](Results<T>& results, Index at, T* target) DFFT_INLINE {
+      const Vec<T> power = at_least<T>(measure(at), cover);
+      Vec<T> value = takes_log ? hn::Add(power, offset) : power;
+      if (HWY_LIKELY(hn::AllTrue(Tag<T>{}, hn::And(is_normal<T>(power), is_normal<T>(value))))) {
+        return takes_log ? results.put_half_log(value, target) : results.put(value, target);
+      }
+      if (takes_log) value = any_half_log<T>(hn::Add(at_least<T>(power, floor), offset));
+      results.put_scaled(with_wide_powers<T>(results.scaled(value), power, terms(line, at), finish),
+                         target);
+    };
+  });
+}
+
 // Finishes source(line)(element).
 template <class T, class Source>
 HWY_INLINE void finish_vectors(const TileLines<T>& from, const Finish& finish,
@@ -128,10 +197,20 @@ HWY_INLINE Vec<T> measured(const T* line, Index at) {
 template <Measure kMeasure, class T>
 HWY_NOINLINE void finish_elements(const TileLines<T>& from, const Finish& finish,
                                   const TargetLines<T>& to) {
-  finish_vectors(from, finish, to, [&](Index line) DFFT_INLINE {
+  const auto source = [&](Index line) DFFT_INLINE {
     return [data = from.data + line * from.pitch](Index at)
                DFFT_INLINE { return measured<kMeasure>(data, at); };
-  });
+  };
+  if constexpr (kMeasure == Measure::power) {
+    // A power that is the result itself is as right as its type allows.
+    if (finish.logarithm || finish.scale != 1) {
+      static constexpr T kOne = 1;
+      return finish_powers(from, finish, to, source, [&](Index line, Index at) DFFT_INLINE {
+        return PowerTerms<T>{from.data + line * from.pitch + 2 * at, 0, &kOne, 1};
+      });
+    }
+  }
+  finish_vectors(from, finish, to, source);
 }
 
 // Half the logarithm of the power needs no square root.
@@ -166,12 +245,21 @@ HWY_INLINE Vec<T> band_sum(const T* elements, Index pitch, const T* weights, Ind
 template <Measure kMeasure, class T>
 HWY_NOINLINE void finish_bands(const TileLines<T>& from, const Finish& finish,
                                const BandTables<T>& tables, const TargetLines<T>& to) {
-  finish_vectors(from, finish, to, [&](Index line) DFFT_INLINE {
+  const auto terms = [&](Index line, Index at) DFFT_INLINE {
     const Band& band = tables.bands[line];
-    return [data = from.data + band.first * from.pitch, pitch = from.pitch,
-            weights = tables.weights + band.weights, count = band.count](Index at)
-               DFFT_INLINE { return band_sum<kMeasure>(data + 2 * at, pitch, weights, count); };
-  });
+    return PowerTerms<T>{from.data + band.first * from.pitch + 2 * at, from.pitch,
+                         tables.weights + band.weights, band.count};
+  };
+  const auto source = [&](Index line) DFFT_INLINE {
+    return [band = terms(line, 0)](Index at) DFFT_INLINE {
+      return band_sum<kMeasure>(band.elements + 2 * at, band.pitch, band.weights, band.count);
+    };
+  };
+  if constexpr (kMeasure == Measure::power) {
+    finish_powers(from, finish, to, source, terms);
+  } else {
+    finish_vectors(from, finish, to, source);
+  }
 }
 
 template <class T>

@@ -20,6 +20,13 @@ HWY_INLINE bool all_normal(Vec<T> positive) {
   return hn::AllTrue(Tag<T>{}, is_normal<T>(positive));
 }
 
+// Which lanes have no bit set.
+template <class T>
+HWY_INLINE auto is_zero(Vec<T> bits) {
+  const hn::RebindToUnsigned<Tag<T>> words;
+  return hn::RebindMask(Tag<T>{}, hn::Eq(hn::BitCast(words, bits), hn::Zero(words)));
+}
+
 // Passes NaN on.
 template <class T>
 HWY_INLINE Vec<T> at_least(Vec<T> value, Vec<T> floor) {
@@ -30,9 +37,7 @@ HWY_INLINE Vec<T> at_least(Vec<T> value, Vec<T> floor) {
 // which both are +0 share one call.
 template <class T, class Exact>
 HWY_NOINLINE Vec<T> mended(Vec<T> result, Vec<T> test, Vec<T> a, Vec<T> b, const Exact& exact) {
-  const hn::RebindToUnsigned<Tag<T>> words;
-  const auto silent =
-      hn::RebindMask(Tag<T>{}, hn::Eq(hn::BitCast(words, hn::Or(a, b)), hn::Zero(words)));
+  const auto silent = is_zero<T>(hn::Or(a, b));
   result = hn::IfThenElse(hn::AndNot(is_normal<T>(test), silent),
                           splat(static_cast<T>(exact(0.0, 0.0))), result);
   const auto good = hn::Or(silent, is_normal<T>(test));
