@@ -7,6 +7,7 @@
 
 #include "comm/cost.hpp"
 #include "comm/transport.hpp"
+#include "core/fork.hpp"
 
 namespace dfft::comm {
 
@@ -69,7 +70,7 @@ class Advisor {
 
   Topology topology_;
   Tuning tuning_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<Method, Cost> costs_;
   std::map<std::pair<Method, int>, Choice> choices_;
 };

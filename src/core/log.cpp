@@ -19,7 +19,10 @@ static_assert(static_cast<int>(LogLevel::error) == DFFT_LOG_ERROR &&
 struct Sink {
   Sink() { standard_error.set_level(spdlog::level::debug); }
 
-  ForkSafeMutex mutex;
+  // Held for a whole message. A fork does not wait for it, since the callback may itself be waiting
+  // for the thread that forks, as Python's does for the interpreter's lock.
+  PerProcess<std::mutex> writing;
+  ForkSafeMutex changing;
   dfft_log_callback callback = nullptr;
   void* user = nullptr;
   spdlog::logger standard_error{"dfft", std::make_shared<spdlog::sinks::stderr_sink_st>()};
@@ -34,7 +37,8 @@ Sink& sink() {
 }  // namespace
 
 void set_log_callback(dfft_log_callback callback, void* user) {
-  const std::lock_guard lock(sink().mutex);
+  const std::lock_guard between_messages(sink().writing.get());
+  const std::lock_guard lock(sink().changing);
   sink().callback = callback;
   sink().user = user;
 }
@@ -67,7 +71,7 @@ std::string Logger::warnings() const {
 void Logger::write(LogLevel level, const std::string& message) {
   constexpr std::array kLevels = {spdlog::level::off, spdlog::level::err, spdlog::level::warn,
                                   spdlog::level::info, spdlog::level::debug};
-  const std::lock_guard lock(sink().mutex);
+  const std::lock_guard lock(sink().writing.get());
   if (sink().callback != nullptr) {
     sink().callback(static_cast<std::int32_t>(level), message.c_str(), sink().user);
   } else {
