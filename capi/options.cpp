@@ -29,6 +29,9 @@ const std::vector<Fields>& option_fields() {
     for (const OptionSpec& spec : option_table()) {
       rows.push_back({{"key", spec.name},
                       {"scope", spec.scope},
+                      {"type", std::string(name_of(spec.type))},
+                      {"choices", spec.choices},
+                      {"per_axis", spec.per_axis ? "1" : "0"},
                       {"values", describe_values(spec)},
                       {"default", spec.fallback},
                       {"help", spec.help},

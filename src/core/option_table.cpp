@@ -18,8 +18,9 @@ constexpr double kMaxInt32 = std::numeric_limits<std::int32_t>::max();
 constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::rendezvous, .name = "rendezvous", .scope = "context", .type = text,
      .choices = "none,auto,mpi,file:PATH,dry_run", .fallback = "none",
-     .help = "How ranks find each other. none: one rank, even under a launcher. auto: join the "
-             "ranks that a launcher started, else one rank. dry_run: only plan, as one of `size`."},
+     .help = "How ranks find each other. auto: join the ranks that a launcher started, else one "
+             "rank. none: one rank; under a launcher, it has collectives only if this is set. "
+             "dry_run: only plan, as one of `size`."},
     {.key = Key::rank, .name = "rank", .scope = "context", .type = integer,
      .min = 0, .max = kMaxInt32,
      .help = "This rank, for a file rendezvous or a dry run."},
@@ -71,7 +72,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "Plans that the cache keeps at most."},
     {.key = Key::plan_cache_bytes, .name = "plan_cache_bytes", .scope = "context",
      .type = integer, .min = 0, .fallback = "268435456", .tuning = true,
-     .help = "Bytes that cached plans and their tables take at most."},
+     .help = "Bytes that the cached plans take at most, with their tables and keys."},
     {.key = Key::timers, .name = "timers", .scope = "context", .type = flag, .fallback = "0",
      .tuning = true,
      .help = "Count the time spent computing, communicating and waiting, for dfft_query."},
@@ -100,6 +101,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .choices = "backward,ortho,forward,none", .fallback = "backward",
      .help = "Which direction divides by the length, as in NumPy; none: neither, as in FFTW."},
     {.key = Key::length, .name = "length", .scope = "plan", .type = integers, .min = 1,
+     .per_axis = true,
      .help = "The transform's length for each of the axes; the signal is zero-padded or "
              "truncated to it. By default, the signal's own."},
     {.key = Key::in_place, .name = "in_place", .scope = "plan", .type = flag, .fallback = "0",
@@ -112,21 +114,25 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .choices = "natural,transposed", .fallback = "natural",
      .help = "natural: split like the signal. transposed: whatever needs the fewest exchanges."},
     {.key = Key::signal_strides, .name = "signal_strides", .scope = "plan", .type = integers,
+     .per_axis = true,
      .help = "Strides of this rank's signal, in its elements. By default, packed."},
     {.key = Key::spectrum_strides, .name = "spectrum_strides", .scope = "plan", .type = integers,
+     .per_axis = true,
      .help = "Strides of this rank's spectrum, in its elements. By default, packed."},
     {.key = Key::signal_lower, .name = "signal_lower", .scope = "plan", .type = integers, .min = 0,
+     .per_axis = true,
      .help = "First indices of this rank's part of the signal. By default, the plan chooses."},
     {.key = Key::signal_extent, .name = "signal_extent", .scope = "plan", .type = integers,
-     .min = 0,
+     .min = 0, .per_axis = true,
      .help = "Shape of this rank's part of the signal. By default, the plan chooses."},
     {.key = Key::spectrum_lower, .name = "spectrum_lower", .scope = "plan", .type = integers,
+     .per_axis = true,
      .help = "First indices of this rank's part of the spectrum. By default, the plan chooses."},
     {.key = Key::spectrum_extent, .name = "spectrum_extent", .scope = "plan", .type = integers,
-     .min = 0,
+     .min = 0, .per_axis = true,
      .help = "Shape of this rank's part of the spectrum. By default, the plan chooses."},
     {.key = Key::grid, .name = "grid", .scope = "plan", .type = integers,
-     .min = 1, .max = kMaxInt32,
+     .min = 1, .max = kMaxInt32, .per_axis = true,
      .help = "The ranks along the two split axes of distribution=pencil. By default, the plan "
              "chooses."},
     {.key = Key::exchange, .name = "exchange", .scope = "plan", .type = choice,
@@ -144,7 +150,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "Whether a GPU runs a pipeline as one generated kernel. 1: wherever a row fits a "
              "block. 0: never, but as cuFFT between stage kernels. auto: where that is faster."},
     {.key = Key::periodic, .name = "periodic", .scope = "plan", .type = integers,
-     .min = 0, .max = 1,
+     .min = 0, .max = 1, .per_axis = true,
      .help = "For each axis of a redistribution or halo, or for all, whether it wraps around. By "
              "default, none does."},
 
@@ -171,8 +177,8 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
              "power for Welch's method; log_mel for whisper."},
     {.key = Key::log_floor, .name = "log_floor", .scope = "stage", .type = number,
      .min = 0,
-     .help = "Logarithms are of max(x, log_floor) + log_offset. By default, the preset's, or the "
-             "least normal number."},
+     .help = "Logarithms are of max(x, log_floor) + log_offset. By default, the preset's, or one "
+             "that only keeps silence finite."},
     {.key = Key::log_offset, .name = "log_offset", .scope = "stage", .type = number,
      .min = 0,
      .help = "See log_floor. By default, the preset's, or 0."},
@@ -257,7 +263,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .fallback = "0",
      .help = "Correlates with the filter, in place of convolving."},
     {.key = Key::type, .name = "type", .scope = "spectral", .type = integers,
-     .min = 1, .max = 4, .fallback = "2",
+     .min = 1, .max = 4, .fallback = "2", .per_axis = true,
      .help = "The type of a DCT or DST: one, or one for each axis."},
     {.key = Key::split_frequencies, .name = "split_frequencies", .scope = "spectral", .type = flag,
      .fallback = "0",
@@ -306,7 +312,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "A byte for each element, not 0 where it has changed. Every rank sets it, and the "
              "root's counts."},
     {.key = Key::broadcast_shape, .name = "broadcast_shape", .scope = "broadcast", .type = integers,
-     .min = 0,
+     .min = 0, .per_axis = true,
      .help = "The shape of this rank's buffer. The root's array is expanded to it, as by "
              "numpy.broadcast_to."},
     {.key = Key::threshold, .name = "threshold", .scope = "broadcast", .type = number,
@@ -377,6 +383,12 @@ std::string describe_values(const OptionSpec& spec) {
       break;
   }
   return "a pointer";
+}
+
+std::string_view name_of(OptionType type) {
+  constexpr std::array kNames = {"choice", "flag",    "integer", "integers",
+                                 "number", "numbers", "text",    "pointer"};
+  return kNames[static_cast<std::size_t>(type)];
 }
 
 std::string environment_name(const OptionSpec& spec) {

@@ -25,6 +25,7 @@ struct OptionSpec {
   double max = std::numeric_limits<double>::infinity();
   const char* fallback = "";  // the default as text; empty if the help says how it is found
   bool tuning = false;        // changes no layout or result, so the environment may set it
+  bool per_axis = false;      // has a value for each axis, in the order of the axes
   const char* help;
 };
 
@@ -37,6 +38,8 @@ const OptionSpec& find_option(std::string_view name);
 
 // What the option accepts, in words.
 std::string describe_values(const OptionSpec& spec);
+
+std::string_view name_of(OptionType type);
 
 // DFFT_<KEY> for a tuning key, or else empty.
 std::string environment_name(const OptionSpec& spec);

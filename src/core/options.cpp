@@ -138,6 +138,14 @@ void Options::set_pointer(const OptionSpec& spec, void* pointer) {
   slot(spec.key) = pointer;
 }
 
+void Options::refuse_unused(std::initializer_list<Key> keys, std::string_view user) const {
+  for (const Key key : keys) {
+    if (!changes(key)) continue;
+    fail(DFFT_ERROR_ARGUMENT, "option ", spec_of(key).name, " is set, but ", user,
+         " does not use it; leave it out");
+  }
+}
+
 Options Options::over(const Options& base) const {
   Options merged = base;
   for (const OptionSpec& spec : option_table()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,6 +41,12 @@ class Options {
   void unset(Key key) { slot(key) = {}; }
 
   bool has(Key key) const { return slot(key).index() != 0; }
+  // Whether the key is set here, and to something else than `other` has or takes by default.
+  bool changes(Key key, const Options& other = none()) const {
+    return has(key) && slot(key) != other.value(key);
+  }
+  // Fails if one of `keys` is set to something else than its default, which `user` cannot obey.
+  void refuse_unused(std::initializer_list<Key> keys, std::string_view user) const;
 
   // The value, or else the table's default. Ask has() first for a key without a default.
   Index integer(Key key) const { return std::get<Index>(value(key)); }
