@@ -27,6 +27,7 @@ class HostBuffer {
     void operator()(std::byte* memory) const;
 
     std::align_val_t alignment;
+    Index bytes;
   };
 
   std::unique_ptr<std::byte, Free> memory_;

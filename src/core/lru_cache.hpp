@@ -1,6 +1,7 @@
 // A cache that drops the least recently used entries to stay within a count and a size.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -25,7 +26,7 @@ struct CacheStats {
 };
 
 // Thread-safe. Values are built and destroyed outside the lock, so one thread's slow miss does not
-// stall another's hit. A Value tells its size through bytes().
+// stall another's hit. A Value tells its size through bytes(), and so does a Key that can be large.
 template <class Key, class Value>
 class LruCache {
  public:
@@ -55,13 +56,15 @@ class LruCache {
 
   // An entry that is there already stays.
   void insert(const Key& key, const Pointer& value) {
-    const Index bytes = value->bytes();
+    Index bytes = value->bytes();
+    if constexpr (requires { key.bytes(); }) bytes += key.bytes();
     // What can never fit must not push everything else out.
     if (bytes > limits_.bytes || limits_.entries == 0) return;
-    Entries added{{key, value, bytes}};
+    Entries added;
+    added.emplace_back(key, value, bytes);
     Entries dropped;
     const std::lock_guard lock(mutex_);
-    if (!index_.emplace(key, added.begin()).second) return;
+    if (!index_.emplace(added.front().key, added.begin()).second) return;
     entries_.splice(entries_.begin(), added);
     ++stats_.entries;
     stats_.bytes += bytes;
@@ -84,6 +87,9 @@ class LruCache {
 
  private:
   struct Entry {
+    Entry(Key name, Pointer made, Index size)
+        : key(std::move(name)), value(std::move(made)), bytes(size) {}
+
     Key key;
     Pointer value;
     Index bytes;
@@ -100,7 +106,7 @@ class LruCache {
   CacheLimits limits_;
   mutable ForkSafeMutex mutex_;
   Entries entries_;  // most recently used first
-  std::map<Key, typename Entries::iterator> index_;
+  std::map<std::reference_wrapper<const Key>, typename Entries::iterator, std::less<Key>> index_;
   CacheStats stats_;
 };
 

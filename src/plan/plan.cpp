@@ -27,6 +27,16 @@ bool ranges_meet(const void* a, Range a_bytes, const void* b, Range b_bytes) {
          at(b, b_bytes.begin) < at(a, a_bytes.end);
 }
 
+// A box without elements can lie anywhere, but callers index the global array with it.
+void keep_empty_box_within(Plan::Array& array) {
+  Box& box = array.layout.box;
+  if (!box.empty()) return;
+  for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+    box.lower[axis] = std::clamp<Index>(box.lower[axis], 0, array.shape[axis]);
+    box.extent[axis] = std::min(box.extent[axis], array.shape[axis] - box.lower[axis]);
+  }
+}
+
 }  // namespace
 
 Plan::Array::Array(Dims global_shape, Layout own)
@@ -41,6 +51,7 @@ Plan::Outline::Outline(std::string what, Placement where, Array signal, Array sp
       placement(where),
       arrays{std::move(signal), std::move(spectrum)},
       in_place(one_buffer) {
+  for (Array& side : arrays) keep_empty_box_within(side);
   // One aliased side is still a fine input, as overlapping frames are.
   if (arrays[1].aliased && (arrays[0].aliased || in_place))
     refuse_aliased(arrays[1], Side::spectrum);
@@ -71,7 +82,13 @@ Index Plan::buffer_bytes(Side side) const {
          std::min(signal.touched.begin, spectrum.touched.begin);
 }
 
-Index Plan::bytes() const { return static_cast<Index>(sizeof(Plan)) + body_->table_bytes(); }
+Index Plan::bytes() const {
+  // The layouts, facts, steps and their descriptions, which no table counts. By the heap's
+  // statistics they take 3 KiB for a transform, and 11 KiB for an STFT with its inverse.
+  const Index small_objects = outline_.one_transform ? 4 * kKiB : 16 * kKiB;
+  return static_cast<Index>(sizeof(Plan) + title().capacity()) + small_objects +
+         body_->table_bytes();
+}
 
 double Plan::query(std::string_view key) const {
   std::map<std::string_view, double> answers = {

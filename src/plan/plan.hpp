@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "core/floating_point.hpp"
 #include "device/transform.hpp"
 #include "plan/boxes.hpp"
 
@@ -83,6 +84,9 @@ class Plan {
     if (outline_.in_place && array(written_side(direction)).touched.size() == 0) {
       out = const_cast<void*>(in);
     }
+    // A bare transform discards no lanes, and may take less time than a change of environment.
+    if (outline_.one_transform) return body_->run(direction, in, out, workspace);
+    const NonStopFloatingPoint non_stop;
     body_->run(direction, in, out, workspace);
   }
 

@@ -301,9 +301,11 @@ auto Planner::make_scripted(const ArrayProblem& problem, const Gathered& gathere
   });
   try {
     if (!dry_run_) body->prepare();
-  } catch (const comm::AgreedError&) {
+  } catch (const comm::AgreedError& error) {
     // A limit on shared memory need not stop messages.
     if (!shared || problem.exchange == Exchange::shared) throw;
+    logger_.log(LogLevel::warn,
+                "a plan exchanges messages, which is slower than shared memory: ", error.what());
     ArrayProblem by_messages = problem;
     by_messages.exchange = Exchange::messages;
     return make_scripted(by_messages, gathered, [&](const Staging& other, Scripts& scripts) {

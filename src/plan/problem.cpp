@@ -194,6 +194,12 @@ double FftProblem::scale(Direction direction) const {
   return norm_factor(norm, direction, points);
 }
 
+Index FftProblem::bytes() const {
+  constexpr Index kLists = 10;  // each has at most an entry for each axis, and a heap header
+  return static_cast<Index>(sizeof *this + commission.size()) +
+         kLists * (std::ssize(shape) + 3) * static_cast<Index>(sizeof(Index));
+}
+
 std::string FftProblem::describe() const {
   return concat(ArrayProblem::describe(), " axes=", join(axes, ","), " length=", join(lengths, ","),
                 " norm=", choice_name(Key::norm, norm),
@@ -207,6 +213,9 @@ MoveProblem MoveProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
     fail(DFFT_ERROR_ARGUMENT, "option distribution is local, but this plan is for all ranks; ",
          "use a context of one rank");
   }
+  constexpr std::string_view kUser = "a redistribution or halo";
+  options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure}, kUser);
+  if (problem.exchange == Exchange::shared) options.refuse_unused({Key::exchange}, kUser);
   const bool for_all = options.has(Key::periodic) && options.integers(Key::periodic).size() == 1;
   problem.periodic = for_all
                          ? Dims(ndim, options.integers(Key::periodic).front())

@@ -71,6 +71,8 @@ struct FftProblem : ArrayProblem {
   Dims used_shape() const;
   Dims spectrum_shape() const;
   double scale(Direction direction) const;
+  // The memory that a copy takes.
+  Index bytes() const;
   std::string describe() const;
 
   auto operator<=>(const FftProblem&) const = default;

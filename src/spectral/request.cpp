@@ -29,7 +29,7 @@ bool uses(Kind kind, Key key) {
     case Kind::stft:
       return stage || framing || key == norm || key == length;
     case Kind::stream:
-      return uses(Kind::stft, key) && key != frames && key != signal_lengths;
+      return uses(Kind::stft, key) && key != frames && key != signal_lengths && key != pad_to;
     case Kind::welch:
       return stage || key == length || key == window_length || key == hop || key == signal_lengths;
     case Kind::bins:
@@ -38,6 +38,28 @@ bool uses(Kind kind, Key key) {
       return key == mode || key == correlate;
     default:
       return key == type || key == norm || key == length || key == in_place;
+  }
+}
+
+// Only a transform has a choice of exchanges, and a stream's arrays are packed and on one rank.
+void check_layout_options(Kind kind, const Options& options) {
+  using enum Key;
+  options.refuse_unused({periodic}, name_of(kind));
+  if (kind == Kind::fft) return;
+  options.refuse_unused({spectrum_layout}, name_of(kind));
+  if (options.choice<Exchange>(exchange) == Exchange::shared) {
+    options.refuse_unused({exchange}, name_of(kind));
+  }
+  if (kind != Kind::stream) return;
+  options.refuse_unused({signal_strides, spectrum_strides, signal_lower, signal_extent,
+                         spectrum_lower, spectrum_extent, grid},
+                        name_of(kind));
+  if (options.choice<Distribution>(distribution) != Distribution::local) {
+    options.refuse_unused({distribution}, name_of(kind));
+  }
+  if (options.has(order) && options.choice<Order>(order) == Order::frequency_time) {
+    fail(DFFT_ERROR_ARGUMENT,
+         "option order is frequency_time, but a stream puts time first; leave it out");
   }
 }
 
@@ -131,6 +153,7 @@ void check_options(Kind kind, const Options& options) {
     fail(DFFT_ERROR_ARGUMENT, "option ", spec.name, " is set, but ", name_of(kind),
          " does not use it; leave it out");
   }
+  check_layout_options(kind, options);
 }
 
 bool has_stages(const Options& options) {

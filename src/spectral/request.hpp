@@ -27,7 +27,8 @@ struct Request {
   std::optional<std::string> cache_key() const;
 };
 
-// Fails for an option that would change the result of another kind of plan, but not of this one.
+// Fails for an option that would change the result or the layout of another kind of plan, but not
+// of this one.
 void check_options(Kind kind, const Options& options);
 // Whether dfft_plan_fft has more to do than transform.
 bool has_stages(const Options& options);
