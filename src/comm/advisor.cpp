@@ -131,6 +131,8 @@ Advice Advisor::advise(const Collective& call) {
 Prediction Advisor::predict(Collective call) {
   if (call.pattern == Pattern::barrier) {
     call = Collective{Pattern::allreduce}.on(nullptr, 1, DType::uint64);
+  } else if (call.widens()) {
+    call = call.on(nullptr, call.count, DType::float32);
   } else if (call.compression != Compression::none) {
     const DType real = real_type(call.reduction.dtype);
     call = call.on(nullptr, ceil_div(call.bytes() / bytes_of(real), Packing::kBlockNumbers), real);

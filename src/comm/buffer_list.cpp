@@ -44,6 +44,7 @@ Treatment::Treatment(const Arguments& arguments, const Options& options, const O
     fail(DFFT_ERROR_ARGUMENT, "option ", spec_of(key).name,
          " is for the broadcast of one buffer; leave it out");
   }
+  if (model_.pattern == Pattern::broadcast) options.refuse_unused({Key::threshold}, "a list");
 }
 
 Listed Treatment::admit(void* data, Index count, dfft_dtype dtype) const {

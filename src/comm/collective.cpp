@@ -124,7 +124,11 @@ void read_method(Collective& call, const Options& options, const Options& tuning
     const auto found = std::ranges::find(known, tuning.choice<Algorithm>(Key::algorithm));
     if (found != known.end()) call.algorithm = *found;
   }
-  if (call.algorithm == Algorithm::torus && options.has(Key::torus_grid)) {
+  if (options.has(Key::torus_grid)) {
+    if (call.algorithm != Algorithm::torus) {
+      fail(DFFT_ERROR_ARGUMENT, "option torus_grid is set, but algorithm is ",
+           choice_name(Key::algorithm, call.algorithm), "; set algorithm=torus, or leave it out");
+    }
     call.grid = read_grid(options.integers(Key::torus_grid), size);
   }
   const Options& source = options.has(Key::segment_bytes) ? options : tuning;
@@ -342,7 +346,11 @@ Collective Collective::outline(const Arguments& arguments, const Options& option
   call.per_rank = arguments.per_rank;
   call.reduction.dtype = to_dtype(arguments.dtype);
   call.root = arguments.root;
-  if (call.pattern == Pattern::barrier) return call;
+  if (!call.reduces()) options.refuse_unused({Key::scale}, name_of(call.pattern));
+  if (call.pattern == Pattern::barrier) {
+    options.refuse_unused({Key::algorithm, Key::torus_grid, Key::compression}, "barrier");
+    return call;
+  }
   checked_bytes(call.count, call.reduction.dtype, "count");
   check_rank(call.root, size, "root");
   if (call.reduces()) {

@@ -120,6 +120,13 @@ struct Collective {
   }
   Index bytes() const { return count * element_bytes(); }
   bool reduces() const { return comm::reduces(pattern); }
+  // Whether the algorithm passes on partial results, which float16 may be too narrow to hold. They
+  // then travel as float32.
+  bool widens() const {
+    return reduces() && reduction.dtype == DType::float16 && reduction.op != Op::min &&
+           reduction.op != Op::max && algorithm != Algorithm::automatic &&
+           algorithm != Algorithm::direct;
+  }
   bool striped() const { return paths > 1 || !roots.empty(); }
   bool is_root(int rank) const { return rank == root || std::ranges::count(roots, rank) > 0; }
   // How to write the output.

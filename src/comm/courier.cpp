@@ -8,41 +8,68 @@
 
 namespace dfft::comm {
 
-// One transfer under way.
+// One transfer under way. An end that could still be cancelled follows its terms with a decision,
+// as soon as it has the other's terms or is cancelled. If it was, the other end starts again.
 class Courier::Errand {
  public:
-  Errand(const Transfer& transfer, Link& link, bool check)
+  Errand(const Transfer& transfer, Link& link, bool check, bool cancellable)
       : transfer_(transfer),
         rank_(link.rank()),
-        must_compare_(check),
-        own_{transfer.count, static_cast<dfft_dtype>(transfer.dtype), transfer.refused ? 1 : 0},
+        compares_(check),
+        own_{transfer.count, static_cast<dfft_dtype>(transfer.dtype), transfer.refused,
+             cancellable},
         theirs_(own_),
         message_(link.transport()),
-        answer_(link.transport()) {}
+        answer_(link.transport()),
+        decision_(link.transport()) {}
 
   const std::shared_ptr<Outcome>& outcome() const { return outcome_; }
   int peer() const { return transfer_.peer; }
   Way way() const { return transfer_.way; }
 
   bool ready() const { return !transfer_.staging || transfer_.staging->ready(); }
+  bool has_begun() const { return phase_ != Phase::queued; }
 
   // Does what can be done now, and tells whether the transfer is over.
   bool advance() {
-    if (!ready()) return false;
-    const bool sends = way() == Way::send;
-    if (std::exchange(must_compare_, false)) {
-      answer_.post(Way::receive, peer(), sends ? Channel::reply : Channel::transfer, &theirs_,
-                   sizeof theirs_);
-      message_.post(Way::send, peer(), sends ? Channel::transfer : Channel::reply, &own_,
-                    sizeof own_);
-    }
-    while (!message_.pending() && !answer_.pending()) {
-      if (!agreed() || moved_ == bytes()) return true;
-      const Index piece = std::min(bytes() - moved_, kMaxMessageBytes);
-      message_.post(way(), peer(), Channel::transfer, transfer_.data + moved_, piece);
-      moved_ += piece;
+    const bool knows_theirs = phase_ == Phase::deciding && !answer_.pending();
+    if (knows_theirs && they_withdrew_ && cancelled_) conclude_early(cancellation());
+    while (ready() && !message_.pending() && !answer_.pending() && !decision_.pending()) {
+      switch (phase_) {
+        case Phase::queued:
+          if (cancelled_) return true;
+          begin();
+          break;
+        case Phase::comparing:
+          if (own_.undecided && !withdrawn_) tell(decision_, withdrawn_);
+          if (theirs_.undecided) hear(they_withdrew_);
+          if (theirs_.refused && !withdrawn_) conclude_early(conclude());
+          phase_ = Phase::deciding;
+          break;
+        case Phase::deciding:
+          if (withdrawn_) return true;
+          phase_ = std::exchange(they_withdrew_, false) ? Phase::queued : Phase::moving;
+          if (phase_ == Phase::moving) cancelled_ = false;
+          break;
+        case Phase::moving:
+          if (!agreed() || moved_ == bytes()) return true;
+          move_piece();
+      }
     }
     return false;
+  }
+
+  // For one that has begun.
+  void cancel() {
+    cancelled_ = phase_ != Phase::moving;
+    if (phase_ != Phase::comparing) return;
+    withdrawn_ = true;
+    tell(decision_, withdrawn_);
+    conclude_early(cancellation());
+  }
+
+  static std::exception_ptr cancellation() {
+    return std::make_exception_ptr(AgreedError(DFFT_ERROR_STATE, "the request was cancelled"));
   }
 
   // Both ends are this rank.
@@ -54,9 +81,10 @@ class Courier::Errand {
 
   // Concludes a transfer that is over. Gives why it failed, if it did.
   std::exception_ptr conclude() {
+    if (cancelled_) return cancellation();
     if (transfer_.staging) transfer_.staging->end(agreed());
     if (agreed() || transfer_.refused) return nullptr;
-    if (theirs_.refused != 0) {
+    if (theirs_.refused) {
       return std::make_exception_ptr(
           AgreedError(DFFT_ERROR_PEER, concat("the matching call failed on rank ", peer())));
     }
@@ -71,25 +99,66 @@ class Courier::Errand {
   }
 
  private:
+  enum class Phase { queued, comparing, deciding, moving };
+
   struct Terms {
     Index count;
     dfft_dtype dtype;
-    std::int32_t refused;
-
-    bool operator==(const Terms&) const = default;
+    bool refused;
+    bool undecided;
+    std::uint16_t padding = 0;
   };
 
-  bool agreed() const { return own_ == theirs_ && own_.refused == 0; }
+  template <class Record>
+  void tell(ScopedMessage& message, const Record& record) {
+    const Channel channel = way() == Way::send ? Channel::transfer : Channel::reply;
+    message.post(Way::send, peer(), channel, &record, sizeof record);
+  }
+  template <class Record>
+  void hear(Record& record) {
+    const Channel channel = way() == Way::send ? Channel::reply : Channel::transfer;
+    answer_.post(Way::receive, peer(), channel, &record, sizeof record);
+  }
+
+  // The other end may not be listening, so the caller need not wait for what is left to say.
+  void conclude_early(std::exception_ptr failure) {
+    auto unheeded = std::make_shared<Outcome>();
+    transfer_.staging.reset();
+    std::exchange(outcome_, std::move(unheeded))->finish(std::move(failure));
+  }
+
+  void begin() {
+    phase_ = compares_ ? Phase::comparing : Phase::moving;
+    if (!compares_) return;
+    hear(theirs_);
+    tell(message_, own_);
+  }
+
+  void move_piece() {
+    const Index piece = std::min(bytes() - moved_, kMaxMessageBytes);
+    message_.post(way(), peer(), Channel::transfer, transfer_.data + moved_, piece);
+    moved_ += piece;
+  }
+
+  bool agreed() const {
+    return own_.count == theirs_.count && own_.dtype == theirs_.dtype && !own_.refused &&
+           !theirs_.refused;
+  }
   Index bytes() const { return transfer_.count * bytes_of(transfer_.dtype); }
 
   Transfer transfer_;
   int rank_;
-  bool must_compare_;
+  bool compares_;
+  Phase phase_ = Phase::queued;
   Terms own_;
   Terms theirs_;
+  bool cancelled_ = false;      // and not yet known to be too late
+  bool withdrawn_ = false;      // this end's decision
+  bool they_withdrew_ = false;  // the other's
   Index moved_ = 0;
   ScopedMessage message_;
   ScopedMessage answer_;
+  ScopedMessage decision_;
   std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
 };
 
@@ -97,10 +166,13 @@ struct Courier::Errands {
   using Queue = std::list<Errand>;
 
   // The caller may reuse its buffer once the outcome is known, so the messages go first.
-  static void finish_first(Queue& queue, std::exception_ptr failure) {
-    const std::shared_ptr<Outcome> outcome = queue.front().outcome();
-    queue.pop_front();
+  static void finish(Queue& queue, Queue::iterator errand, std::exception_ptr failure) {
+    const std::shared_ptr<Outcome> outcome = errand->outcome();
+    queue.erase(errand);
     outcome->finish(std::move(failure));
+  }
+  static void finish_first(Queue& queue, std::exception_ptr failure) {
+    finish(queue, queue.begin(), std::move(failure));
   }
 
   std::mutex mutex;
@@ -112,12 +184,12 @@ Courier::Courier(Link& link, bool check, Timesheet* timesheet)
 
 Courier::~Courier() = default;
 
-std::shared_ptr<const Outcome> Courier::start(const Transfer& transfer) {
+std::shared_ptr<const Outcome> Courier::start(const Transfer& transfer, bool cancellable) {
   link_.require_usable();
   Errands& errands = errands_.get();
   const std::lock_guard lock(errands.mutex);
   return errands.queues[{transfer.peer, transfer.way}]
-      .emplace_back(transfer, link_, check_)
+      .emplace_back(transfer, link_, check_, cancellable)
       .outcome();
 }
 
@@ -163,13 +235,13 @@ void Courier::drive(int peer, const Outcome& outcome) noexcept {
 }
 
 void Courier::run(const Transfer& transfer) {
-  const std::shared_ptr<const Outcome> outcome = start(transfer);
+  const std::shared_ptr<const Outcome> outcome = start(transfer, false);
   drive(transfer.peer, *outcome);
   outcome->get();
 }
 
 std::shared_ptr<const Outcome> Courier::submit(const Transfer& transfer) {
-  std::shared_ptr<const Outcome> outcome = start(transfer);
+  std::shared_ptr<const Outcome> outcome = start(transfer, true);
   try {
     worker_.submit([this, outcome, peer = transfer.peer] { drive(peer, *outcome); });
   } catch (...) {
@@ -179,9 +251,25 @@ std::shared_ptr<const Outcome> Courier::submit(const Transfer& transfer) {
 }
 
 void Courier::refuse(Way way, int peer) {
-  start({.way = way, .peer = peer, .refused = true});
+  start({.way = way, .peer = peer, .refused = true}, false);
   advance();
   link_.transport().progress();
+}
+
+void Courier::cancel(const Outcome& outcome) {
+  Errands& errands = errands_.get();
+  const std::lock_guard lock(errands.mutex);
+  const auto is_it = [&](const Errand& errand) { return errand.outcome().get() == &outcome; };
+  for (auto& [route, queue] : errands.queues) {
+    const auto errand = std::ranges::find_if(queue, is_it);
+    if (errand == queue.end()) continue;
+    if (!errand->has_begun()) return Errands::finish(queue, errand, Errand::cancellation());
+    // Without terms to compare, the data itself is already on its way.
+    if (!check_) return link_.abort();
+    errand->cancel();
+    link_.transport().progress();
+    return;
+  }
 }
 
 void Courier::close() noexcept {

@@ -44,6 +44,9 @@ class Courier {
   // Takes the place of a transfer that this rank cannot make, so that it fails at the other end
   // too. Nothing waits for that.
   void refuse(Way way, int peer);
+  // From any thread. Unless that submitted transfer has met its match, it fails, and for the other
+  // end it was never made.
+  void cancel(const Outcome& outcome);
   // Waits for everything submitted, and drops the refusals that nobody came for.
   void close() noexcept;
 
@@ -51,7 +54,7 @@ class Courier {
   class Errand;
   struct Errands;
 
-  std::shared_ptr<const Outcome> start(const Transfer& transfer);
+  std::shared_ptr<const Outcome> start(const Transfer& transfer, bool cancellable);
   void advance();
   void drive(int peer, const Outcome& outcome) noexcept;
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <new>
 
 #include "core/timesheet.hpp"
 
@@ -89,9 +88,11 @@ const Message* Executor::issue_message(const Step& step, Memory memory) {
   if (posted_ - retired_ == kWindow) return oldest;
   const Way way = step.kind == Step::Kind::send ? Way::send : Way::receive;
   if (const Message* busy = conflict(memory, way == Way::receive)) return busy;
-  transport_.post(messages_[posted_++ % kWindow],
-                  {way, step.peer, Channel::collective, memory.data, memory.bytes,
-                   step.place == Place::output ? store_ : Store::cached});
+  const bool in_scratch = step.place != Place::input && step.place != Place::output;
+  transport_.post(
+      messages_[posted_++ % kWindow],
+      {way, step.peer, Channel::collective, memory.data, memory.bytes,
+       step.place == Place::output ? store_ : Store::cached, in_scratch ? &scratch_ : nullptr});
   return nullptr;
 }
 
@@ -145,13 +146,7 @@ const Message* Executor::advance() {
 }
 
 void Executor::abandon() noexcept {
-  const bool in_use = oldest_pending() != nullptr;
   for (; retired_ < posted_; ++retired_) transport_.withdraw(messages_[retired_ % kWindow]);
-  // The engine may yet write there, so the memory is never freed.
-  if (in_use && transport_.traits().cannot_cancel) {
-    new (&scratch_) std::shared_ptr<std::byte>;
-    scratch_bytes_ = 0;
-  }
 }
 
 }  // namespace dfft::comm

@@ -39,7 +39,7 @@ class StandIn {
   std::byte* data() const { return pinned_ ? pinned_.get() : buffer_; }
   void download() const { copy(buffer_, data()); }
   void upload() const { copy(data(), buffer_); }
-  // For memory that an engine may yet use.
+  // For memory that a failed GPU may yet use.
   void abandon() { new (&pinned_) std::shared_ptr<std::byte>; }
 
  private:
@@ -56,10 +56,9 @@ class StandIn {
 
 class PinnedTransfer final : public Staging {
  public:
-  PinnedTransfer(Gpu& gpu, const Transfer& transfer, bool engine_keeps_memory)
+  PinnedTransfer(Gpu& gpu, const Transfer& transfer)
       : stand_in_(gpu, transfer.data, ranges_of({transfer.count}, transfer.dtype, 1)),
-        receives_(transfer.way == Way::receive),
-        at_risk_(engine_keeps_memory) {
+        receives_(transfer.way == Way::receive) {
     if (!receives_) stand_in_.download();
     start_ = gpu.mark();
   }
@@ -68,22 +67,19 @@ class PinnedTransfer final : public Staging {
     try {
       start_->wait();
     } catch (const Error&) {
-      at_risk_ = true;
+      stand_in_.abandon();
     }
-    if (at_risk_) stand_in_.abandon();
   }
 
   std::byte* data() const { return stand_in_.data(); }
   bool ready() const override { return start_->reached(); }
   void end(bool moved) override {
-    at_risk_ = false;
     if (moved && receives_) stand_in_.upload();
   }
 
  private:
   StandIn stand_in_;
   bool receives_;
-  bool at_risk_;
   std::shared_ptr<const Mark> start_;
 };
 
@@ -149,9 +145,8 @@ void GpuGroup::perform(const Collective& call) {
     if (gpu_.scope()->may_wait) end();
     return group_.perform(call);
   }
-  if (!is_direct() ||
-      !try_directly(call, call.compression == Compression::none && lies_on_gpu(call)))
-    through_host(call);
+  const bool converts = call.compression != Compression::none || call.widens();
+  if (!is_direct() || !try_directly(call, !converts && lies_on_gpu(call))) through_host(call);
 }
 
 bool GpuGroup::try_directly(const Collective& call, bool on_gpu) {
@@ -234,14 +229,7 @@ void GpuGroup::on_host(const std::vector<Use>& uses, const char* reason,
     }
     gpu_.finish();
   });
-  try {
-    work(buffers);
-  } catch (...) {
-    if (group_.link().broken() && transport().traits().cannot_cancel) {
-      for (StandIn& stand_in : stand_ins) stand_in.abandon();
-    }
-    throw;
-  }
+  work(buffers);
   for (std::size_t i = 0; i < uses.size(); ++i) {
     if (uses[i].written) stand_ins[i].upload();
   }
@@ -249,8 +237,7 @@ void GpuGroup::on_host(const std::vector<Use>& uses, const char* reason,
 
 Transfer GpuGroup::transfer(Transfer asked) {
   require_waiting(gpu_, "dfft_send and dfft_recv go by way of the host");
-  const auto staging =
-      std::make_shared<PinnedTransfer>(gpu_, asked, group_.link().traits().cannot_cancel);
+  const auto staging = std::make_shared<PinnedTransfer>(gpu_, asked);
   asked.data = staging->data();
   asked.staging = staging;
   return asked;

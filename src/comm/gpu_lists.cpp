@@ -35,12 +35,13 @@ bool all_agree(Group& group, const std::string& name, bool own) {
 void perform_list(GpuGroup& gpus, const std::string& name, const Treatment& treatment,
                   std::span<const Listed> buffers) {
   Gpu& gpu = gpus.gpu();
-  const auto is_there = [&](const Listed& one) {
+  const auto can_stay_on_gpu = [&](const Listed& one) {
+    if (treatment.model().on(one.data, one.count, one.dtype).widens()) return false;
     return one.count == 0 || gpu.locate(one.data).serves(gpu.ordinal());
   };
   if (gpus.is_direct() && all_agree(gpus.group(), name,
                                     treatment.model().compression == Compression::none &&
-                                        std::ranges::all_of(buffers, is_there))) {
+                                        std::ranges::all_of(buffers, can_stay_on_gpu))) {
     return perform_list(gpus.group(), name, treatment, buffers, &gpus);
   }
   std::vector<GpuGroup::Use> uses;

@@ -10,6 +10,13 @@ constexpr Digest kRefusal = {0x7265667573656421};
 
 constexpr Digest kUnchecked = {0x756e636865636b21};
 
+// A reduction that widens goes this much at a time, so that its extra memory is bounded.
+constexpr Index kWidenedElements = kMiB;
+
+Index widened_bytes(const Collective& call) {
+  return std::min(call.count, kWidenedElements) * bytes_of(DType::float32);
+}
+
 // A collective on 64-bit words, with `stride` 1 if the buffers hold one for each rank.
 Collective on_words(Pattern pattern, const void* input, void* output, Index stride) {
   return {.pattern = pattern,
@@ -50,7 +57,7 @@ std::shared_ptr<const Outcome> Group::submit(std::function<void()> work) {
 }
 
 void Group::decline(bool blocking) {
-  if (!checks()) return;
+  if (!checks() || size() == 1) return;
   in_step([&] {
     if (blocking) return run(refusal());
     submit(refusal());
@@ -73,8 +80,6 @@ void Group::drain() noexcept {
 void Group::close() noexcept {
   drain();
   courier_.close();
-  // After a fault the engine may yet write there, so the memory is never freed.
-  if (link_.broken() && link_.traits().cannot_cancel) new (&borrowed_) decltype(borrowed_);
   borrowed_.clear();
   link_.close();
 }
@@ -220,7 +225,22 @@ void Group::alltoall(const void* from, std::span<const Range> sent, void* to,
 void Group::carry_out(const Collective& call) {
   const Spell spell(timesheet(), Activity::communicating);
   if (runs_natively(call)) return run_natively(call, kUnchecked);
+  if (call.widens()) return execute_widened(call, borrow(widened_bytes(call)).get());
   execute(data_, call);
+}
+
+void Group::execute_widened(const Collective& call, std::byte* floats) {
+  const Codec& codec = *device_.codec();
+  const bool has_output = call.output_parts.count > 0;
+  for (Index done = 0; done < call.count; done += kWidenedElements) {
+    const Index count = std::min(kWidenedElements, call.count - done);
+    const Index offset = done * call.element_bytes();
+    codec.widen(call.input + offset, count, floats);
+    Collective wide = call.on(floats, count, DType::float32);
+    if (!has_output) wide.output_parts = {};
+    execute(data_, wide);
+    if (has_output) codec.narrow(floats, count, call.output + offset);
+  }
 }
 
 std::optional<Window> Group::share(Index bytes) {
@@ -240,9 +260,16 @@ void Group::perform(const Collective& call) {
     return;
   }
   std::shared_ptr<const Schedule> schedule;
-  get_ready([&] { schedule = prepare(data_, call); });
+  std::shared_ptr<std::byte> floats;
+  get_ready([&] {
+    if (call.widens()) {
+      floats = borrow(widened_bytes(call));
+    } else {
+      schedule = prepare(data_, call);
+    }
+  });
   if (checks() && !digests_match(call.digest(rank()))) explain_mismatch(call);
-  finish(data_);
+  call.widens() ? execute_widened(call, floats.get()) : finish(data_);
 }
 
 std::shared_ptr<const Schedule> Group::prepare(Executor& executor, const Collective& call) {

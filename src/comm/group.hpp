@@ -65,6 +65,7 @@ class Group {
   // The option check: whether work that moves data should agree() first.
   bool checks() const { return settings_.check; }
   Link& link() { return link_; }
+  const Link& link() const { return link_; }
   Courier& courier() { return courier_; }
   Device& device() { return device_; }
   Advisor& advisor() { return advisor_; }
@@ -154,6 +155,7 @@ class Group {
   std::shared_ptr<const Schedule> prepare(Executor& executor, const Collective& call);
   void finish(Executor& executor);
   void execute(Executor& executor, const Collective& call);
+  void execute_widened(const Collective& call, std::byte* floats);
 
   Settings settings_;
   Device& device_;

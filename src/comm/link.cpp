@@ -129,21 +129,15 @@ void Link::give_up(Notice notice) {
 }
 
 Error Link::explain(Notice notice) {
-  const char* warning =
-      traits_.cannot_cancel
-          ? "; MPI cannot cancel, so keep the buffers of the failed call until MPI is finalised"
-          : "";
-  if (notice.cause == Cause::timed_out) {
-    return {DFFT_ERROR_TIMEOUT, concat(call_the_roll(notice.rank), warning)};
-  }
+  if (notice.cause == Cause::timed_out) return {DFFT_ERROR_TIMEOUT, call_the_roll(notice.rank)};
   if (notice.cause == Cause::lost) {
-    return {DFFT_ERROR_PEER,
-            concat("rank ", notice.rank, " is gone: it died, finalised its context or was cut off",
-                   warning)};
+    return {DFFT_ERROR_PEER, concat("rank ", notice.rank,
+                                    " is gone: it died, finalised its context or was cut off")};
   }
-  return {notice.rank == rank() ? DFFT_ERROR_STATE : DFFT_ERROR_PEER,
-          concat("rank ", notice.rank,
-                 " aborted the context, by dfft_abort or a failure of its own", warning)};
+  return {
+      notice.rank == rank() ? DFFT_ERROR_STATE : DFFT_ERROR_PEER,
+      concat("rank ", notice.rank,
+             " aborted the context, by dfft_abort, dfft_request_cancel or a failure of its own")};
 }
 
 // The rank that this one waits for may itself be waiting. Every waiting rank answers a timeout with
@@ -185,7 +179,9 @@ void Link::swap(int to, std::span<const std::byte> sent, int from, std::span<std
 }
 
 bool Link::test(const Outcome& outcome) noexcept {
-  if (traits_.needs_caller && !outcome.ready() && transport_) {
+  const bool over = outcome.ready();
+  // Another thread may have given up, and had to leave it to this one to tell the other ranks.
+  if (traits_.needs_caller && transport_ && (!over || (broken() && !inherited()))) {
     attended_.store(true);
     try {
       transport_->progress();
@@ -193,7 +189,7 @@ bool Link::test(const Outcome& outcome) noexcept {
       abort();
     }
   }
-  return outcome.ready();
+  return over;
 }
 
 void Link::wait(const Outcome& outcome) noexcept {

@@ -33,6 +33,8 @@ class Link {
   const Transport::Traits& traits() const { return traits_; }
   Transport& transport() const { return *transport_; }
   bool broken() const { return broken_.load(std::memory_order_acquire); }
+  // Whether it was broken by a fault or an abort.
+  bool has_given_up() const { return broken() && gave_up_; }
   // Whether this process is a forked child of the one that connected.
   bool inherited() const { return generation_ != fork_generation(); }
 
@@ -94,7 +96,7 @@ class Link {
   std::uint32_t generation_ = fork_generation();
   std::atomic<bool> attended_ = false;  // the caller has advanced the transport of late
 
-  std::mutex giving_up_;
+  ForkSafeMutex giving_up_;
   std::optional<Error> fault_;  // written once, before broken_
   bool retired_ = false;        // likewise
   bool gave_up_ = false;        // likewise; there may have been no memory for fault_

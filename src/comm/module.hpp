@@ -14,11 +14,12 @@
 namespace dfft::comm {
 
 // Raise the revision with any change to this header or to those that it includes.
-constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 1";
+constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 2";
 
 struct Services {
   bool (*in_background)() noexcept;  // as Worker's
   bool (*some_link_timed_out)() noexcept;
+  void (*copy)(const std::byte* from, std::byte* to, Index bytes, Store store);  // as the CPU's
 };
 
 struct EngineSettings {

@@ -42,7 +42,7 @@ std::function<void()> Reducer::reduction_of(std::vector<Listed> buffers, bool la
 
 void Reducer::start(const std::function<void()>& work) {
   if (!treatment().coalesces()) return group_.run(work);
-  group_.submit(work);
+  newest_ = group_.submit(work);
 }
 
 void Reducer::refuse() {
@@ -92,6 +92,20 @@ void Reducer::finish() {
   group_.run(work);
 }
 
-std::shared_ptr<const Outcome> Reducer::submit_finish() { return group_.submit(end_round()); }
+std::shared_ptr<const Outcome> Reducer::submit_finish() {
+  return newest_ = group_.submit(end_round());
+}
+
+void Reducer::wait() const noexcept {
+  if (newest_) group_.link().wait(*newest_);
+}
+
+void Reducer::require_finished() const {
+  // An inline reducer's add has reported its own failure.
+  if (treatment().coalesces()) round_->report();
+  if (bucket_bytes_ == 0) return;
+  fail(DFFT_ERROR_STATE, "the last ", bucket_.size(),
+       " of its buffers were not reduced; call dfft_reducer_finish after the last add");
+}
 
 }  // namespace dfft::comm

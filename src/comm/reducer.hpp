@@ -28,6 +28,10 @@ class Reducer {
   // Ends the round, and reports how all of it went.
   void finish();
   std::shared_ptr<const Outcome> submit_finish();
+  // Waits for the buckets that are under way.
+  void wait() const noexcept;
+  // After that: fails if something that was added since the last finish has not been reduced.
+  void require_finished() const;
 
  private:
   // From one finish to the next. Only collective work touches the failure.
@@ -56,6 +60,7 @@ class Reducer {
   Index bucket_bytes_ = 0;
   Index buckets_ = 0;
   Claims claims_;
+  std::shared_ptr<const Outcome> newest_;  // of its work in the background
 };
 
 }  // namespace dfft::comm

@@ -40,6 +40,7 @@ class StagedTransport final : public GpuTransport {
   void forward(Relay& relay) {
     Envelope envelope = *relay.original;
     envelope.data = relay.pinned.get();
+    envelope.owner = &relay.pinned;
     relay.download.reset();
     host_->post(relay.forwarded, envelope);
   }
@@ -68,11 +69,7 @@ class StagedTransport final : public GpuTransport {
   bool forget(Message& message) noexcept override {
     const auto relay = std::ranges::find(relays_, &message, &Relay::original);
     if (relay == relays_.end()) return false;
-    if (relay->forwarded.pending()) {
-      host_->withdraw(relay->forwarded);
-      // The engine may yet use the memory, so it is never given back.
-      if (traits().cannot_cancel) new (&relay->pinned) std::shared_ptr<std::byte>;
-    }
+    if (relay->forwarded.pending()) host_->withdraw(relay->forwarded);
     relays_.erase(relay);
     set_posting(!relays_.empty());
     return true;

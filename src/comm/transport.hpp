@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,9 @@ struct Envelope {
   std::byte* data = nullptr;
   Index bytes = 0;
   Store store = Store::cached;  // a hint for a receive
+  // If `data` lies in memory of dfft's own, what holds that. An engine that cannot cancel a message
+  // then keeps it from being freed, and needs no copy.
+  const std::shared_ptr<std::byte>* owner = nullptr;
 };
 
 // It stays where it is from post() until it is no longer pending, or is withdrawn.
@@ -77,8 +81,6 @@ class Transport {
     int size = 1;
     // Messages advance only when a thread of the caller's, not a Worker, calls progress().
     bool needs_caller = false;
-    // The engine may touch the memory of a message that was withdrawn.
-    bool cannot_cancel = false;
     // Messages go a round at a time: none moves until all of the earlier rounds have arrived. A
     // round ends at end_round(), or when one of its messages is awaited.
     bool in_rounds = false;
@@ -100,7 +102,8 @@ class Transport {
   virtual void end_round() { progress(); }
   // Advances the pending messages, and tells whether any moved.
   virtual bool progress() = 0;
-  // Forgets a message, pending or not. Its channel is of no more use if it was.
+  // Forgets a message, pending or not. Its channel is of no more use if it was. Its memory is left
+  // alone from then on, unless it has an owner.
   virtual void withdraw(Message& message) noexcept = 0;
 
   // Lets other threads run for a small part of the time already `waited`, or until there is news.

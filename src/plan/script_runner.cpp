@@ -90,8 +90,9 @@ void ScriptRunner::perform(const Post& post) {
   comm::Transport& transport = workshop_.group().link().transport();
   auto message = messages_[post.slot].begin();
   for (const auto& [way, peer, data, bytes] : post.parcels) {
-    transport.post(*message++,
-                   {way, peer, comm::Channel::collective, locate(buffers_, data), bytes});
+    std::byte* const address = locate(buffers_, data);
+    transport.post(*message++, {way, peer, comm::Channel::collective, address, bytes, Store::cached,
+                                workshop_.owner_of(address)});
   }
   transport.end_round();
 }
@@ -107,9 +108,7 @@ void ScriptRunner::abandon() noexcept {
   link.abort();
   for (std::deque<comm::Message>& messages : messages_) {
     for (comm::Message& message : messages) {
-      if (!message.pending()) continue;
-      link.transport().withdraw(message);
-      if (link.traits().cannot_cancel) workshop_.never_free_workspace();
+      if (message.pending()) link.transport().withdraw(message);
     }
   }
 }

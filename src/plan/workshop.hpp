@@ -2,6 +2,7 @@
 // and one window serve them all, and a cached plan holds neither.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -53,10 +54,12 @@ class Workshop {
     return workspace_.get();
   }
 
-  // For when an engine may yet write there.
-  void never_free_workspace() noexcept {
-    new (&workspace_) std::shared_ptr<std::byte>;
-    workspace_bytes_ = 0;
+  // What holds that address, if it lies in the workspace; else NULL.
+  const std::shared_ptr<std::byte>* owner_of(const std::byte* address) const {
+    const std::byte* first = workspace_.get();
+    const bool within =
+        !std::less{}(address, first) && std::less{}(address, first + workspace_bytes_);
+    return within ? &workspace_ : nullptr;
   }
 
   void close() noexcept {

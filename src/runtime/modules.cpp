@@ -9,6 +9,8 @@
 #include <cstdlib>
 
 #include "comm/link.hpp"
+#include "cpu/isa.hpp"
+#include "cpu/reduce/reduce.hpp"
 #include "device/worker.hpp"
 
 namespace dfft {
@@ -81,8 +83,10 @@ const comm::Module& load_module(std::string_view name) {
 
 std::shared_ptr<comm::Engine> open_engine(std::string_view name,
                                           const comm::EngineSettings& settings) {
-  return load_module(name).open(settings, {.in_background = Worker::in_background,
-                                           .some_link_timed_out = comm::some_link_timed_out});
+  return load_module(name).open(
+      settings, {.in_background = Worker::in_background,
+                 .some_link_timed_out = comm::some_link_timed_out,
+                 .copy = cpu::reduce_kernels(cpu::resolve_isa(Isa::automatic)).copy});
 }
 
 }  // namespace dfft

@@ -1,8 +1,11 @@
 #include "transport/mpi/mpi_transport.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <thread>
 #include <utility>
+
+#include "transport/mpi/bounce_buffers.hpp"
 
 namespace dfft::mpi {
 namespace {
@@ -13,6 +16,18 @@ using comm::Way;
 
 constexpr int kNoticeTag = comm::kChannelCount;
 
+// By bench-collectives, over shared memory and TCP: smaller chunks pay for their handshakes, and
+// larger ones leave the L2 cache. A window of four keeps both ends and the network busy.
+constexpr Index kChunkBytes = 256 * kKiB;
+constexpr Index kWindowBytes = 4 * kChunkBytes;
+
+auto is_of(const Message& message) {
+  return [&message](const auto& flow) { return flow.message == &message; };
+}
+
+// MPI cannot stop a send, or a receive that has been matched, so it is never given the caller's
+// memory. A message travels in chunks, each through a bounce buffer unless dfft owns its memory.
+//
 // Below MPI_THREAD_MULTIPLE a Worker may not call MPI. It then only queues what it wants done, and
 // the caller's thread does that in progress().
 class MpiTransport final : public comm::Transport {
@@ -21,10 +36,10 @@ class MpiTransport final : public comm::Transport {
       : Transport({.name = "mpi",
                    .rank = rank,
                    .size = static_cast<int>(addresses.size()),
-                   .needs_caller = !communicator->any_thread,
-                   .cannot_cancel = true}),
+                   .needs_caller = !communicator->any_thread}),
         communicator_(std::move(communicator)),
         addresses_(std::move(addresses)),
+        streams_(addresses_.size() * comm::kChannelCount * 2),
         notices_(addresses_.size()) {
     listen();
   }
@@ -32,6 +47,7 @@ class MpiTransport final : public comm::Transport {
   ~MpiTransport() override {
     if (is_finalized()) return;
     send_notice();
+    cancel_withdrawn();
     // A cancelled request ends whatever the other ranks do, but until then it may write to heard_.
     if (requests_[0] != MPI_REQUEST_NULL) MPI_Cancel(requests_.data());
     MPI_Wait(requests_.data(), MPI_STATUS_IGNORE);
@@ -42,7 +58,8 @@ class MpiTransport final : public comm::Transport {
     require_running();
     const std::lock_guard lock(mutex_);
     send_notice();
-    catch_up();
+    cancel_withdrawn();
+    const bool posted = post_due();
     finished_.resize(requests_.size());
     statuses_.resize(requests_.size());
     int count = 0;
@@ -51,26 +68,23 @@ class MpiTransport final : public comm::Transport {
     for (int i = 0; i < count; ++i) {
       finish(finished_[i], result == MPI_SUCCESS || statuses_[i].MPI_ERROR == MPI_SUCCESS);
     }
-    if (count > 0) forget_finished();
-    return count > 0;
+    if (count <= 0) return posted;
+    forget_finished();
+    post_due();
+    return true;
   }
 
   void withdraw(Message& message) noexcept override {
-    std::unique_lock lock(mutex_);
-    const auto position = [&] { return std::ranges::find(entries_, &message, &Entry::message); };
-    if (position() == entries_.end()) return;
+    const std::lock_guard lock(mutex_);
+    if (std::erase_if(stream_of(message).flows, is_of(message)) == 0) return;
     communicator_->soiled = true;
-    position()->withdrawn = true;
-    if (is_finalized()) {
-      position()->message = nullptr;
-    } else if (may_call()) {
-      catch_up();
+    for (Chunk& chunk : chunks_) {
+      if (chunk.message == &message) chunk.message = nullptr;
     }
-    while (position() != entries_.end() && !is_finalized()) {
-      lock.unlock();
-      std::this_thread::sleep_for(1ms);
-      lock.lock();
-    }
+    has_withdrawn_ = true;
+    if (!may_call() || is_finalized()) return;
+    send_notice();
+    cancel_withdrawn();
   }
 
   // MPI moves data only while it is polled, and does not say when it does.
@@ -100,10 +114,24 @@ class MpiTransport final : public comm::Transport {
   }
 
  private:
-  struct Entry {
-    Message* message = nullptr;
-    bool started = false;
-    bool withdrawn = false;
+  // A pending message, and how many of its bytes MPI has been given, and has finished with.
+  struct Flow {
+    Message* message;
+    Index posted = 0;
+    Index finished = 0;
+  };
+
+  // The pending messages of one peer, channel and way, in order.
+  struct Stream {
+    std::vector<Flow> flows;
+    Index bytes_in_flight = 0;
+  };
+
+  struct Chunk {
+    Message* message = nullptr;  // NULL once it is withdrawn
+    Index offset = 0;
+    Index bytes = 0;
+    std::shared_ptr<std::byte> memory;  // a bounce buffer, or the message's owner; NULL when over
   };
 
   struct SignedNotice {
@@ -129,49 +157,78 @@ class MpiTransport final : public comm::Transport {
     fail(DFFT_ERROR_STATE, "MPI has been finalised; call MPI_Finalize after the last collective");
   }
 
+  Stream& stream_of(const Message& message) {
+    const int route = message.peer * comm::kChannelCount + static_cast<int>(message.channel);
+    return streams_[2 * route + static_cast<int>(message.way)];
+  }
+
   void start(Message& message) override {
     require_running();
     const std::lock_guard lock(mutex_);
-    requests_.resize(entries_.size() + 1, MPI_REQUEST_NULL);
-    entries_.push_back({&message});
-    if (may_call()) catch_up();
+    Stream& stream = stream_of(message);
+    due_.push_back(&stream);
+    stream.flows.push_back({&message});
+    if (may_call()) post_due();
   }
 
-  // Starts and cancels what has been asked for.
-  void catch_up() {
-    bool cancelled = false;
-    for (std::size_t i = 1; i < entries_.size(); ++i) {
-      Entry& entry = entries_[i];
-      if (entry.withdrawn) {
-        if (entry.started) cancel(requests_[i]);
-        entry.message = nullptr;
-        cancelled = true;
-      } else if (!std::exchange(entry.started, true) && !begin(*entry.message, requests_[i])) {
-        lost_ = entry.message->peer;
+  // Fills the windows of the streams that have something new, and tells whether any had room.
+  bool post_due() {
+    const std::size_t before = chunks_.size();
+    for (Stream* stream : due_) {
+      for (Flow& flow : stream->flows) {
+        while (flow.posted < flow.message->bytes && stream->bytes_in_flight < kWindowBytes) {
+          stream->bytes_in_flight += post_chunk(flow);
+        }
       }
     }
-    if (cancelled) forget_finished();
+    due_.clear();
+    return chunks_.size() > before;
   }
 
-  bool begin(const Message& message, MPI_Request& request) {
+  // Gives the chunk's size.
+  Index post_chunk(Flow& flow) {
+    Message& message = *flow.message;
+    const Index bytes = std::min(message.bytes - flow.posted, kChunkBytes);
+    const bool bounces = message.owner == nullptr;
+    Chunk chunk{&message, flow.posted, bytes,
+                bounces ? bounce_buffers_.take(bytes) : *message.owner};
+    std::byte* const data = bounces ? chunk.memory.get() : message.data + chunk.offset;
+    if (bounces && message.way == Way::send) std::memcpy(data, message.data + chunk.offset, bytes);
+    requests_.resize(chunks_.size() + 1, MPI_REQUEST_NULL);
+    chunks_.push_back(std::move(chunk));
+    if (!begin(message, data, static_cast<int>(bytes), requests_.back())) lost_ = message.peer;
+    flow.posted += bytes;
+    return bytes;
+  }
+
+  bool begin(const Message& message, std::byte* data, int bytes, MPI_Request& request) {
     const int peer = addresses_[message.peer].rank;
     const int receiver = message.way == Way::send ? message.peer : traits().rank;
     const int tag = addresses_[receiver].first_tag + static_cast<int>(message.channel);
-    const auto bytes = static_cast<int>(message.bytes);
     MPI_Comm handle = communicator_->handle;
-    return MPI_SUCCESS ==
-           (message.way == Way::send
-                ? MPI_Isend(message.data, bytes, MPI_BYTE, peer, tag, handle, &request)
-                : MPI_Irecv(message.data, bytes, MPI_BYTE, peer, tag, handle, &request));
+    return MPI_SUCCESS == (message.way == Way::send
+                               ? MPI_Isend(data, bytes, MPI_BYTE, peer, tag, handle, &request)
+                               : MPI_Irecv(data, bytes, MPI_BYTE, peer, tag, handle, &request));
   }
 
-  // Only a receive that nothing has matched yet is sure to stop.
-  static void cancel(MPI_Request& request) {
-    if (request == MPI_REQUEST_NULL) return;
-    MPI_Cancel(&request);
-    int over = 0;
-    MPI_Test(&request, &over, MPI_STATUS_IGNORE);
-    if (over == 0) MPI_Request_free(&request);
+  // Only a receive that nothing has matched yet is sure to stop. What any other chunk uses is never
+  // freed.
+  void cancel_withdrawn() noexcept {
+    if (!std::exchange(has_withdrawn_, false)) return;
+    for (std::size_t i = 1; i < chunks_.size(); ++i) {
+      if (chunks_[i].message != nullptr) continue;
+      int over = 1;
+      if (requests_[i] != MPI_REQUEST_NULL) {
+        MPI_Cancel(&requests_[i]);
+        MPI_Test(&requests_[i], &over, MPI_STATUS_IGNORE);
+      }
+      if (over == 0) {
+        MPI_Request_free(&requests_[i]);
+        new (&chunks_[i].memory) std::shared_ptr<std::byte>;
+      }
+      chunks_[i].memory.reset();
+    }
+    forget_finished();
   }
 
   void finish(int index, bool succeeded) {
@@ -180,22 +237,39 @@ class MpiTransport final : public comm::Transport {
       notices_.at(heard_.sender) = heard_.notice;
       return listen();
     }
-    Entry& entry = entries_[index];
-    if (succeeded) {
-      std::exchange(entry.message, nullptr)->complete();
-    } else {
-      lost_ = entry.message->peer;
+    Chunk& chunk = chunks_[index];
+    Message& message = *chunk.message;
+    if (!succeeded) {
+      lost_ = message.peer;
+      return;
     }
+    std::shared_ptr<std::byte> memory = std::move(chunk.memory);
+    if (message.owner == nullptr) {
+      if (message.way == Way::receive) {
+        communicator_->services.copy(memory.get(), message.data + chunk.offset, chunk.bytes,
+                                     message.store);
+      }
+      bounce_buffers_.give_back(std::move(memory), chunk.bytes);
+    }
+    memory.reset();
+    Stream& stream = stream_of(message);
+    stream.bytes_in_flight -= chunk.bytes;
+    due_.push_back(&stream);
+    const auto flow = std::ranges::find_if(stream.flows, is_of(message));
+    flow->finished += chunk.bytes;
+    if (flow->finished < message.bytes) return;
+    stream.flows.erase(flow);
+    message.complete();
   }
 
-  void forget_finished() {
+  void forget_finished() noexcept {
     std::size_t kept = 1;
-    for (std::size_t i = 1; i < entries_.size(); ++i) {
-      if (entries_[i].message == nullptr) continue;
-      entries_[kept] = entries_[i];
+    for (std::size_t i = 1; i < chunks_.size(); ++i) {
+      if (!chunks_[i].memory) continue;
+      std::swap(chunks_[kept], chunks_[i]);
       requests_[kept++] = requests_[i];
     }
-    entries_.resize(kept);
+    chunks_.resize(kept);
     requests_.resize(kept);
   }
 
@@ -224,8 +298,12 @@ class MpiTransport final : public comm::Transport {
   std::vector<Address> addresses_;
 
   std::mutex mutex_;
+  std::vector<Stream> streams_;
+  std::vector<Stream*> due_;  // that may be able to post more
+  BounceBuffers bounce_buffers_;
+  bool has_withdrawn_ = false;  // some chunk, which MPI has not been told yet
   // Side by side, in the order of posting. The first of each stands for the receive of notices.
-  std::vector<Entry> entries_{1};
+  std::vector<Chunk> chunks_{1};
   std::vector<MPI_Request> requests_{MPI_REQUEST_NULL};
   std::vector<int> finished_;
   std::vector<MPI_Status> statuses_;
