@@ -75,6 +75,7 @@ dfft_status dfft_copy(dfft_context context, const void* from, void* to, int64_t 
       fail(DFFT_ERROR_ARGUMENT, "from and to overlap (to is ", distance,
            " bytes from from); pass separate buffers");
     }
+    owner->report_detached(false);
     const auto copy_on = [=](Device& device) {
       return [=, &device] {
         device.copy(static_cast<const std::byte*>(from), static_cast<std::byte*>(to), bytes,
@@ -83,10 +84,11 @@ dfft_status dfft_copy(dfft_context context, const void* from, void* to, int64_t 
     };
     if (const GpuQueue* gpus = owner->gpus()) {
       const GpuQueue::Order order = order_of_copy(*gpus, from, to, given);
-      return run_on_gpu("dfft_copy", owner, order, request, copy_on(*order.member->gpu));
+      return run_on_gpu({"dfft_copy"}, owner, order, request, copy_on(*order.member->gpu));
     }
     check_completion(given);
     if (request == nullptr) return copy_on(owner->cpu())();
-    *request = make_request(owner, [&] { return owner->worker().submit(copy_on(owner->cpu())); });
+    start_request(request, owner, {"dfft_copy"},
+                  [&] { return owner->worker().submit(copy_on(owner->cpu())); });
   });
 }

@@ -23,20 +23,23 @@ dfft_status collective_call(const char* name, Object* handle, dfft_options optio
         const Options& given = options_or_defaults(options);
         if (gpus == nullptr) check_completion(given);
         if (gpus != nullptr) order = gpus->read_order(given, true);
-        return read(*owner, given);
+        auto asked = read(*owner, given);
+        report_detached_collectively(*owner, request == nullptr);
+        return asked;
       } catch (...) {
         group.decline(request == nullptr);
         throw;
       }
     }();
+    const Task task{name, Parties::group, handle};
     group.in_step([&] {
       if (gpus != nullptr) {
-        return run_on_gpu(name, owner, order, request,
+        return run_on_gpu(task, owner, order, request,
                           [gpus, own = std::move(work)] { own(gpus->group()); });
       }
       if (request == nullptr) return group.run([&] { work(group); });
-      *request = make_request(
-          owner, [&] { return group.submit([&group, own = std::move(work)] { own(group); }); });
+      start_request(request, owner, task,
+                    [&] { return group.submit([&group, own = std::move(work)] { own(group); }); });
     });
   });
 }

@@ -10,6 +10,9 @@ namespace {
 
 comm::Collective read_call(const Context& context, const comm::Arguments& arguments,
                            const Options& options) {
+  if (arguments.pattern == Pattern::broadcast) {
+    options.refuse_unused({Key::threshold}, "a broadcast without a broadcaster");
+  }
   return comm::Collective::from_arguments(arguments, options, context.options(), context.rank(),
                                           context.size());
 }
@@ -44,13 +47,14 @@ dfft_status transfer(const char* name, dfft_context context, comm::Way way, cons
       } else {
         asked = owner->gpus()->staged(asked, given);
       }
+      owner->report_detached(true);
     } catch (...) {
       if (group.checks()) group.in_step([&] { courier.refuse(way, peer); });
       throw;
     }
     group.in_step([&] {
       if (request == nullptr) return courier.run(asked);
-      *request = make_request(owner, [&] { return courier.submit(asked); });
+      start_request(request, owner, {name, Parties::peer}, [&] { return courier.submit(asked); });
     });
   });
 }

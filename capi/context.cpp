@@ -107,7 +107,10 @@ dfft_status dfft_predict(dfft_context context, const char* collective, int64_t c
 }
 
 dfft_status dfft_abort(dfft_context context) {
-  return guarded(__func__, context_of(context), [&] { unwrap(context).context->group().abort(); });
+  return guarded(__func__, context_of(context), [&] {
+    unwrap(context).context->group().abort();
+    context->context->note_reported_failure();
+  });
 }
 
 dfft_status dfft_finalize(dfft_context context) {

@@ -29,7 +29,9 @@ dfft_status report_failure(const char* call, const Context* context) noexcept {
                           context->rank(), failure.message)
           : std::snprintf(message.data(), message.size(), "%s: %s", call, failure.message);
   if (length >= std::ssize(message)) end_at_character();
-  if (context != nullptr) context->logger().log(LogLevel::error, call, ": ", failure.message);
+  if (context == nullptr) return failure.status;
+  context->logger().log(LogLevel::error, call, ": ", failure.message);
+  context->note_reported_failure();
   return failure.status;
 }
 
@@ -42,11 +44,12 @@ void check_completion(const Options& options) {
   }
 }
 
-void run_on_gpu(const char* name, const std::shared_ptr<Context>& context, GpuQueue::Order order,
+void run_on_gpu(Task task, const std::shared_ptr<Context>& context, GpuQueue::Order order,
                 dfft_request* request, std::function<void()> work) {
-  order.name = name;
+  order.name = task.call;
   if (request == nullptr) return context->gpus()->run(order, work);
-  *request = make_request(context, [&] { return context->gpus()->submit(order, std::move(work)); });
+  start_request(request, context, task,
+                [&] { return context->gpus()->submit(order, std::move(work)); });
 }
 
 }  // namespace dfft::capi

@@ -48,18 +48,35 @@ void clear_output(Object** handle) noexcept {
 // Fails for a `completion` other than host.
 void check_completion(const Options& options);
 
-// A request for the work that start() sets going. The handle is allocated first, so that work is
-// never left running without one.
+// What a call does in the background.
+struct Task {
+  const char* call;
+  Parties parties = Parties::none;
+  const void* source = nullptr;  // the handle whose state it uses, if any
+};
+
+// Writes a request for the work that start() sets going. The handle is allocated first, so that
+// work is never left running without one.
 template <class Start>
-dfft_request make_request(const std::shared_ptr<Context>& context, const Start& start) {
-  auto request = std::make_unique<dfft_request_s>();
-  request->context = context;
-  request->outcome = start();
-  return request.release();
+void start_request(dfft_request* request, const std::shared_ptr<Context>& context, Task task,
+                   const Start& start) {
+  auto handle = std::make_unique<dfft_request_s>(
+      context, BackgroundWork::Entry{task.call, task.source, static_cast<const void*>(request)});
+  handle->parties = task.parties;
+  handle->outcome = start();
+  context->background().started(handle->ticket, handle->outcome);
+  *request = handle.release();
+}
+
+// The last check of a collective call. One that blocks would wait for earlier work in any case, and
+// so hears of all of it.
+inline void report_detached_collectively(Context& context, bool blocking) {
+  if (blocking && context.background().has_detached()) context.group().drain();
+  context.report_detached(true);
 }
 
 // Work for a context's GPU, with a request if the caller asks for one.
-void run_on_gpu(const char* name, const std::shared_ptr<Context>& context, GpuQueue::Order order,
+void run_on_gpu(Task task, const std::shared_ptr<Context>& context, GpuQueue::Order order,
                 dfft_request* request, std::function<void()> work);
 
 }  // namespace dfft::capi

@@ -1,7 +1,6 @@
 // What the opaque handles of dfft.h point to.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -64,6 +63,14 @@ void destroy(Object* handle) noexcept {
   if (is_valid(handle)) delete handle;
 }
 
+// Before a handle goes, or is used out of turn: waits for the work in the background that uses it.
+inline void wait_for_users(Context& context, const void* handle) noexcept {
+  if (context.background().has_pending(handle)) context.group().drain();
+}
+
+// Who takes part in a request's work, besides this rank.
+enum class Parties { none, peer, group };
+
 }  // namespace dfft::capi
 
 struct dfft_options_s : dfft::capi::Handle<dfft::capi::Kind::options> {
@@ -77,14 +84,13 @@ struct dfft_context_s : dfft::capi::Handle<dfft::capi::Kind::context> {
 
 struct dfft_plan_s : dfft::capi::Handle<dfft::capi::Kind::plan> {
   ~dfft_plan_s() {
-    if (used_worker) context->group().drain();
+    if (context) dfft::capi::wait_for_users(*context, this);
   }
 
   std::shared_ptr<dfft::Context> context;
   std::shared_ptr<const dfft::Plan> plan;
   std::shared_ptr<const dfft::spectral::Request> request;  // of a spectral plan
   bool runs_at_once = false;                               // on this rank's CPU alone, and untimed
-  std::atomic<bool> used_worker = false;
 };
 
 struct dfft_buffer_s : dfft::capi::Handle<dfft::capi::Kind::buffer> {
@@ -93,14 +99,21 @@ struct dfft_buffer_s : dfft::capi::Handle<dfft::capi::Kind::buffer> {
 };
 
 struct dfft_request_s : dfft::capi::Handle<dfft::capi::Kind::request> {
+  dfft_request_s(std::shared_ptr<dfft::Context> owner, dfft::BackgroundWork::Entry entry)
+      : context(std::move(owner)), ticket(context->background().add(std::move(entry))) {}
   ~dfft_request_s() {
-    if (outcome) wait();
+    // Whoever has cancelled work expects it to fail.
+    const bool heard = !outcome || (cancelled && outcome->ready());
+    heard ? context->background().forget(ticket) : context->background().detach(ticket);
   }
 
   void wait() const { context->group().link().wait(*outcome); }
 
   std::shared_ptr<dfft::Context> context;
-  std::shared_ptr<const dfft::Outcome> outcome;
+  dfft::BackgroundWork::Ticket ticket;
+  dfft::capi::Parties parties = dfft::capi::Parties::none;
+  bool cancelled = false;
+  std::shared_ptr<const dfft::Outcome> outcome;  // until the caller has heard it
 };
 
 namespace dfft::capi {

@@ -51,7 +51,10 @@ Execution read_execution(const Plan& plan, dfft_direction direction, const void*
     GpuQueue::Order order{};
     Execution execution = [&] {
       try {
-        return read_execution(recipe, direction, in, out, options, gpus, order);
+        const Execution asked = read_execution(recipe, direction, in, out, options, gpus, order);
+        recipe.is_collective() ? report_detached_collectively(*plan->context, blocking)
+                               : plan->context->report_detached(false);
+        return asked;
       } catch (...) {
         if (recipe.is_collective()) group.decline(blocking);
         throw;
@@ -59,14 +62,14 @@ Execution read_execution(const Plan& plan, dfft_direction direction, const void*
     }();
     execution.timesheet = group.timesheet();
     group.counters().transform_calls.add(1);
-    // The handle waits for the worker when it is destroyed, so `recipe` outlives the work.
-    if (!blocking) plan->used_worker = true;
+    // The handle waits for the work when it is destroyed, so `recipe` outlives that.
+    const Task task{"dfft_exec", recipe.is_collective() ? Parties::group : Parties::none, plan};
     const auto start = [&] {
       if (gpus != nullptr)
-        return run_on_gpu("dfft_exec", plan->context, order, request,
+        return run_on_gpu(task, plan->context, order, request,
                           [gpus, execution] { run_on(*gpus, execution); });
       if (blocking) return recipe.is_collective() ? group.run(execution) : execution();
-      *request = make_request(plan->context, [&] {
+      start_request(request, plan->context, task, [&] {
         return recipe.is_collective() ? group.submit(execution)
                                       : plan->context->worker().submit(execution);
       });
@@ -110,8 +113,12 @@ dfft_status dfft_plan_halo(dfft_context context, dfft_dtype dtype, int32_t ndim,
   return make_plan(__func__, context, plan, [&](Planner& planner, const auto& check_output) {
     return planner.plan_move([&] {
       check_output();
-      return MoveProblem::from_arguments(dtype, ndim, shape, options_or_defaults(options))
-          .with_halo(widths);
+      const Options& given = options_or_defaults(options);
+      if (given.has(Key::in_place) && !given.flag(Key::in_place)) {
+        fail(DFFT_ERROR_ARGUMENT,
+             "option in_place is 0, but halos are filled in place; leave it out");
+      }
+      return MoveProblem::from_arguments(dtype, ndim, shape, given).with_halo(widths);
     });
   });
 }
@@ -168,6 +175,7 @@ dfft_status dfft_exec(dfft_plan plan, dfft_direction direction, const void* in, 
                       dfft_options options, dfft_request* request) {
   const auto way = static_cast<Direction>(direction);
   if (options != nullptr || request != nullptr || !is_valid(plan) || !plan->runs_at_once ||
+      plan->context->background().has_detached() ||
       (direction != DFFT_FORWARD && direction != DFFT_INVERSE) ||
       !plan->plan->plainly_accepts(way, in, out)) {
     return execute(plan, direction, in, out, options, request);

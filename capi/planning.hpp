@@ -1,6 +1,7 @@
 // What the entry points that make plans share.
 #pragma once
 
+#include "core/floating_point.hpp"
 #include "guard.hpp"
 #include "spectral/request.hpp"
 
@@ -17,6 +18,7 @@ dfft_status make_plan(const char* name, dfft_context context, dfft_plan* plan, c
   clear_output(plan);
   return guarded(name, context_of(context), [&] {
     const std::shared_ptr<Context>& owner = unwrap(context).context;
+    const DefaultFloatingPoint default_mode;
     std::unique_ptr<dfft_plan_s> handle;
     auto planned = make(owner->planner(), [&] {
       required(plan, "plan");

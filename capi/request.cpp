@@ -9,11 +9,15 @@ using namespace dfft::capi;
 
 namespace {
 
+// Waits, and takes the outcome off the request, since the caller is about to hear it.
+std::shared_ptr<const Outcome> take_outcome(dfft_request_s& request) {
+  request.wait();
+  return std::move(request.outcome);
+}
+
 dfft_status finish(const char* call, dfft_request request) {
-  const dfft_status status = guarded(call, context_of(request), [&] {
-    unwrap(request).wait();
-    request->outcome->get();
-  });
+  const dfft_status status =
+      guarded(call, context_of(request), [&] { take_outcome(unwrap(request))->get(); });
   destroy(request);
   return status;
 }
@@ -53,6 +57,7 @@ dfft_status dfft_wait_all(dfft_request* requests, int64_t count) {
     if (status == DFFT_OK) {
       status = finish(__func__, request);
     } else {
+      take_outcome(*request);
       destroy(request);
     }
   }
@@ -60,4 +65,23 @@ dfft_status dfft_wait_all(dfft_request* requests, int64_t count) {
   return status;
 }
 
-void dfft_request_destroy(dfft_request request) { destroy(request); }
+void dfft_request_detach(dfft_request request) { destroy(request); }
+
+void dfft_request_destroy(dfft_request request) {
+  if (is_valid(request)) request->wait();
+  destroy(request);
+}
+
+dfft_status dfft_request_cancel(dfft_request request) {
+  return guarded(__func__, context_of(request), [&] {
+    if (unwrap(request).outcome->ready()) return;
+    comm::Group& group = request->context->group();
+    if (request->parties == Parties::peer) {
+      group.in_step([&] { group.courier().cancel(*request->outcome); });
+    } else if (request->parties == Parties::group && group.size() > 1) {
+      group.abort();
+    }
+    request->cancelled = request->parties != Parties::none;
+    request->context->note_reported_failure();
+  });
+}

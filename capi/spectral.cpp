@@ -15,15 +15,10 @@ using PlanKind = spectral::Kind;
 struct dfft_stream_s : Handle<Kind::stream> {
   dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
       : context(std::move(owner)), stream(context->device(), dtype, channels, options) {}
-  ~dfft_stream_s() { drain(); }
-
-  void drain() {
-    if (std::exchange(used_worker, false)) context->group().drain();
-  }
+  ~dfft_stream_s() { wait_for_users(*context, this); }
 
   std::shared_ptr<Context> context;
   spectral::Stream stream;
-  bool used_worker = false;
 };
 
 namespace {
@@ -47,6 +42,7 @@ spectral::Stft stft_of(dfft_plan plan) {
     fail(DFFT_ERROR_ARGUMENT,
          "plan has no frames; pass one from dfft_plan_stft or dfft_plan_welch");
   }
+  const DefaultFloatingPoint default_mode;
   return spectral::Stft::read(request->options, request->kind, request->problem.dtype,
                               request->problem.shape.back());
 }
@@ -191,6 +187,7 @@ dfft_status dfft_stream_create(dfft_context context, dfft_dtype dtype, int64_t c
     required(stream, "stream");
     check_count(channels, "channels", 1, Index{1} << 24);
     spectral::check_options(PlanKind::stream, options_or_defaults(options));
+    const DefaultFloatingPoint default_mode;
     *stream = new dfft_stream_s(unwrap(context).context, signal_type(dtype), channels,
                                 options_or_defaults(options));
   });
@@ -216,18 +213,22 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
     GpuQueue* const gpus = stream->context->gpus();
     const GpuQueue::Order order =
         gpus != nullptr ? gpus->read_order(options_or_defaults(options), false) : GpuQueue::Order{};
+    if (request == nullptr) wait_for_users(*stream->context, stream);
+    stream->context->report_detached(false);
     state.accept(push, samples, out);
-    if (request == nullptr) stream->drain();
-    stream->used_worker = request != nullptr;
+    const Task task{"dfft_stream_push", Parties::none, stream};
     if (gpus != nullptr) {
-      return run_on_gpu(
-          "dfft_stream_push", stream->context, order, request,
-          [&state, push, samples, out] { state.run_by_way_of_device(push, samples, out); });
+      return run_on_gpu(task, stream->context, order, request, [&state, push, samples, out] {
+        state.run_by_way_of_device(push, samples, out);
+      });
     }
-    const auto work = [&state, push, samples, out] { state.run(push, samples, out); };
+    const auto work = [&state, push, samples, out] {
+      const NonStopFloatingPoint non_stop;
+      state.run(push, samples, out);
+    };
     if (request == nullptr) return work();
-    *request =
-        make_request(stream->context, [&] { return stream->context->worker().submit(work); });
+    start_request(request, stream->context, task,
+                  [&] { return stream->context->worker().submit(work); });
   });
 }
 

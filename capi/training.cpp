@@ -9,19 +9,24 @@ using comm::Pattern;
 
 struct dfft_reducer_s : Handle<Kind::reducer> {
   ~dfft_reducer_s() {
-    if (reducer) context->group().drain();
+    if (!ticket) return;
+    reducer->wait();
+    context->background().detach(*ticket);
   }
 
   std::shared_ptr<Context> context;
-  std::optional<comm::Reducer> reducer;
+  Options options;
+  std::shared_ptr<comm::Reducer> reducer;
+  std::optional<BackgroundWork::Ticket> ticket;  // for a round that never gets its finish
 };
 
 struct dfft_broadcaster_s : Handle<Kind::broadcaster> {
   ~dfft_broadcaster_s() {
-    if (broadcaster) context->group().drain();
+    if (broadcaster) wait_for_users(*context, this);
   }
 
   std::shared_ptr<Context> context;
+  Options options;
   std::optional<comm::Broadcaster> broadcaster;
 };
 
@@ -59,6 +64,17 @@ comm::Treatment read_treatment(Context& context, const comm::Arguments& argument
   return {arguments, options, context.options(), context.rank(), context.size()};
 }
 
+// The options of a reducer's or a broadcaster's creation may be given again, but not changed.
+void require_unchanged(const Options& given, const Options& at_creation) {
+  using enum Key;
+  for (const Key key : {algorithm, torus_grid, segment_bytes, reproducible, scale, compression,
+                        coalesce, bucket_bytes, roots, paths, threshold}) {
+    if (!given.changes(key, at_creation)) continue;
+    fail(DFFT_ERROR_ARGUMENT, "option ", spec_of(key).name,
+         " is not what it was at the creation, and cannot change; set it there");
+  }
+}
+
 dfft_status many(const char* name, dfft_context context, const List& list,
                  const comm::Arguments& arguments, dfft_options options, dfft_request* request) {
   return collective_call(
@@ -93,11 +109,14 @@ dfft_status dfft_reducer_create(dfft_context context, dfft_op op, dfft_options o
     required(reducer, "reducer");
     auto handle = std::make_unique<dfft_reducer_s>();
     handle->context = unwrap(context).context;
-    handle->reducer.emplace(
-        handle->context->group(),
-        handle->context->gpus() != nullptr ? &handle->context->gpus()->group() : nullptr,
-        read_treatment(*handle->context, {.pattern = Pattern::allreduce, .op = op},
-                       options_or_defaults(options)));
+    handle->options = options_or_defaults(options);
+    Context& owner = *handle->context;
+    handle->reducer = std::make_shared<comm::Reducer>(
+        owner.group(), owner.gpus() != nullptr ? &owner.gpus()->group() : nullptr,
+        read_treatment(owner, {.pattern = Pattern::allreduce, .op = op}, handle->options));
+    std::function<void()> check = [own = handle->reducer] { own->require_finished(); };
+    handle->ticket = owner.background().add(
+        {.subject = "a reducer was left without its finish", .check = std::move(check)});
     *reducer = handle.release();
   });
 }
@@ -108,6 +127,7 @@ dfft_status dfft_reducer_add(dfft_reducer reducer, void* buffer, int64_t count, 
     comm::Reducer& own = *unwrap(reducer).reducer;
     own.add([&] {
       const Options& given = options_or_defaults(options);
+      require_unchanged(given, reducer->options);
       if (const GpuQueue* gpus = reducer->context->gpus())
         own.follow(GpuQueue::mark(gpus->read_order(given, true)));
       return own.treatment().admit(buffer, count, dtype);
@@ -121,12 +141,15 @@ dfft_status dfft_reducer_finish(dfft_reducer reducer, dfft_options options, dfft
     comm::Reducer& own = *unwrap(reducer).reducer;
     try {
       check_completion(options_or_defaults(options));
+      require_unchanged(options_or_defaults(options), reducer->options);
+      report_detached_collectively(*reducer->context, request == nullptr);
     } catch (...) {
       own.refuse();
     }
     reducer->context->group().in_step([&] {
       if (request == nullptr) return own.finish();
-      *request = make_request(reducer->context, [&] { return own.submit_finish(); });
+      start_request(request, reducer->context, {"dfft_reducer_finish", Parties::group},
+                    [&] { return own.submit_finish(); });
     });
   });
 }
@@ -141,12 +164,12 @@ dfft_status dfft_broadcaster_create(dfft_context context, void* buffer, int64_t 
     required(broadcaster, "broadcaster");
     auto handle = std::make_unique<dfft_broadcaster_s>();
     const Context& owner = *(handle->context = unwrap(context).context);
-    const Options& given = options_or_defaults(options);
+    const Options& given = handle->options = options_or_defaults(options);
     handle->broadcaster.emplace(
         comm::Collective::from_arguments(
             {Pattern::broadcast, buffer, buffer, count, dtype, DFFT_SUM, root}, given,
             owner.options(), owner.rank(), owner.size()),
-        given, owner.rank());
+        given);
     *broadcaster = handle.release();
   });
 }
@@ -155,6 +178,7 @@ dfft_status dfft_broadcaster_update(dfft_broadcaster broadcaster, dfft_options o
                                     dfft_request* request) {
   return collective_call(
       __func__, broadcaster, options, request, [&](Context& owner, const Options& given) {
+        require_unchanged(given, broadcaster->options);
         comm::Broadcaster& own = *broadcaster->broadcaster;
         return [&own, occasion = comm::Occasion::read(given, own.call(), owner.rank())](
                    auto& group) { comm::update(group, own, occasion); };
@@ -169,7 +193,7 @@ dfft_status dfft_broadcaster_version(dfft_broadcaster broadcaster, int64_t* vers
 
 dfft_status dfft_broadcaster_reset(dfft_broadcaster broadcaster) {
   return guarded(__func__, context_of(broadcaster), [&] {
-    unwrap(broadcaster).context->group().drain();
+    wait_for_users(*unwrap(broadcaster).context, broadcaster);
     broadcaster->broadcaster->reset();
   });
 }

@@ -6,7 +6,8 @@
  * defaults. Handles may be destroyed in any order, and destroying NULL does nothing.
  *
  * A call that does work ends with `options, request`. With a NULL request it blocks. Otherwise it
- * returns at once, and dfft_wait reports how the work went.
+ * returns at once, and dfft_wait reports how the work went. Once a call or its request has ended,
+ * however it ended, nothing reads or writes its buffers.
  *
  * SPDX-License-Identifier: BSD-3-Clause
  */
@@ -101,8 +102,9 @@ DFFT_API const char* dfft_status_name(dfft_status status);
 DFFT_API dfft_status dfft_dtype_bytes(dfft_dtype dtype, int64_t* bytes);
 
 /* Sends every context's log to `callback` instead of standard error; NULL undoes that. The `log`
- * option says what is logged. The callback runs on any thread, one message at a time, and must not
- * call dfft or fork. */
+ * option says what is logged. The callback runs on the thread that does the work, which for a call
+ * with a request is one of dfft's. It gets one message at a time, and must not call dfft or fork.
+ */
 typedef void (*dfft_log_callback)(int32_t level, const char* message, void* user);
 DFFT_API dfft_status dfft_set_log_callback(dfft_log_callback callback, void* user);
 
@@ -122,14 +124,17 @@ DFFT_API dfft_status dfft_options_set_doubles(dfft_options options, const char* 
 DFFT_API dfft_status dfft_options_set_pointer(dfft_options options, const char* key, void* pointer);
 DFFT_API void dfft_options_destroy(dfft_options options);
 
-/* The table of options, for help texts and bindings. `field` is "key", "scope", "values",
- * "default", "help" or "environment" (the variable's name, or empty). The text never goes away. */
+/* The table of options, for help texts and bindings. For people, `field` is "values" or "help".
+ * For programs it is "key", "scope", "type", "choices" (comma-separated), "per_axis" (1 if there is
+ * a value for each axis, else 0), "default" or "environment" (the variable's name, or empty). The
+ * text never goes away. */
 DFFT_API int32_t dfft_option_count(void);
 DFFT_API dfft_status dfft_option_info(int32_t index, const char* field, const char** text);
 
 /* ---- Contexts ---- */
 
-/* Collective. */
+/* Collective. Under a launcher of several ranks, a context without the option rendezvous serves
+ * local plans only, and its calls to other ranks fail. */
 DFFT_API dfft_status dfft_init(dfft_options options, dfft_context* context);
 /* Makes all `count` ranks of a group within this process, and writes their contexts by rank. Use
  * each from a thread of its own. */
@@ -155,7 +160,8 @@ DFFT_API dfft_status dfft_query_text(dfft_context context, const char* key, cons
 /* From any thread: ends this rank's waits, and those of the others for it, with an error. The
  * context can then only be finalised. */
 DFFT_API dfft_status dfft_abort(dfft_context context);
-/* Waits for this rank's pending work. Plans that exchange nothing stay usable. */
+/* Waits for this rank's pending work, and reports a failure of work whose request was detached or
+ * overwritten. The context is freed in any case. Plans that exchange nothing stay usable. */
 DFFT_API dfft_status dfft_finalize(dfft_context context);
 
 /* ---- Memory ----
@@ -364,14 +370,16 @@ DFFT_API dfft_status dfft_broadcast_many(dfft_context context, void* const* buff
  * coalesce=0 each at once. Adding and finishing count as collective calls; creating does not. */
 DFFT_API dfft_status dfft_reducer_create(dfft_context context, dfft_op op, dfft_options options,
                                          dfft_reducer* reducer);
-/* Leave the buffer alone until the finish. Of the options, only `stream` counts. */
+/* Leave the buffer alone until the finish. It takes the option `stream`; those of the creation
+ * cannot change. */
 DFFT_API dfft_status dfft_reducer_add(dfft_reducer reducer, void* buffer, int64_t count,
                                       dfft_dtype dtype, dfft_options options);
 /* Reduces what is left and reports on all that was added, also after a failed add. The reducer can
  * then be used again. */
 DFFT_API dfft_status dfft_reducer_finish(dfft_reducer reducer, dfft_options options,
                                          dfft_request* request);
-/* Waits for the buckets that are under way, and forgets the one that is not. */
+/* Waits for the buckets that are under way. If a finish is missing and a buffer has therefore not
+ * been reduced, the context reports that as it does the failure of a detached request. */
 DFFT_API void dfft_reducer_destroy(dfft_reducer reducer);
 
 /* ---- Broadcasting changes ---- */
@@ -381,12 +389,13 @@ DFFT_API void dfft_reducer_destroy(dfft_reducer reducer);
 DFFT_API dfft_status dfft_broadcaster_create(dfft_context context, void* buffer, int64_t count,
                                              dfft_dtype dtype, int32_t root, dfft_options options,
                                              dfft_broadcaster* broadcaster);
-/* Takes the options `sent` and, on the root, `condition` and `mask`. */
+/* Takes the options `sent` and, on the root, `condition` and `mask`. A rank that has changed its
+ * own buffer gets the root's back. */
 DFFT_API dfft_status dfft_broadcaster_update(dfft_broadcaster broadcaster, dfft_options options,
                                              dfft_request* request);
 /* The number of the root's send that this rank holds, from 1 on; 0 for none. */
 DFFT_API dfft_status dfft_broadcaster_version(dfft_broadcaster broadcaster, int64_t* version);
-/* Says that this rank's buffer no longer holds that, so that the next update sends everything. */
+/* Makes the next update send everything. */
 DFFT_API dfft_status dfft_broadcaster_reset(dfft_broadcaster broadcaster);
 DFFT_API void dfft_broadcaster_destroy(dfft_broadcaster broadcaster);
 
@@ -421,8 +430,16 @@ DFFT_API dfft_status dfft_wait(dfft_request request);
 DFFT_API dfft_status dfft_test(dfft_request request, int32_t* done);
 /* Waits for all that are not NULL, frees them and sets them to NULL. Reports the first failure. */
 DFFT_API dfft_status dfft_wait_all(dfft_request* requests, int64_t count);
-/* Waits and frees the request, without a report. */
+/* Frees the request at once. The work goes on, and uses its buffers until it is over, at the latest
+ * when dfft_finalize returns. If it fails, the context's next call that does work fails with its
+ * status in place of running, or else dfft_finalize does. */
+DFFT_API void dfft_request_detach(dfft_request request);
+/* Waits until the work is over, and then detaches the request. */
 DFFT_API void dfft_request_destroy(dfft_request request);
+/* Returns at once, and keeps the request. Work that it stops ends with DFFT_ERROR_STATE. A send or
+ * a receive that has not met its match is as if it had never been made. A collective call that is
+ * not over aborts the context. Work on this rank alone runs to its end. */
+DFFT_API dfft_status dfft_request_cancel(dfft_request request);
 
 #ifdef __cplusplus
 }

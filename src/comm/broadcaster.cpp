@@ -64,7 +64,7 @@ class Delivery {
   std::optional<Convoy> convoy_;
 };
 
-// A root also writes what it has sent to `copy`, if that is given.
+// What was sent is also written to `copy`, if that is given.
 void send_changes(Group& group, const Collective& call, const Verdict& verdict,
                   const std::optional<Changes>& changes, std::byte* copy) {
   const DType dtype = call.reduction.dtype;
@@ -177,44 +177,45 @@ void broadcast_once(Group& group, const Collective& call, const Occasion& occasi
   if (occasion.sent != nullptr) *occasion.sent = verdict.kind == Verdict::refused ? 0 : 1;
 }
 
-Broadcaster::Broadcaster(Collective call, const Options& options, int rank)
-    : call_(std::move(call)) {
+Broadcaster::Broadcaster(Collective call, const Options& options) : call_(std::move(call)) {
   if (!call_.roots.empty() || Occasion::is_given(options)) {
     fail(DFFT_ERROR_ARGUMENT,
          "a broadcaster takes no roots or broadcast_shape, and takes condition, mask and sent at "
          "each update; leave them out here");
   }
   if (options.has(Key::threshold)) threshold_ = options.number(Key::threshold);
-  if (rank == call_.root) last_sent_ = HostBuffer(call_.bytes());
+  last_sent_ = HostBuffer(call_.bytes());
 }
 
 void Broadcaster::update(Group& group, const Occasion& occasion, std::byte* buffer) {
   const Spell spell(group.timesheet(), Activity::communicating);
   const DType dtype = call_.reduction.dtype;
   const Collective call = call_.on(buffer, call_.count, dtype);
-  Verdict verdict{.stamp = stamp_, .negated_stamp = -stamp_};
+  Verdict verdict;
   std::optional<Changes> changes;
-  const bool was_held_back = std::exchange(held_back_, true);
   group.agree([&] {
     if (occasion.shape) {
       fail(DFFT_ERROR_ARGUMENT, "a broadcaster takes no option broadcast_shape; leave it out");
     }
-    if (group.rank() == call.root && occasion.condition.value_or(true)) {
-      const Spell comparing(Activity::computing);
-      const std::byte* before = last_sent_.data();
+    const Spell comparing(Activity::computing);
+    const std::byte* before = last_sent_.data();
+    if (group.rank() != call.root) {
+      // The root's changes would not undo this rank's own.
+      if (stamp_ != 0 && call.count > 0 && std::memcmp(before, buffer, call.bytes()) != 0) reset();
+    } else if (occasion.condition.value_or(true)) {
       verdict.sends = sends_;
       verdict.kind = Verdict::needless;
       if (stamp_ != 0 &&
-          (!threshold_ || moved_beyond(*threshold_, before, call.input, call.count, dtype))) {
-        changes = occasion.mask && !was_held_back
-                      ? changes_in_mask(*occasion.mask, call.count, dtype)
-                      : changes_between(before, call.input, call.count, dtype);
+          (!threshold_ || moved_beyond(*threshold_, before, buffer, call.count, dtype))) {
+        changes = changes_between(before, buffer, call.count, dtype);
         if (!changes || changes->count > 0) verdict.offer(changes);
       }
     }
     return concat("dfft_broadcaster_update count=", call.count, " dtype=", name_of(dtype),
                   call.describe_method());
   });
+  verdict.stamp = stamp_;
+  verdict.negated_stamp = -stamp_;
   verdict.share(group, false);
 
   const bool some_are_behind = verdict.stamp == 0 || verdict.stamp != -verdict.negated_stamp;
@@ -230,7 +231,6 @@ void Broadcaster::update(Group& group, const Occasion& occasion, std::byte* buff
     stamp_ = group.new_stamp();
     version_ = sends_ = verdict.sends + 1;
   }
-  held_back_ = !sent && !changes;
   if (occasion.sent != nullptr) *occasion.sent = sent ? 1 : 0;
 }
 

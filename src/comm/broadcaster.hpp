@@ -29,10 +29,12 @@ struct Occasion {
 // Collective. A dfft_broadcast that has any of those.
 void broadcast_once(Group& group, const Collective& call, const Occasion& occasion);
 
-// Keeps one buffer of every rank up to date with the root's.
+// Keeps one buffer of every rank up to date with the root's. Each rank compares its buffer with
+// what was last sent, so neither a receiver's own change nor one that a mask leaves out can part
+// them.
 class Broadcaster {
  public:
-  Broadcaster(Collective call, const Options& options, int rank);
+  Broadcaster(Collective call, const Options& options);
 
   const Collective& call() const { return call_; }
   // How many times the root had sent when this rank last received; 0 if it holds nothing.
@@ -46,13 +48,12 @@ class Broadcaster {
  private:
   Collective call_;
   std::optional<double> threshold_;
-  HostBuffer last_sent_;  // on the root
+  HostBuffer last_sent_;
   // Of the last send that this rank took part in. No other of the group's has it, so ranks with
   // equal stamps hold the same data, even if some have made their broadcasters anew.
   Index stamp_ = 0;
   Index sends_ = 0;
   std::atomic<Index> version_ = 0;
-  bool held_back_ = false;  // changes since the last send, which a new mask may not show
 };
 
 }  // namespace dfft::comm

@@ -59,7 +59,9 @@ std::shared_ptr<Context> Context::start(const Options& options) {
   const Options merged = options.with_environment();
   const Meeting meeting = meet(merged);
   const auto join = [&] {
-    return std::make_shared<Context>(merged, *meeting.ranks, meeting.heritage);
+    auto context = std::make_shared<Context>(merged, *meeting.ranks, meeting.heritage);
+    if (const auto reason = why_alone_by_accident(merged)) context->group_.link().retire(*reason);
+    return context;
   };
   return meeting.link ? meeting.link->in_step(join) : join();
 }
@@ -151,6 +153,7 @@ Index Context::query(std::string_view key) const {
 }
 
 std::string Context::query_text(std::string_view key) const {
+  if (key == "warnings") return logger_.warnings();  // bindings ask often, and the rest is slow
   std::vector<std::string_view> isas;
   for (const Isa isa : cpu::supported_isas()) isas.push_back(choice_name(Key::isa, isa));
   const comm::Advisor& advisor = group_.advisor();
@@ -163,7 +166,7 @@ std::string Context::query_text(std::string_view key) const {
        {"isas", join(isas, ",")},
        {"devices", device().describe()},
        {"modules", module_names()},
-       {"warnings", logger_.warnings()},
+       {"warnings", ""},
        {"transport", group_.transport_name()}});
 }
 
@@ -189,10 +192,25 @@ std::shared_ptr<Context> Context::split(int color, int key,
   return part;
 }
 
+void Context::fail_for_detached(bool shared) {
+  try {
+    background_.report_detached();
+  } catch (...) {
+    // Without checks, the other ranks cannot learn that this one leaves the call out.
+    if (shared && !group_.checks() && size() > 1) group_.abort();
+    throw;
+  }
+}
+
+void Context::note_reported_failure() const noexcept {
+  if (group_.link().has_given_up()) fault_is_known_ = true;
+}
+
 void Context::close() {
   group_.close();
   planner_.close();
   heritage_.mpi.reset();
+  if (!fault_is_known_) background_.report_all();
 }
 
 }  // namespace dfft

@@ -13,6 +13,7 @@
 #include "device/device.hpp"
 #include "device/worker.hpp"
 #include "plan/planner.hpp"
+#include "runtime/background_work.hpp"
 #include "runtime/connect.hpp"
 #include "runtime/gpus.hpp"
 
@@ -35,6 +36,7 @@ class Context {
   const Logger& logger() const { return logger_; }
   Worker& worker() { return worker_; }
   comm::Group& group() { return group_; }
+  BackgroundWork& background() { return background_; }
   Planner& planner() { return planner_; }
   Device& cpu() const { return *cpu_; }
   // Where plans run.
@@ -50,7 +52,17 @@ class Context {
   std::shared_ptr<Context> split(int color, int key,
                                  const FunctionRef<const Options&()>& read_options);
 
-  // Waits for this rank's pending work, and lets go of what surviving plans do not need.
+  // The last of a call's checks: fails it for detached work that has failed. `shared` says that
+  // other ranks make the call too.
+  void report_detached(bool shared) {
+    if (background_.has_detached()) fail_for_detached(shared);
+  }
+  // The caller has been told of a failure, or has aborted. If the group is broken by now, that
+  // explains whatever else fails.
+  void note_reported_failure() const noexcept;
+
+  // Waits for this rank's pending work, and lets go of what surviving plans do not need. Then
+  // throws a failure that the caller has not been told of.
   void close();
 
  private:
@@ -59,6 +71,8 @@ class Context {
 
   std::unique_ptr<comm::Transport> make_transport(comm::Rendezvous& ranks,
                                                   const comm::Topology& topology);
+
+  void fail_for_detached(bool shared);
 
   Options options_;
   Heritage heritage_;
@@ -72,6 +86,8 @@ class Context {
   comm::Group group_;
   std::unique_ptr<GpuQueue> gpus_;
   Planner planner_;
+  BackgroundWork background_;
+  mutable std::atomic<bool> fault_is_known_ = false;
 };
 
 }  // namespace dfft

@@ -120,6 +120,28 @@ Launch read_launch(const Options& options) {
   return {Launch::Way::alone};
 }
 
+std::optional<std::string> why_alone_by_accident(const Options& options) {
+  if (read_launch(options).way != Launch::Way::alone) return std::nullopt;
+  if (options.has(Key::rendezvous) && options.text(Key::rendezvous) != "auto") return std::nullopt;
+  const auto exceeds_one = [](const char* variable) {
+    const char* text = std::getenv(variable);
+    return text != nullptr && std::atoi(text) > 1;
+  };
+  if (!options.has(Key::rendezvous) &&
+      (exceeds_one("DFFT_RUN_SIZE") || launched_size() > 1 || launched_size() < 0)) {
+    return "a launcher started this process as one of several ranks, but the option rendezvous is "
+           "not set; make the context with rendezvous=auto to join them, or with rendezvous=none "
+           "to "
+           "work alone";
+  }
+  if (std::getenv("TORCHELASTIC_RUN_ID") != nullptr && exceeds_one("WORLD_SIZE")) {
+    return "torchrun started this process as one of several ranks, which rendezvous=auto cannot "
+           "join; make the context with rendezvous=file:PATH, rank and size, or with "
+           "rendezvous=none to work alone";
+  }
+  return std::nullopt;
+}
+
 Meeting meet(const Options& options) {
   const Launch launch = read_launch(options);
   switch (launch.way) {

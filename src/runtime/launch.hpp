@@ -45,6 +45,10 @@ struct Launch {
 
 Launch read_launch(const Options& options);
 
+// For a process that a launcher has started among others, which these options would neither join
+// nor leave on purpose: the cause and the remedy.
+std::optional<std::string> why_alone_by_accident(const Options& options);
+
 Meeting meet(const Options& options);
 
 }  // namespace dfft

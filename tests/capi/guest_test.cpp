@@ -1,4 +1,5 @@
 // The library inside someone else's process: threads, forks, logs and scarce memory.
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,6 +111,46 @@ TEST_CASE("a forked child goes on using threaded plans", "[no-sanitizer]") {
       return right;
     }));
   }
+}
+
+TEST_CASE("a fork waits for no log callback, and its child can log", "[no-sanitizer]") {
+  static std::atomic<int> stage;
+  stage = 0;
+  const auto wait_for_fork = [](std::int32_t /*level*/, const char* /*message*/, void* /*user*/) {
+    for (++stage; stage == 1;) std::this_thread::yield();
+  };
+  const ContextHandle context = make_context({{"log", "error"}});
+  ok(dfft_set_log_callback(wait_for_fork, nullptr));
+  std::jthread logging([&] { dfft_refuse(context.get(), "in the parent"); });
+  while (stage == 0) std::this_thread::yield();
+  CHECK(holds_in_child(
+      [&] { return dfft_refuse(context.get(), "in the child") != DFFT_OK && stage == 2; }));
+  ++stage;
+  logging.join();
+  ok(dfft_set_log_callback(nullptr, nullptr));
+}
+
+TEST_CASE("the plan cache's limit holds for all that it keeps", "[no-sanitizer]") {
+  constexpr std::int64_t kLimit = 2 << 20;
+  const auto heap = [] {
+    return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
+  };
+  const std::int64_t length = GENERATE(16, 8000);
+  const ContextHandle context =
+      make_context({{"plan_cache_bytes", std::to_string(kLimit)}, {"threads", "1"}});
+  const OptionsHandle options = make_options({});
+  std::vector<double> window(length, 1);
+  const std::int32_t axis = 0;
+  const std::int64_t before = heap();
+  while (query(context.get(), "plan_cache_evictions") < 20) {
+    window[0] += 1;
+    ok(dfft_options_set_doubles(options.get(), "window_values", window.data(), length));
+    dfft_plan plan = nullptr;
+    ok(dfft_plan_fft(context.get(), DFFT_FLOAT32, 1, &length, 1, &axis, options.get(), &plan));
+    dfft_plan_destroy(plan);
+  }
+  CHECK(heap() - before <= kLimit);
+  CHECK(query(context.get(), "plan_cache_entries") > 5);
 }
 
 TEST_CASE("exhausted memory is a status, writes nothing, and passes", "[no-sanitizer]") {

@@ -1,3 +1,4 @@
+#include <array>
 #include <cstdlib>
 #include <limits>
 
@@ -83,12 +84,123 @@ TEST_CASE("the table describes every option, and every default is a valid value"
     CAPTURE(key);
     CHECK_FALSE(field_of(i, "help").empty());
     if (!fallback.empty()) ok(dfft_options_set(options.get(), key.c_str(), fallback.c_str()));
-    if (field_of(i, "scope") == "plan") CHECK(field_of(i, "environment").empty());
+    // Of a plan's options, only fuse changes neither a layout nor what is computed.
+    if (field_of(i, "scope") == "plan" && key != "fuse") CHECK(field_of(i, "environment").empty());
   }
   const char* text = "";
   check_refused(dfft_option_info(dfft_option_count(), "key", &text), "index is");
   check_refused(dfft_option_info(0, "colour", &text), "field is 'colour'");
   CHECK(text == nullptr);
+}
+
+TEST_CASE("a program can read each option's type, choices and axes") {
+  std::map<std::string, std::string> facts;
+  std::vector<std::string> per_axis;
+  for (std::int32_t i = 0; i < dfft_option_count(); ++i) {
+    facts[field_of(i, "key")] =
+        field_of(i, "scope") + " " + field_of(i, "type") + " " + field_of(i, "choices");
+    if (field_of(i, "per_axis") == "1") per_axis.push_back(field_of(i, "key"));
+  }
+  CHECK(facts["norm"] == "plan choice backward,ortho,forward,none");
+  CHECK(facts["check"] == "context flag ");
+  CHECK(facts["hop"] == "framing integer ");
+  CHECK(facts["length"] == "plan integers ");
+  CHECK(facts["scale"] == "collective number ");
+  CHECK(facts["window_values"] == "stage numbers ");
+  CHECK(facts["rack"] == "context text ");
+  CHECK(facts["workspace"] == "exec pointer ");
+  CHECK(per_axis == std::vector<std::string>{"length", "signal_strides", "spectrum_strides",
+                                             "signal_lower", "signal_extent", "spectrum_lower",
+                                             "spectrum_extent", "grid", "periodic", "type",
+                                             "broadcast_shape"});
+}
+
+TEST_CASE("an option of a call's own scope is obeyed or refused") {
+  const ContextHandle context = make_context();
+  const std::int64_t shape[] = {4096};
+  const std::int32_t axis = 0;
+  const auto run = [&](const std::string& call, const Settings& settings) {
+    const OptionsHandle options = make_options(settings);
+    dfft_context c = context.get();
+    dfft_plan plan = nullptr;
+    dfft_stream stream = nullptr;
+    const dfft_status status =
+        call == "fft"     ? dfft_plan_fft(c, DFFT_FLOAT32, 1, shape, 1, &axis, options.get(), &plan)
+        : call == "dct"   ? dfft_plan_dct(c, DFFT_FLOAT32, 1, shape, 1, &axis, options.get(), &plan)
+        : call == "stft"  ? dfft_plan_stft(c, DFFT_FLOAT32, 1, shape, options.get(), &plan)
+        : call == "welch" ? dfft_plan_welch(c, DFFT_FLOAT32, 1, shape, options.get(), &plan)
+        : call == "move"  ? dfft_plan_redistribute(c, DFFT_FLOAT32, 1, shape, options.get(), &plan)
+        : call == "halo"  ? dfft_plan_halo(c, DFFT_FLOAT32, 1, shape, shape, options.get(), &plan)
+        : call == "stream" ? dfft_stream_create(c, DFFT_FLOAT32, 1, options.get(), &stream)
+                           : dfft_barrier(c, options.get(), nullptr);
+    dfft_plan_destroy(plan);
+    dfft_stream_destroy(stream);
+    return status;
+  };
+  const std::array<std::string, 3> unusable[] = {{"fft", "periodic", "1"},
+                                                 {"fft", "pad_to", "9"},
+                                                 {"dct", "spectrum_layout", "transposed"},
+                                                 {"stft", "exchange", "shared"},
+                                                 {"welch", "pad_to", "9"},
+                                                 {"move", "norm", "ortho"},
+                                                 {"move", "length", "8"},
+                                                 {"move", "measure", "1"},
+                                                 {"halo", "in_place", "0"},
+                                                 {"stream", "signal_strides", "2"},
+                                                 {"stream", "pad_to", "9"},
+                                                 {"stream", "distribution", "slab"},
+                                                 {"stream", "order", "frequency_time"},
+                                                 {"barrier", "algorithm", "ring"},
+                                                 {"barrier", "scale", "2"}};
+  for (const auto& [call, key, value] : unusable) {
+    CAPTURE(call, key);
+    check_refused(run(call, {{key, value}}), "option " + key);
+    // A default is obeyed, and so is tuning. Other scopes are for the handle's other calls.
+    ok(run(call, {{"spectrum_layout", "natural"}, {"fuse", "1"}, {"timeout", "5"}, {"gpu", "0"}}));
+  }
+}
+
+TEST_CASE("under a launcher, a context that has not asked to be alone has no collectives") {
+  const auto [variable, value] =
+      GENERATE(table<const char*, const char*>({{"DFFT_RUN_SIZE", "2"},
+                                                {"OMPI_COMM_WORLD_SIZE", "2"},
+                                                {"PMI_SIZE", "3"},
+                                                {"SLURM_STEP_NUM_TASKS", "2"},
+                                                {"PMIX_RANK", "0"}}));
+  CAPTURE(variable);
+  const EnvironmentVariable launcher(variable, value);
+  const ContextHandle context = make_context();
+  float data[6] = {1, 2, 3, 4};
+  const std::int64_t length = 4;
+  dfft_request request = nullptr;
+  dfft_context part = nullptr;
+  dfft_plan halo = nullptr;
+  const auto check_names_remedy = [](dfft_status status) {
+    check_failure(status, DFFT_ERROR_STATE, "rendezvous=auto");
+  };
+  check_names_remedy(
+      dfft_allreduce(context.get(), data, data, 1, DFFT_FLOAT32, DFFT_SUM, nullptr, nullptr));
+  check_names_remedy(dfft_barrier(context.get(), nullptr, &request));
+  check_names_remedy(dfft_send(context.get(), data, 1, DFFT_FLOAT32, 0, nullptr, &request));
+  check_names_remedy(dfft_split(context.get(), 0, 0, nullptr, &part));
+  check_names_remedy(
+      dfft_plan_halo(context.get(), DFFT_FLOAT32, 1, &length, &length, nullptr, &halo));
+  check_refused(dfft_refuse(context.get(), "a binding's reason"), "a binding's reason");
+
+  const PlanHandle plan = make_plan(context.get(), DFFT_FLOAT32, {4}, {0}, {{"in_place", "1"}});
+  ok(dfft_exec(plan.get(), DFFT_FORWARD, data, data, nullptr, &request));
+  ok(dfft_wait(request));
+  CHECK(data[0] == 10);
+  ok(dfft_barrier(make_context({{"rendezvous", "none"}}).get(), nullptr, nullptr));
+}
+
+TEST_CASE("a launcher of one rank leaves a context whole, and torchrun's several do not") {
+  const EnvironmentVariable one("OMPI_COMM_WORLD_SIZE", "1");
+  ok(dfft_barrier(make_context().get(), nullptr, nullptr));
+  const EnvironmentVariable torchrun("TORCHELASTIC_RUN_ID", "none");
+  const EnvironmentVariable size("WORLD_SIZE", "2");
+  check_failure(dfft_barrier(make_context({{"rendezvous", "auto"}}).get(), nullptr, nullptr),
+                DFFT_ERROR_STATE, "rendezvous=file:PATH");
 }
 
 TEST_CASE("an instruction set can be forced, unless the CPU lacks it") {

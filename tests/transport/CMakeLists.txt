@@ -52,6 +52,10 @@ if(TARGET dfft_mpi_c AND MPIEXEC_EXECUTABLE AND NOT DFFT_SANITIZE)
     contract_test(mpi.${size} mpi ${run} ${size} ${contract} processes ${size} mpi fork)
   endforeach()
   contract_test(mpi.auto auto ${run} 4 ${contract} processes 4 shm)
+  # Without the kernel's single copy, a message moves only while both ends work, as on a network.
+  contract_test(mpi.stall mpi ${run} 2 ${contract} processes 2 mpi only stall)
+  set_property(TEST ranks.mpi.stall APPEND PROPERTY ENVIRONMENT
+    OMPI_MCA_btl_vader_single_copy_mechanism=none)
   contract_test(mpi.huge mpi ${run} 2 ${contract} processes 2 mpi only huge)
   set_tests_properties(ranks.mpi.huge PROPERTIES RUN_SERIAL ON)
   contract_test(mpi.two_hosts auto

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstring>
+#include <fstream>
 #include <thread>
+#include <utility>
 
 #include "transport/suite.hpp"
 
@@ -105,6 +108,9 @@ void one_bad_argument(const Rank& rank) {
       {{.op = 0}, "op is 0"},
       {{.root = rank.size}, "root is " + text(rank.size)},
       {{.root = 0, .settings = {{"algorithm", "torus"}}}, "dfft_broadcast takes auto, direct"},
+      {{.root = 0, .settings = {{"scale", "2"}}}, "scale is set, but broadcast does not use it"},
+      {{.root = 0, .settings = {{"threshold", "2"}}}, "threshold is set"},
+      {{.settings = {{"algorithm", "ring"}, {"torus_grid", "1,1"}}}, "set algorithm=torus"},
       {{.settings = {{"algorithm", "torus"}, {"torus_grid", "3,3"}}}, "torus_grid is (3, 3)"}};
   bool blocking = true;
   for (const auto& [mistake, cause] : mistakes) {
@@ -220,6 +226,180 @@ void silence(const Rank& rank) {
   expect_usable(rank);
 }
 
+// Starts an allreduce on which the ranks disagree.
+void disagree(const Rank& rank, Words& data, dfft_request* request) {
+  ok(dfft_allreduce(rank.context, data.data(), data.data(), rank.me == rank.last ? 2 : 1,
+                    DFFT_INT32, DFFT_SUM, nullptr, request));
+}
+
+dfft_context unowned_twin(const Rank& rank) {
+  dfft_context twin = nullptr;
+  ok(dfft_split(rank.context, 0, 0, nullptr, &twin));
+  return twin;
+}
+
+void unheard_failures(const Rank& rank) {
+  if (rank.size == 1) return;
+  const std::vector<std::string> causes = {"an earlier dfft_allreduce", "passed count=2"};
+  Words data(2);
+  dfft_request request = nullptr;
+  for (const auto drop : {dfft_request_destroy, dfft_request_detach}) {
+    disagree(rank, data, &request);
+    drop(request);
+    expect_harmless_failure(rank, {}, true, DFFT_ERROR_MISMATCH, causes);
+  }
+  // Only rank 0 drops its request. Its next call fails on the others too.
+  disagree(rank, data, &request);
+  if (rank.me == 0) dfft_request_destroy(request);
+  if (rank.me != 0) expect_failure(dfft_wait(request), DFFT_ERROR_MISMATCH, {"count=2"});
+  expect_harmless_failure(rank, {}, false, DFFT_ERROR_MISMATCH, causes);
+
+  for (const bool overwritten : {false, true}) {
+    const Rank twin(ContextHandle(unowned_twin(rank), [](dfft_context /*finalised_below*/) {}));
+    disagree(twin, data, &request);
+    dfft_request first = request;
+    if (overwritten) {
+      ok(dfft_barrier(twin.context, nullptr, &request));
+      ok(dfft_wait(request));
+    } else {
+      dfft_request_destroy(std::exchange(first, nullptr));
+    }
+    expect_usable(rank);
+    expect_failure(dfft_finalize(twin.context), DFFT_ERROR_MISMATCH, causes);
+    dfft_request_destroy(first);
+  }
+}
+
+// Rank 0 lets go of its handles before the others have made the call, which it could not wait for.
+void detaching(const Rank& rank) {
+  const Rank twin = rank.twin();
+  Data<float> row(4, 1), spectrum(6);
+  PlanHandle plan = make_plan(twin.context, DFFT_FLOAT32, {4}, {0}, {{"distribution", "local"}});
+  dfft_request request = nullptr;
+  ok(dfft_exec(plan.get(), DFFT_FORWARD, row.data(), spectrum.data(), nullptr, &request));
+  ok(dfft_wait(request));
+  Words sum(1, 1);
+  if (rank.me != 0) expect_usable(rank);
+  ok(dfft_allreduce(twin.context, sum.data(), sum.data(), 1, DFFT_INT32, DFFT_SUM, nullptr,
+                    &request));
+  dfft_request_detach(request);
+  plan.reset();
+  if (rank.me == 0) expect_usable(rank);
+  expect_usable(twin);
+  expect(sum[0] == rank.size, "the sum of a detached request");
+}
+
+// Rank 0 sends, and the last rank receives.
+void cancelling_messages(const Rank& rank) {
+  const Rank twin = rank.twin();
+  Words sent(5'000), received(sent.size());
+  const auto start = [&](bool sends, dfft_request* request) {
+    const std::int64_t count = std::ssize(sent);
+    return sends ? dfft_send(twin.context, sent.data(), count, DFFT_INT32, rank.last, nullptr,
+                             request)
+                 : dfft_recv(twin.context, received.data(), count, DFFT_INT32, 0, nullptr, request);
+  };
+  dfft_request request = nullptr;
+  for (int round = 1; round <= 4; ++round) {
+    // By turns one end, without a match, at once or when it has told the other of itself.
+    const bool sends = round % 2 == 0;
+    std::ranges::fill(sent, -1);
+    if (rank.me == (sends ? 0 : rank.last)) {
+      ok(start(sends, &request));
+      if (round > 2) std::this_thread::sleep_for(10ms);
+      ok(dfft_request_cancel(request));
+      expect_failure(dfft_wait(request), DFFT_ERROR_STATE, {"cancelled"});
+    }
+    expect_usable(rank);
+    std::ranges::fill(sent, round);
+    if (rank.me == 0) ok(start(true, &request));
+    if (rank.me == rank.last) ok(start(false, nullptr));
+    if (rank.me == 0) ok(dfft_wait(request));
+    expect(rank.me != rank.last || received == sent, "the message after a cancelled one");
+  }
+  // However a cancellation and a match race, both ends come to the same conclusion.
+  for (int round = 0; round < 20 && rank.size > 1; ++round) {
+    std::ranges::fill(sent, round);
+    std::ranges::fill(received, -1);
+    std::int32_t moved = 0;
+    if (rank.me == 0 || rank.me == rank.last) {
+      ok(start(rank.me == 0, &request));
+      std::this_thread::sleep_for(round * (rank.me == 0 ? 50us : 30us));
+      ok(dfft_request_cancel(request));
+      moved = dfft_wait(request) == DFFT_OK ? 1 : 0;
+      expect(rank.me == 0 || (received == sent) == (moved == 1), "a cancelled receive's buffer");
+    }
+    ok(dfft_allreduce(rank.context, &moved, &moved, 1, DFFT_INT32, DFFT_SUM, nullptr, nullptr));
+    expect(moved != 1, "only one end of a message was cancelled");
+  }
+  expect_usable(rank);
+}
+
+void cancelling_a_collective(const Rank& rank) {
+  if (rank.size == 1) return;
+  const Rank doomed = rank.twin({{"timeout", "0"}});
+  expect_usable(rank);
+  std::int32_t data = 0;
+  if (rank.me == rank.last) {
+    dfft_request request = nullptr;
+    ok(dfft_barrier(doomed.context, nullptr, &request));
+    ok(dfft_request_cancel(request));
+    expect_failure(dfft_wait(request), DFFT_ERROR_STATE, {"dfft_request_cancel"});
+  } else {
+    expect_failure(dfft_recv(doomed.context, &data, 1, DFFT_INT32, rank.last, nullptr, nullptr),
+                   DFFT_ERROR_PEER, {odd_one(rank) + " aborted"});
+  }
+  expect_usable(rank);
+}
+
+// For two processes. A message stalls on its way until one end has given up, and is then let go on.
+void stalled_messages(const Rank& rank) {
+  const Settings impatient = {{"timeout", "0.5"}, {"check", "0"}};
+  const auto let_messages_move = [&] {
+    for (int i = 0; i < 100; ++i) expect_usable(rank);
+  };
+  const Rank sending = rank.twin(impatient);
+  Words data(30'000, rank.me == 0 ? 7 : 0);
+  if (rank.me == 0) {
+    expect_failure(
+        dfft_send(sending.context, data.data(), std::ssize(data), DFFT_INT32, 1, nullptr, nullptr),
+        DFFT_ERROR_TIMEOUT, {"rank 1"});
+    data = Words();  // its pages are unmapped
+  }
+  expect_usable(rank);
+  if (rank.me == 1 && dfft_recv(sending.context, data.data(), std::ssize(data), DFFT_INT32, 0,
+                                nullptr, nullptr) == DFFT_OK) {
+    expect(data == Words(data.size(), 7), "a message whose sender had given up");
+  }
+
+  let_messages_move();
+  const Rank receiving = rank.twin(rank.me == 0 ? Settings{{"check", "0"}} : impatient);
+  data.assign(4 << 20, rank.me == 0 ? 7 : 0);
+  std::int32_t sender = getpid();
+  ok(dfft_broadcast(rank.context, &sender, 1, DFFT_INT32, 0, nullptr, nullptr));
+  if (rank.me == 0) {
+    dfft_request request = nullptr;
+    ok(dfft_send(receiving.context, data.data(), std::ssize(data), DFFT_INT32, 1, nullptr,
+                 &request));
+    std::this_thread::sleep_for(100ms);
+    raise(SIGSTOP);
+    dfft_wait(request);
+  } else {
+    std::string status;
+    while (status.find(") T ") == std::string::npos) {
+      std::this_thread::sleep_for(10ms);
+      std::getline(std::ifstream("/proc/" + text(sender) + "/stat"), status);
+    }
+    const dfft_status outcome = dfft_recv(receiving.context, data.data(), std::ssize(data),
+                                          DFFT_INT32, 0, nullptr, nullptr);
+    std::ranges::fill(data, 1);
+    kill(sender, SIGCONT);
+    expect_failure(outcome, DFFT_ERROR_TIMEOUT, {"rank 0"});
+  }
+  let_messages_move();
+  expect(rank.me == 0 || data == Words(data.size(), 1), "a buffer was written after its call");
+}
+
 // A child may plan and run on its own, and finalising there must leave the parent connected.
 void forking(const Rank& rank) {
   const pid_t child = fork();
@@ -300,12 +480,16 @@ std::vector<Case> fault_cases() {
           {"overlap", overlapping_buffers},
           {"mismatched_messages", mismatched_messages},
           {"planning", planning},
+          {"unheard", unheard_failures},
+          {"detach", detaching},
+          {"cancel_messages", cancelling_messages},
+          {"cancel_collective", cancelling_a_collective},
           {"abort", aborting},
           {"silence", silence}};
 }
 
 std::vector<Case> special_cases() {
-  return {{"huge", huge_counts}, {"fork", forking}, {"death", death}};
+  return {{"huge", huge_counts}, {"fork", forking}, {"death", death}, {"stall", stalled_messages}};
 }
 
 }  // namespace dfft::test

@@ -179,11 +179,31 @@ void reproducible_sums(const Rank& rank) {
 
 // The sum of the largest float16 values overflows float16, though their mean does not.
 void halves_accumulate_in_float32(const Rank& rank) {
-  const Data<std::uint16_t> largest(10'000, 0x7bff);
-  Data<std::uint16_t> mean(largest.size());
-  ok(dfft_allreduce(rank.context, largest.data(), mean.data(), std::ssize(mean), DFFT_FLOAT16,
-                    DFFT_MEAN, nullptr, nullptr));
-  expect(mean == largest, "the mean of float16");
+  const Data<std::uint16_t> largest(10'002, 0x7bff);
+  const std::int64_t count = std::ssize(largest);
+  for (const char* algorithm : {"auto", "ring", "torus", "tree", "double_binary_tree", "butterfly",
+                                "halving_doubling", "hierarchical", "direct"}) {
+    const auto options = make_options({{"algorithm", algorithm}});
+    // Neither does the least subnormal vanish, as it would if it were divided first.
+    for (const Data<std::uint16_t>& own : {largest, Data<std::uint16_t>(count, 1)}) {
+      Data<std::uint16_t> mean(count);
+      ok(dfft_allreduce(rank.context, own.data(), mean.data(), count, DFFT_FLOAT16, DFFT_MEAN,
+                        options.get(), nullptr));
+      expect(mean == own, std::string("the mean of float16 with ") + algorithm);
+    }
+  }
+  const auto tree = make_options({{"algorithm", "tree"}});
+  Data<std::uint16_t> mean(rank.me == rank.last ? count : 0);
+  ok(dfft_reduce(rank.context, largest.data(), mean.data(), count, DFFT_FLOAT16, DFFT_MEAN,
+                 rank.last, tree.get(), nullptr));
+  expect(rank.me != rank.last || mean == largest, "the mean of float16 on the root");
+  mean = largest;
+  void* const halves[] = {mean.data(), &mean[count / 2]};
+  const Ints counts(2, count / 2);
+  const dfft_dtype dtypes[] = {DFFT_FLOAT16, DFFT_FLOAT16};
+  ok(dfft_allreduce_many(rank.context, halves, counts.data(), dtypes, 2, DFFT_MEAN, tree.get(),
+                         nullptr));
+  expect(mean == largest, "the mean of a list of float16");
 }
 
 void reduce(const Rank& rank) {

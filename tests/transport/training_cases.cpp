@@ -156,6 +156,22 @@ void reducers_at_odds(const Rank& rank) {
   }
 }
 
+void reducers_without_finish(const Rank& rank) {
+  Model model({700, 4}, rank.me, 2);
+  Reducer reducer = make_reducer(rank, {{"bucket_bytes", "2048"}});
+  for (const int b : {0, 1}) ok(model.add(reducer, b));
+  reducer.reset();
+  expect_failure(dfft_barrier(rank.context, nullptr, nullptr), DFFT_ERROR_STATE,
+                 {"the last 1 of its buffers were not reduced", "dfft_reducer_finish"});
+  expect_usable(rank);
+
+  // An option of the creation may be given again, but not changed.
+  reducer = make_reducer(rank, {{"scale", "2"}});
+  ok(dfft_reducer_finish(reducer.get(), make_options({{"scale", "2"}}).get(), nullptr));
+  expect_failure(dfft_reducer_finish(reducer.get(), make_options({{"scale", "3"}}).get(), nullptr),
+                 DFFT_ERROR_ARGUMENT, {"option scale", "cannot change"});
+}
+
 // Options with `sent`, and with `mask` if one is given.
 struct Asking {
   explicit Asking(const Settings& settings, Data<std::uint8_t>* mask = nullptr)
@@ -312,6 +328,22 @@ void broadcasters(const Rank& rank) {
   if (rank.me == 1) broadcaster = create({});
   update(rank.size > 1, rank.size > 1 ? 7 : 6);
 
+  // Neither a change that the mask leaves out, nor a receiver's own, parts the ranks.
+  broadcaster = create({});
+  update(true, 1);
+  change(1'001, 1);
+  expect(update(true, 2, Asking({}, &mask)) < 0.01 && data == truth, "a change outside the mask");
+  for (const bool root_changes : {true, false}) {
+    if (root_changes) change(kCount, 1);
+    if (rank.me == 1) data[3] = 9;
+    const bool sent = root_changes || rank.size > 1;
+    update(sent, sent && !root_changes ? 4 : 3);
+    expect(data == truth, "a receiver's own change");
+  }
+  expect_failure(
+      dfft_broadcaster_update(broadcaster.get(), make_options({{"threshold", "1"}}).get(), nullptr),
+      DFFT_ERROR_ARGUMENT, {"option threshold", "cannot change"});
+
   broadcaster = create({{"threshold", "0.5"}});
   update(true, 1);
   change(10, 0.3F);
@@ -404,6 +436,7 @@ std::vector<Case> training_cases() {
           {"reducers", reducers},
           {"background", reducing_in_the_background},
           {"reducers_at_odds", reducers_at_odds},
+          {"reducers_without_finish", reducers_without_finish},
           {"conditions", conditions_and_masks},
           {"shapes", shapes},
           {"roots", roots_and_paths},
