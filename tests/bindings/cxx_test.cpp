@@ -211,6 +211,65 @@ TEST_CASE("a span that is too short on one rank fails the call on all") {
   CHECK_THAT(bystander, !mentions("DFFT_ERROR_ARGUMENT"));
 }
 
+TEST_CASE("a plan refuses more than this rank holds, but for the padding after the last row") {
+  const auto [first, second] = on_two_ranks([](const Context& context, int /*rank*/) {
+    const Plan plan = Plan::fft(context, Dtype::complex128, {4, 8}, {1});
+    std::vector<Complex> global(32), own(16);
+    try {
+      plan.forward(global, own);
+    } catch (const dfft::Error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  });
+  CHECK_THAT(first, mentions("in has 32 elements, but this rank holds 16"));
+  CHECK_THAT(second, mentions("in has 32 elements, but this rank holds 16"));
+
+  const Context context;
+  const Plan padded =
+      Plan::dct(context, Dtype::float64, {2, 1}, {1}, {{"signal_strides", Shape{3, 1}}});
+  Doubles result(2);
+  padded.forward(Doubles{1, 0, 0, 2, 0, 0}, result);
+  CHECK(distance(result, {2, 4}) < 1e-14);
+  CHECK_THROWS_WITH(padded.forward(Doubles(7), result), mentions("in has 7 elements"));
+  CHECK_THROWS_WITH(Plan::convolve(context, {8}, {0}, {2}, Doubles(3)), mentions("filter"));
+}
+
+TEST_CASE("a request that is reused, dropped or detached hides no failure") {
+  const auto failures = on_two_ranks([](const Context& shared, int rank) {
+    Context context = shared.split(0);
+    Ints uneven(1 + rank), even(1);
+    Ints heard;
+    const auto attempt = [&](auto call) {
+      try {
+        call();
+        heard.push_back(DFFT_OK);
+      } catch (const dfft::Error& error) {
+        heard.push_back(static_cast<int>(error.status()));
+      }
+    };
+    const auto disagree = [&] {
+      dfft::Request request;
+      context.allreduce(uneven, Op::sum, {}, &request);
+      return request;
+    };
+    dfft::Request request = disagree();
+    attempt([&] { context.allreduce(even, Op::sum, {}, &request); });
+    disagree().detach();
+    attempt([&] { context.barrier(); });
+    context.recv(even, rank, {}, &request);
+    request.cancel();
+    attempt([&] { request.wait(); });
+    attempt([&] { context.barrier(); });
+    disagree();
+    shared.barrier();
+    attempt([&] { context.close(); });
+    return heard;
+  });
+  CHECK(failures == both({DFFT_ERROR_MISMATCH, DFFT_ERROR_MISMATCH, DFFT_ERROR_STATE, DFFT_OK,
+                          DFFT_ERROR_MISMATCH}));
+}
+
 TEST_CASE("buffers are spans") {
   const Context context;
   dfft::Buffer<double> buffer(context, dfft::Memory::device, 2);

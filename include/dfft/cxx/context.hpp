@@ -55,6 +55,8 @@ class Context : public detail::Handle<dfft_context, dfft_finalize> {
     return detail::result_of<const char*>(dfft_query_text, raw_, key.c_str());
   }
   void abort() const { check(dfft_abort(raw_)); }
+  // As the destructor, but throws a failure in the background that no call has thrown.
+  void close() { check(dfft_finalize(release())); }
 
   void copy(ConstSpan from, Span to, const Options& options = {}, Request* request = {}) const {
     detail::refuse_if(detail::misfit("to", to, from.dtype(), from.count()));

@@ -90,7 +90,8 @@ class Options : public detail::Handle<dfft_options, dfft_options_destroy> {
 };
 
 struct OptionInfo {
-  std::string key, scope, values, fallback, help, environment;
+  std::string key, scope, values, fallback, help, environment, type, choices;
+  bool per_axis;
 };
 
 inline std::vector<OptionInfo> option_table() {
@@ -100,12 +101,14 @@ inline std::vector<OptionInfo> option_table() {
       return detail::result_of<const char*>(dfft_option_info, index, name);
     };
     table.push_back({field("key"), field("scope"), field("values"), field("default"), field("help"),
-                     field("environment")});
+                     field("environment"), field("type"), field("choices"),
+                     *field("per_axis") == '1'});
   }
   return table;
 }
 
-// Work that goes on by itself. Destroying the request waits for it, so declare it after its arrays.
+// Work that goes on by itself. Destroying or reusing the request waits for it, so declare it after
+// its arrays. A failure that wait() has not thrown is thrown by the context's next call.
 class Request : public detail::Handle<dfft_request, dfft_request_destroy> {
  public:
   using Handle::Handle;
@@ -116,7 +119,12 @@ class Request : public detail::Handle<dfft_request, dfft_request_destroy> {
   bool done() const {
     return raw_ == nullptr || detail::result_of<std::int32_t>(dfft_test, raw_) != 0;
   }
-  // Where a call of dfft.h writes its request. Earlier work is waited for first, without a report.
+  void cancel() {
+    if (raw_ != nullptr) check(dfft_request_cancel(raw_));
+  }
+  // Lets the work go on without this request. Its arrays must outlive it.
+  void detach() noexcept { dfft_request_detach(release()); }
+  // Where a call of dfft.h writes its request.
   static dfft_request* slot(Request* request) {
     if (request == nullptr) return nullptr;
     *request = Request();

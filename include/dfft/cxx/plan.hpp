@@ -3,6 +3,8 @@
 #ifndef DFFT_CXX_PLAN_HPP
 #define DFFT_CXX_PLAN_HPP
 
+#include <cstdlib>
+
 #include "context.hpp"
 
 namespace dfft {
@@ -62,8 +64,12 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
   static Plan convolve(const Context& context, const Shape& shape, const Axes& axes,
                        const Shape& filter_shape, ConstSpan filter, const Options& options = {}) {
     std::int64_t left = filter.count();
-    for (const std::int64_t extent : filter_shape) left = extent > 0 ? left / extent : left;
-    if (filter_shape.size() != axes.size() || left < 1) {
+    for (const std::int64_t extent : filter_shape) {
+      if (extent > 0) left = left % extent == 0 ? left / extent : 0;
+    }
+    const bool has_extents = std::all_of(filter_shape.begin(), filter_shape.end(),
+                                         [](std::int64_t extent) { return extent > 0; });
+    if (filter_shape.size() != axes.size() || (has_extents && left != 1)) {
       detail::refuse_if(
           "filter_shape needs an extent for each of axes, and filter that many elements",
           context.get());
@@ -90,7 +96,8 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
     return result;
   }
 
-  // The spans are whole buffers. In place, pass one twice; it may have the type of either side.
+  // The spans are this rank's whole buffers. In place, pass one twice; it may have the type of
+  // either side.
   void exec(Direction direction, ConstSpan in, Span out, const Options& options = {},
             Request* request = {}) const {
     const Layout& from = direction == Direction::forward ? signal_ : spectrum_;
@@ -148,8 +155,19 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
     return layout.first == 0 ? 0 : layout.first * bytes_of(layout.dtype);
   }
 
+  // A longer span is most likely the global array, of which the plan would take the wrong part. But
+  // it may hold the padding after the last row, or one element in place of none.
   void require(const char* name, ConstSpan span, const Layout& layout) const {
-    const std::string reason = detail::misfit(name, span, layout.dtype, layout.count);
+    std::int64_t most = std::max<std::int64_t>(layout.count, 1);
+    for (std::size_t axis = 0; axis < layout.extent.size() && layout.count > 0; ++axis) {
+      most = std::max(most, std::abs(layout.strides[axis]) * layout.extent[axis]);
+    }
+    std::string reason = detail::misfit(name, span, layout.dtype, layout.count);
+    if (reason.empty() && span.count() > most) {
+      reason = std::string(name) + " has " + std::to_string(span.count()) +
+               " elements, but this rank holds " + std::to_string(layout.count) +
+               "; pass just the part that the plan's layout gives";
+    }
     if (!reason.empty()) check(dfft_refuse_exec(raw_, reason.c_str()));
   }
 
