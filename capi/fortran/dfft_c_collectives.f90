@@ -231,6 +231,14 @@ module dfft_c_collectives
       type(c_ptr), intent(inout) :: requests(*)
       integer(c_int64_t), value :: count
     end function
+    integer(c_int32_t) function c_request_cancel(request) bind(c, name="dfft_request_cancel")
+      import
+      type(c_ptr), value :: request
+    end function
+    subroutine c_request_detach(request) bind(c, name="dfft_request_detach")
+      import
+      type(c_ptr), value :: request
+    end subroutine
     subroutine c_request_destroy(request) bind(c, name="dfft_request_destroy")
       import
       type(c_ptr), value :: request

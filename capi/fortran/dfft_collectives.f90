@@ -41,18 +41,21 @@ contains
 
   type(parts) function parts_of(context, counts, offsets) result(p)
     type(dfft_context), intent(in) :: context
-    class(*), intent(in) :: counts(:)
-    class(*), intent(in), optional :: offsets(:)
+    type(*), intent(in) :: counts(..)
+    type(*), intent(in), optional :: offsets(..)
     integer :: r
     p%fault = "pass a count, and an offset or none, for each rank"
+    if (rank(counts) /= 1) return
     if (size(counts) /= ranks_of(context)) return
-    p%counts = wide(counts)
+    p%counts = [(integer_at(counts, r), r=0, size(counts) - 1)]
     p%offsets = 0*p%counts
     do r = 2, size(counts)
       p%offsets(r) = p%offsets(r - 1) + p%counts(r - 1)
     end do
-    if (present(offsets)) p%offsets = wide(offsets)
-    if (size(p%offsets) /= size(counts)) return
+    if (present(offsets)) then
+      if (rank(offsets) /= 1 .or. size(offsets) /= size(counts)) return
+      p%offsets = [(integer_at(offsets, r), r=0, size(counts) - 1)]
+    end if
     p%fault = ""
     p%own = p%counts(rank_in(context) + 1)
     p%reach = maxval(p%offsets + p%counts, p%counts > 0)
@@ -75,84 +78,86 @@ contains
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
     integer, intent(out), optional :: status
+    if (refused("", status, context, request)) return
     call report(c_barrier(context%handle, handle_of(options), slot(request)), status)
   end subroutine
 
   ! Without `recv`, this and the other reductions work in place.
-  subroutine dfft_allreduce(context, send, recv, op, options, request, status)
+  subroutine dfft_allreduce(context, send, recv, op, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
-    integer, intent(in) :: op
+    integer(c_int), intent(in) :: op
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(send)
     b = merge(info_of(recv), a, present(recv))
-    if (refused(misfit("send", a)//misfit("recv", b, a%dtype, a%count), status, context)) return
+    if (refused(misfit("send", a)//misfit("recv", b, a%dtype, a%count), &
+                status, context, request)) return
     call report(c_allreduce(context%handle, a%address, b%address, a%count, a%dtype, op, &
                             handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_reduce(context, send, recv, op, root, options, request, status)
+  subroutine dfft_reduce(context, send, recv, op, root, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
-    integer, intent(in) :: op, root
+    integer(c_int), intent(in) :: op, root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(send)
     b = merge(info_of(recv), a, present(recv))
     if (refused(misfit("send", a)//misfit("recv", b, a%dtype, on_root(context, root, a%count)), &
-                status, context)) return
+                status, context, request)) return
     call report(c_reduce(context%handle, a%address, b%address, a%count, a%dtype, op, root, &
                          handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_reduce_scatter(context, send, recv, op, options, request, status)
+  subroutine dfft_reduce_scatter(context, send, recv, op, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
-    integer, intent(in) :: op
+    integer(c_int), intent(in) :: op
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     integer(c_int64_t) :: count
     a = info_of(send)
     b = merge(info_of(recv), a, present(recv))
     count = a%count/ranks_of(context)
-    if (refused(uneven(context, "send", a)//misfit("recv", b, a%dtype, count), status, context)) &
-      return
+    if (refused(uneven(context, "send", a)//misfit("recv", b, a%dtype, count), &
+                status, context, request)) return
     call report(c_reduce_scatter(context%handle, a%address, b%address, count, a%dtype, op, &
                                  handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_broadcast(context, buffer, root, options, request, status)
+  subroutine dfft_broadcast(context, buffer, root, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(inout), target, asynchronous :: buffer(..)
-    integer, intent(in) :: root
+    integer(c_int), intent(in) :: root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a
     a = info_of(buffer)
-    if (refused(misfit("buffer", a), status, context)) return
+    if (refused(misfit("buffer", a), status, context, request)) return
     call report(c_broadcast(context%handle, a%address, a%count, a%dtype, root, &
                             handle_of(options), slot(request)), status)
   end subroutine
 
   ! Without `send`, this rank's part is already where it belongs in `recv`.
-  subroutine dfft_allgather(context, send, recv, options, request, status)
+  subroutine dfft_allgather(context, send, recv, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), optional, target, asynchronous :: send(..)
     type(*), intent(inout), target, asynchronous :: recv(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     integer(c_int64_t) :: count
     b = info_of(recv)
@@ -160,140 +165,145 @@ contains
     count = merge(a%count, b%count/ranks_of(context), present(send))
     if (present(send)) then
       if (refused(misfit("send", a)//misfit("recv", b, a%dtype, count*ranks_of(context)), status, &
-                  context)) return
+                  context, request)) return
     else
-      if (refused(uneven(context, "recv", b), status, context)) return
+      if (refused(uneven(context, "recv", b), status, context, request)) return
     end if
     call report(c_allgather(context%handle, a%address, b%address, count, a%dtype, &
                             handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_allgatherv(context, send, recv, counts, offsets, options, request, status)
+  subroutine dfft_allgatherv(context, send, recv, counts, offsets, options, request, status) &
+      bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), optional, target, asynchronous :: send(..)
     type(*), intent(inout), target, asynchronous :: recv(..)
-    class(*), intent(in) :: counts(:)
-    class(*), intent(in), optional :: offsets(:)
+    type(*), intent(in) :: counts(..)
+    type(*), intent(in), optional :: offsets(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     type(parts) :: p
     b = info_of(recv)
     a = merge(info_of(send), b, present(send))
     p = parts_of(context, counts, offsets)
     if (refused(p%fault//misfit("send", a, b%dtype, p%own)//misfit("recv", b, b%dtype, p%reach), &
-                status, context)) return
+                status, context, request)) return
     call report(c_allgatherv(context%handle, a%address, b%address, p%counts, p%offsets, b%dtype, &
                              handle_of(options), slot(request)), status)
   end subroutine
 
   ! Only the root needs `recv`.
-  subroutine dfft_gather(context, send, recv, root, options, request, status)
+  subroutine dfft_gather(context, send, recv, root, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
-    integer, intent(in) :: root
+    integer(c_int), intent(in) :: root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(send)
     b = info_of(recv)
     if (refused(misfit("send", a)// &
                 misfit("recv", b, a%dtype, on_root(context, root, a%count*ranks_of(context))), &
-                status, context)) return
+                status, context, request)) return
     call report(c_gather(context%handle, a%address, b%address, a%count, a%dtype, root, &
                          handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_gatherv(context, send, recv, counts, offsets, root, options, request, status)
+  subroutine dfft_gatherv(context, send, recv, counts, offsets, root, options, request, status) &
+      bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
-    class(*), intent(in) :: counts(:)
-    class(*), intent(in), optional :: offsets(:)
-    integer, intent(in) :: root
+    type(*), intent(in) :: counts(..)
+    type(*), intent(in), optional :: offsets(..)
+    integer(c_int), intent(in) :: root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     type(parts) :: p
     a = info_of(send)
     b = info_of(recv)
     p = parts_of(context, counts, offsets)
     if (refused(p%fault//misfit("send", a, a%dtype, p%own)// &
-                misfit("recv", b, a%dtype, on_root(context, root, p%reach)), status, context)) return
+                misfit("recv", b, a%dtype, on_root(context, root, p%reach)), &
+                status, context, request)) return
     call report(c_gatherv(context%handle, a%address, b%address, p%counts, p%offsets, a%dtype, root, &
                           handle_of(options), slot(request)), status)
   end subroutine
 
   ! Only the root needs `send`.
-  subroutine dfft_scatter(context, send, recv, root, options, request, status)
+  subroutine dfft_scatter(context, send, recv, root, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), optional, target, asynchronous :: send(..)
     type(*), intent(inout), target, asynchronous :: recv(..)
-    integer, intent(in) :: root
+    integer(c_int), intent(in) :: root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(send)
     b = info_of(recv)
     if (refused(misfit("recv", b)// &
                 misfit("send", a, b%dtype, on_root(context, root, b%count*ranks_of(context))), &
-                status, context)) return
+                status, context, request)) return
     call report(c_scatter(context%handle, a%address, b%address, b%count, b%dtype, root, &
                           handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_scatterv(context, send, recv, counts, offsets, root, options, request, status)
+  subroutine dfft_scatterv(context, send, recv, counts, offsets, root, options, request, status) &
+      bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), optional, target, asynchronous :: send(..)
     type(*), intent(inout), target, asynchronous :: recv(..)
-    class(*), intent(in) :: counts(:)
-    class(*), intent(in), optional :: offsets(:)
-    integer, intent(in) :: root
+    type(*), intent(in) :: counts(..)
+    type(*), intent(in), optional :: offsets(..)
+    integer(c_int), intent(in) :: root
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     type(parts) :: p
     a = info_of(send)
     b = info_of(recv)
     p = parts_of(context, counts, offsets)
     if (refused(p%fault//misfit("recv", b, b%dtype, p%own)// &
-                misfit("send", a, b%dtype, on_root(context, root, p%reach)), status, context)) return
+                misfit("send", a, b%dtype, on_root(context, root, p%reach)), &
+                status, context, request)) return
     call report(c_scatterv(context%handle, a%address, b%address, p%counts, p%offsets, b%dtype, &
                            root, handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_alltoall(context, send, recv, options, request, status)
+  subroutine dfft_alltoall(context, send, recv, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), target, asynchronous :: send(..)
     type(*), intent(inout), optional, target, asynchronous :: recv(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(send)
     b = merge(info_of(recv), a, present(recv))
-    if (refused(uneven(context, "send", a)//misfit("recv", b, a%dtype, a%count), status, context)) &
-      return
+    if (refused(uneven(context, "send", a)//misfit("recv", b, a%dtype, a%count), &
+                status, context, request)) return
     call report(c_alltoall(context%handle, a%address, b%address, a%count/ranks_of(context), &
                            a%dtype, handle_of(options), slot(request)), status)
   end subroutine
 
   subroutine dfft_alltoallv(context, send, send_counts, recv, recv_counts, send_offsets, &
-                            recv_offsets, options, request, status)
+                            recv_offsets, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), target, asynchronous :: send(..)
     type(*), intent(inout), target, asynchronous :: recv(..)
-    class(*), intent(in) :: send_counts(:), recv_counts(:)
-    class(*), intent(in), optional :: send_offsets(:), recv_offsets(:)
+    type(*), intent(in) :: send_counts(..), recv_counts(..)
+    type(*), intent(in), optional :: send_offsets(..), recv_offsets(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     type(parts) :: p, q
     a = info_of(send)
@@ -301,37 +311,47 @@ contains
     p = parts_of(context, send_counts, send_offsets)
     q = parts_of(context, recv_counts, recv_offsets)
     if (refused(p%fault//q%fault//misfit("send", a, a%dtype, p%reach)// &
-                misfit("recv", b, a%dtype, q%reach), status, context)) return
+                misfit("recv", b, a%dtype, q%reach), status, context, request)) return
     call report(c_alltoallv(context%handle, a%address, p%counts, p%offsets, b%address, q%counts, &
                             q%offsets, a%dtype, handle_of(options), slot(request)), status)
   end subroutine
 
-  subroutine dfft_send(context, buffer, peer, options, request, status)
+  subroutine run_transfer(transfer, context, a, peer, options, request, status)
+    procedure(c_send) :: transfer
     type(dfft_context), intent(in) :: context
-    type(*), intent(in), target, asynchronous :: buffer(..)
+    type(array_info), intent(in) :: a
     integer, intent(in) :: peer
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
     integer, intent(out), optional :: status
-    type(array_info) :: a
-    a = info_of(buffer)
-    if (refused(misfit("buffer", a), status)) return
-    call report(c_send(context%handle, a%address, a%count, a%dtype, peer, &
-                       handle_of(options), slot(request)), status)
+    integer(c_int32_t) :: ignored
+    ! A transfer that the library refuses fails at the other end too.
+    if (misfit("buffer", a)//in_use(request) /= "") then
+      ignored = transfer(context%handle, c_null_ptr, -1_c_int64_t, DFFT_INT8, peer, c_null_ptr)
+    end if
+    if (refused(misfit("buffer", a), status, request=request)) return
+    call report(transfer(context%handle, a%address, a%count, a%dtype, peer, handle_of(options), &
+                         slot(request)), status)
   end subroutine
 
-  subroutine dfft_recv(context, buffer, peer, options, request, status)
+  subroutine dfft_send(context, buffer, peer, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
-    type(*), intent(inout), target, asynchronous :: buffer(..)
-    integer, intent(in) :: peer
+    type(*), intent(in), target, asynchronous :: buffer(..)
+    integer(c_int), intent(in) :: peer
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
-    type(array_info) :: a
-    a = info_of(buffer)
-    if (refused(misfit("buffer", a), status)) return
-    call report(c_recv(context%handle, a%address, a%count, a%dtype, peer, &
-                       handle_of(options), slot(request)), status)
+    integer(c_int), intent(out), optional :: status
+    call run_transfer(c_send, context, info_of(buffer), peer, options, request, status)
+  end subroutine
+
+  subroutine dfft_recv(context, buffer, peer, options, request, status) bind(c, name="")
+    type(dfft_context), intent(in) :: context
+    type(*), intent(inout), target, asynchronous :: buffer(..)
+    integer(c_int), intent(in) :: peer
+    type(dfft_options), intent(in), optional :: options
+    type(dfft_request), intent(inout), optional, target :: request
+    integer(c_int), intent(out), optional :: status
+    call run_transfer(c_recv, context, info_of(buffer), peer, options, request, status)
   end subroutine
 
   subroutine dfft_tune(context, max_bytes, path, status)

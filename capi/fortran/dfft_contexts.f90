@@ -13,7 +13,8 @@ module dfft_contexts
   public :: dfft_init, dfft_init_threads, dfft_split, dfft_rank, dfft_size, dfft_query
   public :: dfft_query_text, dfft_abort, dfft_finalize
   public :: dfft_buffer_create, dfft_buffer_pointer, dfft_buffer_destroy, dfft_copy
-  public :: dfft_wait, dfft_test, dfft_wait_all, dfft_request_destroy
+  public :: dfft_wait, dfft_test, dfft_wait_all, dfft_request_destroy, dfft_request_detach
+  public :: dfft_request_cancel
 
   type :: dfft_buffer
     type(c_ptr) :: handle = c_null_ptr
@@ -31,11 +32,6 @@ module dfft_contexts
   interface dfft_options_set_mpi_comm
     module procedure set_integer_comm, set_f08_comm
   end interface
-
-  ! Options with an entry for each axis.
-  character(16), parameter :: by_axis(*) = [character(16) :: "length", "signal_strides", &
-    "spectrum_strides", "signal_lower", "signal_extent", "spectrum_lower", "spectrum_extent", &
-    "grid", "periodic", "type", "broadcast_shape"]
 
 contains
 
@@ -86,6 +82,23 @@ contains
     text = text_at(address)
   end function
 
+  logical function is_per_axis(key)
+    character(*), intent(in) :: key
+    type(c_ptr) :: address
+    character(kind=c_char), pointer :: letters(:)
+    integer :: index
+    is_per_axis = .false.
+    do index = 0, c_option_count() - 1
+      call report(c_option_info(index, c_text("key"), address))
+      call c_f_pointer(address, letters, [strlen(address)])
+      if (size(letters) /= len_trim(key)) cycle
+      if (any(letters /= transfer(key, letters, size(letters)))) cycle
+      call report(c_option_info(index, c_text("per_axis"), address))
+      call c_f_pointer(address, letters, [1])
+      is_per_axis = letters(1) == "1"
+    end do
+  end function
+
   subroutine dfft_options_create(options, status)
     type(dfft_options), intent(out) :: options
     integer, intent(out), optional :: status
@@ -123,7 +136,7 @@ contains
     integer, intent(out), optional :: status
     integer(c_int64_t), allocatable :: numbers(:)
     integer :: failure, i
-    if (any(by_axis == key) .and. verify(text, "0123456789+-, ") == 0) then
+    if (is_per_axis(key) .and. verify(text, "0123456789+-, ") == 0) then
       numbers = spread(-huge(0_c_int64_t), 1, 1 + count([(text(i:i) == ",", i=1, len(text))]))
       read (text, *, iostat=failure) numbers
       if (failure == 0 .and. all(numbers /= -huge(numbers))) then
@@ -155,7 +168,7 @@ contains
     class default
       numbers = wide(values)
     end select
-    if (any(by_axis == key)) numbers = reversed(numbers)
+    if (is_per_axis(key)) numbers = reversed(numbers)
     if (key == "signal_lower" .or. key == "spectrum_lower") numbers = numbers - 1
     call report(c_options_set_ints(options%handle, c_text(key), numbers, length), status)
   end subroutine
@@ -282,17 +295,18 @@ contains
     buffer%handle = c_null_ptr
   end subroutine
 
-  subroutine dfft_copy(context, from, to, options, request, status)
+  subroutine dfft_copy(context, from, to, options, request, status) bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(in), target, asynchronous :: from(..)
     type(*), intent(inout), target, asynchronous :: to(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a, b
     a = info_of(from)
     b = info_of(to)
-    if (refused(misfit("from", a)//misfit("to", b, a%dtype, a%count), status)) return
+    if (refused(misfit("from", a)//misfit("to", b, a%dtype, a%count), status, &
+                request=request)) return
     call report(c_copy(context%handle, a%address, b%address, a%count*dfft_dtype_bytes(a%dtype), &
                        handle_of(options), slot(request)), status)
   end subroutine
@@ -320,6 +334,18 @@ contains
     handles = requests%handle
     call report(c_wait_all(handles, size(handles, kind=c_int64_t)), status)
     requests%handle = handles
+  end subroutine
+
+  subroutine dfft_request_cancel(request, status)
+    type(dfft_request), intent(in) :: request
+    integer, intent(out), optional :: status
+    call report(c_request_cancel(request%handle), status)
+  end subroutine
+
+  subroutine dfft_request_detach(request)
+    type(dfft_request), intent(inout) :: request
+    call c_request_detach(request%handle)
+    request%handle = c_null_ptr
   end subroutine
 
   subroutine dfft_request_destroy(request)

@@ -12,11 +12,11 @@ module dfft_plans
   public :: dfft_exec, dfft_plan_destroy, dfft_frequencies, dfft_next_fast_length
   public :: dfft_stream_create, dfft_stream_shape, dfft_stream_push, dfft_stream_destroy
 
-  type :: dfft_plan
+  type, bind(c) :: dfft_plan
     type(c_ptr) :: handle = c_null_ptr
   end type
 
-  type :: dfft_stream
+  type, bind(c) :: dfft_stream
     type(c_ptr) :: handle = c_null_ptr
     integer(c_int32_t), private :: dtype = 0
     integer(c_int64_t), private :: channels = 1
@@ -267,12 +267,47 @@ contains
     call report(c_next_fast_length(widened(length), dfft_next_fast_length), status)
   end function
 
-  ! Why the array cannot be that side of the plan, or nothing. One element stands for the first of
-  ! this rank's box in a larger array, whose size is then not known.
-  function side_misfit(name, array, is_element, plan, side) result(fault)
+  ! The steps from one column, plane and so on to the next. Axes of extent 1 take none.
+  function outer_steps(extent, strides) result(steps)
+    integer(c_int64_t), intent(in) :: extent(:), strides(:)
+    integer(c_int64_t), allocatable :: steps(:)
+    steps = pack(strides, extent > 1 .and. strides > minval(strides, extent > 1))
+  end function
+
+  ! Whether the array is a box of that extent and those strides, but for axes that it joins or
+  ! splits. It may also hold the padding after the box, and one element in place of none.
+  logical function has_layout(array, count, extent, strides)
+    type(array_info), intent(in) :: array
+    integer(c_int64_t), intent(in) :: count, extent(:), strides(:)
+    integer(c_int64_t), allocatable :: own(:), wanted(:)
+    integer :: i
+    has_layout = array%count <= max(1_c_int64_t, count, maxval(strides*extent, count > 0))
+    if (count == 0) return
+    allocate (own, source=outer_steps(array%extent(:array%ndim), &
+                                      [(product(array%extent(:i - 1)), i=1, array%ndim)]))
+    allocate (wanted, source=outer_steps(extent, strides))
+    has_layout = has_layout .and. (all([(any(wanted == own(i)), i=1, size(own))]) .or. &
+                                   all([(any(own == wanted(i)), i=1, size(wanted))]))
+  end function
+
+  ! Why the array cannot hold that box, or nothing.
+  function misshapen(name, array, count, extent, strides) result(fault)
     character(*), intent(in) :: name
     type(array_info), intent(in) :: array
-    logical, intent(in) :: is_element
+    integer(c_int64_t), intent(in) :: count, extent(:), strides(:)
+    character(fault_length) :: fault
+    fault = ""
+    if (has_layout(array, count, extent, strides)) return
+    fault = name//" has the shape "//trim(tuple(array%extent(:array%ndim)))// &
+            "; pass this rank's part, of extent "//trim(tuple(extent))//" and strides "// &
+            tuple(strides)
+  end function
+
+  ! Why the array cannot be that side of the plan, or nothing. One element stands for the first of
+  ! this rank's box in a larger array, whose size is then not known.
+  function side_misfit(name, array, plan, side) result(fault)
+    character(*), intent(in) :: name
+    type(array_info), intent(in) :: array
     type(dfft_plan), intent(in) :: plan
     integer, intent(in) :: side
     character(fault_length) :: fault
@@ -283,36 +318,40 @@ contains
     call report(c_plan_bytes(plan%handle, side, bytes))
     call report(c_dtype_bytes(dtype, each))
     call report(c_plan_layout(plan%handle, side, ndim, extent=extent, strides=strides))
-    if (is_element) bytes = min(bytes, each)
+    if (array%ndim == 0) bytes = min(bytes, each)
     fault = misfit(name, array, dtype, bytes/each)
-    if (bytes > 0 .and. .not. is_element .and. any(strides(:ndim) < 0 .and. extent(:ndim) > 1)) then
+    if (array%ndim == 0) return
+    if (bytes > 0 .and. any(strides(:ndim) < 0 .and. extent(:ndim) > 1)) then
       fault = name//" has negative strides; pass its first element"
+    else if (fault == "") then
+      fault = misshapen(name, array, bytes/each, reversed(extent(:ndim)), reversed(strides(:ndim)))
     end if
   end function
 
   ! Without `out`, it works in place, and the array may have the type of either side.
-  subroutine dfft_exec(plan, direction, in, out, options, request, status)
+  subroutine dfft_exec(plan, direction, in, out, options, request, status) bind(c, name="")
     type(dfft_plan), intent(in) :: plan
-    integer, intent(in) :: direction
+    integer(c_int), intent(in) :: direction
     type(*), target, asynchronous :: in(..)
     type(*), intent(inout), optional, target, asynchronous :: out(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: from, to
     character(fault_length) :: fault
     integer :: source, result
     source = merge(DFFT_SIGNAL, DFFT_SPECTRUM, direction == DFFT_FORWARD)
     result = merge(DFFT_SPECTRUM, DFFT_SIGNAL, direction == DFFT_FORWARD)
     from = info_of(in)
-    fault = side_misfit("in", from, rank(in) == 0, plan, source)
+    fault = side_misfit("in", from, plan, source)
     if (present(out)) then
       to = info_of(out)
-      if (fault == "") fault = side_misfit("out", to, rank(out) == 0, plan, result)
+      if (fault == "") fault = side_misfit("out", to, plan, result)
     else
       to = from
-      if (len_trim(side_misfit("in", from, rank(in) == 0, plan, result)) == 0) fault = ""
+      if (len_trim(side_misfit("in", from, plan, result)) == 0) fault = ""
     end if
+    if (fault == "") fault = in_use(request)
     if (len_trim(fault) > 0) then
       call report(c_refuse_exec(plan%handle, c_text(fault)), status)
     else
@@ -352,24 +391,42 @@ contains
     shape = reversed(shape)
   end subroutine
 
-  subroutine dfft_stream_push(stream, samples, last, out, options, request, status)
+  ! Why the array is not a sequence of frames of that extent, or nothing.
+  function other_frames(name, array, frame) result(fault)
+    character(*), intent(in) :: name
+    type(array_info), intent(in) :: array
+    integer(c_int64_t), intent(in) :: frame(:)
+    character(fault_length) :: fault
+    integer :: i
+    fault = ""
+    if (array%count <= 1 .or. product(frame) == 0) return
+    if (has_layout(array, array%count, [frame, max(array%count/product(frame), 2_c_int64_t)], &
+                   [(product(frame(:i)), i=0, size(frame))])) return
+    fault = name//" has the shape "//trim(tuple(array%extent(:array%ndim)))// &
+            "; its first extents must be "//tuple(frame)
+  end function
+
+  subroutine dfft_stream_push(stream, samples, last, out, options, request, status) bind(c, name="")
     type(dfft_stream), intent(in) :: stream
     type(*), intent(in), target, asynchronous :: samples(..)
-    logical, intent(in) :: last
+    type(*), intent(in) :: last(..)  ! a logical, of a kind that C does not have
     type(*), intent(inout), target, asynchronous :: out(..)
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: from, to
     integer(c_int64_t) :: count, shape(3)
     integer :: dtype, ignored
     from = info_of(samples)
     to = info_of(out)
     count = (abs(from%count) + stream%channels - 1)/stream%channels
-    call dfft_stream_shape(stream, count, last, shape, dtype, ignored)  ! the push would fail too
+    ! If this fails, so will the push.
+    call dfft_stream_shape(stream, count, truth_of(last) == 1, shape, dtype, ignored)
     if (refused(misfit("samples", from, stream%dtype, count*stream%channels)// &
-                misfit("out", to, dtype, product(shape)), status)) return
-    call report(c_stream_push(stream%handle, from%address, count, merge(1, 0, last), to%address, &
+                misfit("out", to, dtype, product(shape))// &
+                other_frames("samples", from, [stream%channels])// &
+                other_frames("out", to, shape(:2)), status, request=request)) return
+    call report(c_stream_push(stream%handle, from%address, count, truth_of(last), to%address, &
                               handle_of(options), slot(request)), status)
   end subroutine
 

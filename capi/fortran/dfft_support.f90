@@ -1,4 +1,7 @@
 ! Handles, and the conversions and checks that all calls share.
+!
+! Every procedure that takes the caller's arrays has bind(c). To any other, gfortran passes a
+! component such as s%x as a packed copy, which it frees on return while dfft may still use it.
 module dfft_support
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: error_unit
@@ -11,13 +14,13 @@ module dfft_support
   integer, parameter :: fault_length = 160
 
   ! Each holds a handle of dfft.h. Assignment copies the handle, not what it stands for.
-  type :: dfft_context
+  type, bind(c) :: dfft_context
     type(c_ptr) :: handle = c_null_ptr
   end type
-  type :: dfft_options
+  type, bind(c) :: dfft_options
     type(c_ptr) :: handle = c_null_ptr
   end type
-  type :: dfft_request
+  type, bind(c) :: dfft_request
     type(c_ptr) :: handle = c_null_ptr
   end type
 
@@ -26,14 +29,25 @@ module dfft_support
     integer(c_int64_t) :: count = 0  ! -1 for an assumed size
     integer(c_int32_t) :: dtype = 0
     integer(c_int32_t) :: contiguous = 1
+    integer(c_int32_t) :: ndim = 0
+    integer(c_int64_t) :: extent(15) = 0
   end type
 
   interface
-    subroutine inspect(array, found) bind(c, name="dfft_fortran_inspect")
+    type(array_info) function info_of(array) bind(c, name="dfft_fortran_inspect")
       import
-      type(*), intent(in), target :: array(..)
-      type(array_info), intent(out) :: found
-    end subroutine
+      type(*), intent(in), optional, target :: array(..)
+    end function
+    ! `index` counts from 0.
+    integer(c_int64_t) function integer_at(list, index) bind(c, name="dfft_fortran_integer_at")
+      import
+      type(*), intent(in) :: list(..)
+      integer(c_int32_t), value :: index
+    end function
+    integer(c_int32_t) function truth_of(flag) bind(c, name="dfft_fortran_truth")
+      import
+      type(*), intent(in) :: flag(..)
+    end function
     pure integer(c_size_t) function strlen(text) bind(c)
       import
       type(c_ptr), value :: text
@@ -55,14 +69,16 @@ contains
     end if
   end subroutine
 
-  ! Reports the first of `faults`, if any. With a context, the call fails on the other ranks too.
-  logical function refused(faults, status, context)
+  ! Reports the first of `faults`, if any, or a request that is in use. With a context, the call
+  ! fails on the other ranks too.
+  logical function refused(faults, status, context, request)
     character(*), intent(in) :: faults
     integer, intent(out), optional :: status
     type(dfft_context), intent(in), optional :: context
+    type(dfft_request), intent(in), optional :: request
     type(c_ptr) :: handle
     character(fault_length) :: fault
-    fault = adjustl(faults)
+    fault = adjustl(faults//in_use(request))
     refused = len_trim(fault) > 0
     handle = c_null_ptr
     if (present(context)) handle = context%handle
@@ -104,6 +120,18 @@ contains
     if (present(request)) slot => request%handle
   end function
 
+  ! Why a call cannot write its request there, or nothing. The earlier one would never be heard of,
+  ! and cannot be waited for here, since the caller may have copied it.
+  function in_use(request) result(fault)
+    type(dfft_request), intent(in), optional :: request
+    character(fault_length) :: fault
+    fault = ""
+    if (.not. present(request)) return
+    if (.not. c_associated(request%handle)) return
+    fault = "request still stands for earlier work; call dfft_wait on it first, or set it to "// &
+            "dfft_request() if you have copied it"
+  end function
+
   ! Integers of either usual kind. Anything else becomes a value that the library refuses.
   elemental integer(c_int64_t) function widened(number)
     class(*), intent(in) :: number
@@ -137,18 +165,24 @@ contains
     reversed = numbers(size(numbers):1:-1)
   end function
 
-  type(array_info) function info_of(array)
-    type(*), intent(in), optional, target :: array(..)
-    info_of = array_info()
-    if (present(array)) call inspect(array, info_of)
-  end function
-
   character(10) function type_name(dtype)
     integer(c_int32_t), intent(in) :: dtype
     character(10), parameter :: names(0:12) = [character(10) :: "other type", "float32", &
       "float64", "complex64", "complex128", "float16", "bfloat16", "int8", "uint8", "int32", &
       "uint32", "int64", "uint64"]
     type_name = names(dtype)
+  end function
+
+  ! Such as "(8, 4)".
+  function tuple(numbers) result(text)
+    integer(c_int64_t), intent(in) :: numbers(:)
+    character(fault_length) :: text
+    integer :: i
+    text = "("
+    do i = 1, size(numbers)
+      text(len_trim(text) + min(i, 2):) = trim(decimal(numbers(i)))// &
+                                          merge(")", ",", i == size(numbers))
+    end do
   end function
 
   ! Why dfft cannot use the array, or nothing. With `dtype`, it must hold `count` of those.

@@ -12,22 +12,22 @@ module dfft_training
   public :: dfft_broadcaster_version, dfft_broadcaster_reset, dfft_broadcaster_destroy
 
   ! An entry of a list.
-  type :: dfft_array
+  type, bind(c) :: dfft_array
     type(array_info), private :: info
   end type
 
-  type :: dfft_reducer
+  type, bind(c) :: dfft_reducer
     type(c_ptr) :: handle = c_null_ptr
   end type
 
-  type :: dfft_broadcaster
+  type, bind(c) :: dfft_broadcaster
     type(c_ptr) :: handle = c_null_ptr
   end type
 
 contains
 
-  type(dfft_array) function dfft_array_of(buffer)
-    type(*), target, asynchronous :: buffer(..)
+  type(dfft_array) function dfft_array_of(buffer) bind(c, name="")
+    type(*), intent(inout), target, asynchronous :: buffer(..)
     dfft_array_of%info = info_of(buffer)
   end function
 
@@ -42,6 +42,7 @@ contains
     type(c_ptr) :: addresses(size(buffers))
     integer(c_int64_t) :: counts(size(buffers)), i
     integer(c_int32_t) :: dtypes(size(buffers))
+    if (refused("", status, context, request)) return
     do i = 1, size(buffers)
       if (refused(misfit("entry "//trim(decimal(i)), buffers(i)%info), status, context)) return
       addresses(i) = buffers(i)%info%address
@@ -72,6 +73,20 @@ contains
     call run_list(c_broadcast_many, context, buffers, root, options, request, status)
   end subroutine
 
+  ! A collective call on a reducer or a broadcaster.
+  subroutine run_on(collective, handle, options, request, status)
+    procedure(c_reducer_finish) :: collective
+    type(c_ptr), intent(in) :: handle
+    type(dfft_options), intent(in), optional :: options
+    type(dfft_request), intent(inout), optional, target :: request
+    integer, intent(out), optional :: status
+    integer(c_int32_t) :: ignored
+    ! With a wrong handle for its options, the call fails on the other ranks too.
+    if (in_use(request) /= "") ignored = collective(handle, handle)
+    if (refused("", status, request=request)) return
+    call report(collective(handle, handle_of(options), slot(request)), status)
+  end subroutine
+
   subroutine dfft_reducer_create(context, op, reducer, options, status)
     type(dfft_context), intent(in) :: context
     integer, intent(in) :: op
@@ -81,11 +96,11 @@ contains
     call report(c_reducer_create(context%handle, op, handle_of(options), reducer%handle), status)
   end subroutine
 
-  subroutine dfft_reducer_add(reducer, buffer, options, status)
+  subroutine dfft_reducer_add(reducer, buffer, options, status) bind(c, name="")
     type(dfft_reducer), intent(in) :: reducer
     type(*), intent(inout), target, asynchronous :: buffer(..)
     type(dfft_options), intent(in), optional :: options
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a
     integer(c_int32_t) :: code
     logical :: fits
@@ -102,7 +117,7 @@ contains
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
     integer, intent(out), optional :: status
-    call report(c_reducer_finish(reducer%handle, handle_of(options), slot(request)), status)
+    call run_on(c_reducer_finish, reducer%handle, options, request, status)
   end subroutine
 
   subroutine dfft_reducer_destroy(reducer)
@@ -111,13 +126,14 @@ contains
     reducer%handle = c_null_ptr
   end subroutine
 
-  subroutine dfft_broadcaster_create(context, buffer, root, broadcaster, options, status)
+  subroutine dfft_broadcaster_create(context, buffer, root, broadcaster, options, status) &
+      bind(c, name="")
     type(dfft_context), intent(in) :: context
     type(*), intent(inout), target, asynchronous :: buffer(..)
-    integer, intent(in) :: root
+    integer(c_int), intent(in) :: root
     type(dfft_broadcaster), intent(out) :: broadcaster
     type(dfft_options), intent(in), optional :: options
-    integer, intent(out), optional :: status
+    integer(c_int), intent(out), optional :: status
     type(array_info) :: a
     a = info_of(buffer)
     if (refused(misfit("buffer", a), status)) return
@@ -130,7 +146,7 @@ contains
     type(dfft_options), intent(in), optional :: options
     type(dfft_request), intent(inout), optional, target :: request
     integer, intent(out), optional :: status
-    call report(c_broadcaster_update(broadcaster%handle, handle_of(options), slot(request)), status)
+    call run_on(c_broadcaster_update, broadcaster%handle, options, request, status)
   end subroutine
 
   integer(c_int64_t) function dfft_broadcaster_version(broadcaster, status)

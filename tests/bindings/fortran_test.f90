@@ -30,6 +30,9 @@ program fortran_test
   call test_collectives()
   call test_training()
   call test_faults()
+  call test_shapes()
+  call test_components()
+  call test_requests()
 
   call dfft_finalize(alone)
   call dfft_finalize(context)
@@ -237,6 +240,113 @@ contains
     call dfft_plan_destroy(plan)
     call dfft_broadcast(context, flags, 0, status=status)
     call expect_failure(DFFT_ERROR_ARGUMENT, "a type that dfft does not")
+    call dfft_barrier(context)
+  end subroutine
+
+  subroutine test_shapes()
+    real :: signal(8, 4), turned(4, 8), batches(8, 2, 2), padded(10, 4), samples(3, 2)
+    complex :: half(5, 4), full(8, 4), frames(3, 2, 1)
+    type(dfft_options) :: options
+    type(dfft_plan) :: plan
+    type(dfft_stream) :: stream
+    signal = 1
+    turned = 1
+    batches = 2
+    padded = 3
+    samples = 0
+    call dfft_plan_fft(alone, DFFT_FLOAT32, [8, 4], plan, [1])
+    call dfft_exec(plan, DFFT_FORWARD, signal, full, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "out has the shape (8, 4); pass this rank's part, "// &
+                        "of extent (5, 4) and strides (1, 5)")
+    call dfft_exec(plan, DFFT_FORWARD, turned, half, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "in has the shape (4, 8)")
+    call dfft_exec(plan, DFFT_FORWARD, batches, half)
+    call expect(all(nint(real(half(1, :))) == 16), "a batch of two axes")
+    call dfft_plan_destroy(plan)
+
+    call dfft_options_set(options, "in_place", .true.)
+    call dfft_plan_fft(alone, DFFT_FLOAT32, [8, 4], plan, [1], options)
+    call dfft_exec(plan, DFFT_FORWARD, padded)
+    call expect(all(nint(padded(1, :)) == 24), "padded columns in place")
+    call dfft_plan_destroy(plan)
+    call dfft_options_destroy(options)
+
+    ! Each rank holds two of the columns.
+    call dfft_plan_fft(context, DFFT_FLOAT32, [8, 4], plan, [1])
+    call dfft_exec(plan, DFFT_FORWARD, signal, half(:, :2), status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "of extent (8, 2)")
+    call dfft_plan_destroy(plan)
+
+    call dfft_options_set(options, "length", 4)
+    call dfft_options_set(options, "center", .false.)
+    call dfft_stream_create(alone, DFFT_FLOAT32, 2, stream, options)
+    call dfft_stream_push(stream, samples, .false., frames, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "samples has the shape (3, 2)")
+    call dfft_stream_destroy(stream)
+    call dfft_options_destroy(options)
+  end subroutine
+
+  ! A compiler could pass a component as a copy, which would not outlive the call.
+  subroutine test_components()
+    type point
+      complex :: z
+      real :: x
+    end type
+    type(point), target, asynchronous :: s(4)
+    real, pointer :: alias(:)
+    integer :: counts(3)
+    real :: joined(2)
+    type(dfft_reducer) :: reducer
+    type(dfft_broadcaster) :: broadcaster
+    type(dfft_request) :: request
+    type(dfft_plan) :: plan
+    s = point(1, 2)
+    alias => s%x
+    call dfft_reducer_create(context, DFFT_SUM, reducer)
+    call dfft_reducer_add(reducer, s%x, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "buffer is not contiguous")
+    call dfft_reducer_finish(reducer, status=status)
+    call expect(status /= DFFT_OK, "the finish after a refused component")
+    call dfft_reducer_destroy(reducer)
+    call dfft_allreduce(context, alias, op=DFFT_SUM, request=request, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "send is not contiguous")
+    call dfft_allreduce_many(context, [dfft_array_of(s%z)], DFFT_SUM, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "entry 1 is not contiguous")
+    call dfft_broadcaster_create(context, s%x, 0, broadcaster, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "buffer is not contiguous")
+    call dfft_allgatherv(context, joined, s%x, [2, 2], request=request, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "recv is not contiguous")
+    call dfft_plan_fft(alone, DFFT_COMPLEX64, [4], plan)
+    call dfft_exec(plan, DFFT_FORWARD, s%z, request=request, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "in is not contiguous")
+    call dfft_plan_destroy(plan)
+    if (rank == 0) then
+      call dfft_send(context, joined, 1, status=status)
+      call expect_failure(DFFT_ERROR_PEER, "failed on rank 1")
+    else
+      call dfft_recv(context, s%x, 0, request=request, status=status)
+      call expect_failure(DFFT_ERROR_ARGUMENT, "buffer is not contiguous")
+    end if
+    ! One element has no gaps, and counts may have them.
+    counts = [1, 9, 1]
+    call dfft_allgatherv(context, s(2)%x, joined, counts(::2))
+    call expect(all(nint(joined) == 2), "a component of one element")
+  end subroutine
+
+  subroutine test_requests()
+    integer, asynchronous :: data(2)
+    type(dfft_request) :: request
+    data = 1
+    call dfft_allreduce(context, data(:1 + rank), op=DFFT_SUM, request=request)
+    call dfft_barrier(context, request=request, status=status)
+    call expect_failure(DFFT_ERROR_ARGUMENT, "request still stands for earlier work")
+    call dfft_request_detach(request)
+    call dfft_barrier(context, status=status)
+    call expect_failure(DFFT_ERROR_MISMATCH, "an earlier dfft_allreduce failed")
+    call dfft_recv(context, data, rank, request=request)
+    call dfft_request_cancel(request)
+    call dfft_wait(request, status)
+    call expect_failure(DFFT_ERROR_STATE, "cancelled")
     call dfft_barrier(context)
   end subroutine
 
