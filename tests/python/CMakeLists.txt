@@ -5,7 +5,7 @@ endif()
 
 set(DFFT_PYTHON ${DFFT_PEERS_PYTHON})
 dfft_python_loads_library()
-dfft_python_tests(abi collectives plans processes transforms)
+dfft_python_tests(abi collectives defaults lifetimes plans processes transforms)
 
 if(TARGET simulated)
   dfft_python_tests(gpu)

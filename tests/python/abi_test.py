@@ -54,8 +54,10 @@ class Header(Case):
         used = set(re.findall(r'(?:library\.|")(\w+)', sources))
         used |= {"plan_" + kind for kind in re.findall(r'_planning\("(\w+)"', sources)}
         used |= {kind + "_destroy" for kind in re.findall(r'(?:Part|Handle)\(.*"(\w+)"', sources)}
-        # wait_all serves for one request too, and exceptions have names of their own.
-        self.assertEqual(set(dfft.abi.ARGUMENTS) - used - {"wait"}, {"status_name"})
+        # wait_all serves for one request too, a finaliser must not wait as request_destroy does,
+        # and exceptions have names of their own.
+        unused = set(dfft.abi.ARGUMENTS) - used - {"wait"}
+        self.assertEqual(unused, {"request_destroy", "status_name"})
 
     def test_every_status_has_an_exception(self):
         statuses = [value for name, value in vars(dfft.abi).items() if name.startswith("ERROR_")]

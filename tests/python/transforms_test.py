@@ -43,7 +43,7 @@ LAYOUTS = {
     "misaligned": misaligned,
     "field": field_of_records,
     "list": lambda a: a.tolist(),
-    "subclass": np.ma.masked_array,
+    "subclass": np.ma.masked_array,  # with nothing masked
     "no rows": lambda a: a[:0],
     "no columns": lambda a: a[:, :0],
 }

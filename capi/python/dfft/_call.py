@@ -17,7 +17,7 @@ from ._memory import Allocation, Buffer, bytes_of
 from ._options import Options, stream_address
 from ._requests import Request, Work
 from ._values import type_code
-from ._views import Shape, View, view_of_cuda_array, view_of_numpy
+from ._views import Shape, View, unmasked, view_of_cuda_array, view_of_numpy
 from .abi import library
 
 
@@ -55,6 +55,9 @@ class Call:
             if isinstance(error, Exception) and self.shared and not self._made:
                 with contextlib.suppress(Error):
                     self._refuse(error)
+            # Work on the CPU has nothing to warn of, and may take less time than asking.
+            if error is None and (self._name.startswith("plan_") or self.member.has_gpu):
+                self.member.issue_warnings()
         finally:
             self._handle.__exit__()
 
@@ -63,9 +66,9 @@ class Call:
             return self._make_badly()
         reason = str(error).encode(errors="replace")
         if self._name == "exec":
-            return self.member.wait_in(None, library.refuse_exec, self._value, reason)
+            return self.member.wait_in(library.refuse_exec, self._value, reason)
         with self.member as context:
-            return self.member.wait_in(None, library.refuse, context, reason)
+            return self.member.wait_in(library.refuse, context, reason)
 
     def _make_badly(self) -> None:
         """Where dfft_refuse cannot stand in: the call itself, with a wrong handle for options."""
@@ -75,7 +78,7 @@ class Call:
         blanks = [each() for each in types[: -2 if ends_with_handle else -1]]
         if self.peer is not None:
             blanks[-1] = self.peer
-        call = partial(self.member.wait_in, self.keep, function, self._value, *blanks, self._value)
+        call = partial(self.member.wait_in, function, self._value, *blanks, self._value)
         if not ends_with_handle:
             call()
         elif self._wait:
@@ -88,7 +91,7 @@ class Call:
         return 0 if stream is None else stream_address(stream)
 
     def _view_of(self, array: Any, name: str) -> View:
-        if isinstance(array, np.ndarray):
+        if type(array) is np.ndarray or isinstance(unmasked(array, name), np.ndarray):
             return view_of_numpy(array)
         if isinstance(array, Buffer):
             return array._view
@@ -97,6 +100,8 @@ class Call:
         if hasattr(array, "__cuda_array_interface__"):
             return view_of_cuda_array(array, name)
         if hasattr(array, "__array_interface__"):
+            if array.__array_interface__.get("mask") is not None:
+                raise TypeError(f"{name} has a mask; pass a plain array")
             return view_of_numpy(np.asarray(array))
         try:
             return view_of_numpy(np.asarray(memoryview(array)))
@@ -120,7 +125,7 @@ class Call:
     def _await_stream(self, view: View) -> None:
         """A copy of nothing ends after what is in its stream."""
         stream = {"stream": c_void_p(stream_address(view.stream))}
-        with self.member as context, Options(stream) as options:
+        with self.member as context, Options("copy", stream) as options:
             check(library.copy(context, view.pointer, view.pointer, 0, options, None))
 
     def packed(self, array: Any, name: str, written: bool = False) -> View:
@@ -138,21 +143,26 @@ class Call:
         return view.pointer, view.size, type_code(view.type, name)
 
     def result(
-        self, out: Any, type_: str, shape: Shape, on_gpu: bool, larger: bool = False
+        self, out: Any, type_: str, shape: Shape, on_gpu: bool, parts: bool = False
     ) -> tuple[Any, View]:
-        """`out` or else a new array. Only its number of elements counts, which may be `larger`."""
+        """`out` or else a new array. Only its number of elements counts.
+
+        A result in `parts` may leave gaps, which are zeros in a new array, and `out` may be larger.
+        """
         count = math.prod(shape)
         if out is None and (on_gpu or type_ == "bfloat16"):
             memory = Allocation(
                 self.member, count * bytes_of(type_), "device" if on_gpu else "host", {}
             )
+            if parts:
+                memory.clear()
             out = memory.array(type_, shape)
         elif out is None:
-            out = np.empty(shape, type_)
+            out = (np.zeros if parts else np.empty)(shape, type_)
         view = self.packed(out, "out", written=True)
         if view.type != type_:
             raise TypeError(f"out has the type {view.type}; it must have {type_}")
-        if view.size < count or (view.size > count and not larger):
+        if view.size < count or (view.size > count and not parts):
             raise ValueError(f"out has {view.size} elements; the result has {count}")
         return out, view
 
@@ -175,33 +185,40 @@ class Call:
         if self.options.get("stream") is not None:
             self.keep.append(self.options["stream"])
             self.options["stream"] = c_void_p(self._stream())
-        with Options(self.options) as options:
+        with Options(self._name, self.options) as options:
             self.invoke(*arguments, options, *last)
 
     def invoke(self, *arguments: object) -> None:
         function = getattr(library, self._name)
         self._made = True
         if self.shared:
-            self.member.wait_in(self.keep, function, self._value, *arguments)
+            self.member.wait_in(function, self._value, *arguments)
         else:
             check(function(self._value, *arguments))
 
-    def create(self, *arguments: object) -> int:
-        """The handle that the call writes, or 0."""
-        created = c_void_p()
-        self.make(*arguments, last=(created,))
-        return created.value or 0
+    def create(self, handle: Handle, *arguments: object) -> None:
+        """For a call that writes a handle."""
+        self.make(*arguments, last=(handle.slot,))
 
     def work(self, result: Any, *arguments: object) -> Any:
         """`result` when the work is over, or a Request for it."""
         return self.work_for(lambda: result, *arguments)
 
+    def _catch_up(self) -> None:
+        """Hands the library the dropped requests that this call should report on."""
+        if self.shared and self.peer is None and self._name != "exec":
+            self.member.settle_dropped()
+        if self.member.may_poll():
+            self.member.sweep()
+
     def work_for(self, result: Callable[[], Any], *arguments: object) -> Any:
         if self._wait:
+            if self.member.unfinished:
+                self._catch_up()
             self.make(*arguments, last=(None,))
             return result()
         with self.member:
             self.member.sweep()
-            work = Work(self.member, self.keep)
+            work = Work(self.member, self.keep, is_transfer=self.peer is not None)
             work.start(lambda request: self.make(*arguments, last=(request,)))
         return Request(work, result)

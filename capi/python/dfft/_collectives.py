@@ -262,7 +262,7 @@ class Collectives(Resource):
             sent = _Parts(send_counts, send_offsets, self._handle.size, "send_")
             sent.require_within(source)
             received = _Parts(recv_counts, recv_offsets, self._handle.size, "recv_")
-            out, target = call.result(out, source.type, (received.end,), source.on_gpu, larger=True)
+            out, target = call.result(out, source.type, (received.end,), source.on_gpu, parts=True)
             sides = source.pointer, *sent.arguments, target.pointer, *received.arguments
             return call.work(out, *sides, _code(source))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from ._call import Call
 from ._collectives import Collectives
-from ._errors import ask, check
+from ._errors import check
 from ._handles import Member
 from ._interrupts import aside, on_main_thread
 from ._memory import Allocation, Buffer, bytes_of
@@ -44,38 +44,50 @@ class Context(Planning, Collectives):
 
     def __init__(self, mpi_comm: Communicator | int | None = None, **options: Any):
         options["mpi_comm"] = getattr(mpi_comm, "py2f", lambda: mpi_comm)()
+        self._handle = Member(self)
 
         def start() -> None:
-            with Options(options) as given:
-                self._handle = Member(self, ask(library.init, given))
+            with Options("init", options) as given:
+                check(library.init(given, self._handle.slot))
+            self._handle.read_facts()
 
         # MPI must be called from the caller's thread, and its launcher answers Ctrl-C.
         if _meets_through_files(options) and on_main_thread():
             aside(start)
         else:
             start()
+        self._handle.issue_warnings()
 
     @classmethod
-    def _around(cls, value: int) -> Self:
+    def _empty(cls) -> Self:
         context = cls.__new__(cls)
-        context._handle = Member(context, value)
+        context._handle = Member(context)
         return context
+
+    def _filled(self) -> Self:
+        self._handle.read_facts()
+        self._handle.issue_warnings()
+        return self
 
     @classmethod
     def for_threads(cls, count: int, **options: Any) -> list[Self]:
         """All the ranks of a group within this process. Use each from a thread of its own."""
         count = integer(count, "count", 32)
         values = (c_void_p * min(max(count, 1), 1 << 16))()  # the library refuses so many
-        with Options(options) as given:
+        with Options("init", options) as given:
             check(library.init_threads(given, count, values))
-        return [cls._around(value or 0) for value in values]
+        contexts = [cls._empty() for _ in values]
+        for context, value in zip(contexts, values, strict=True):
+            context._handle.slot.value = value
+        return [context._filled() for context in contexts]
 
     def split(self, color: int | None, key: int = 0, **options: Any) -> Self | None:
         """Collective. The group of the ranks that pass this color, ordered by `key`, or None."""
         with self._call("split", options, True) as call:
             wish = -1 if color is None else integer(color, "color", 32), integer(key, "key", 32)
-            value = call.create(*wish)
-            return self._around(value) if value else None
+            part = self._empty()
+            call.create(part._handle, *wish)
+            return part._filled() if part._handle.slot else None
 
     @property
     def rank(self) -> int:
@@ -97,8 +109,18 @@ class Context(Planning, Collectives):
         """From any thread: ends this rank's waits, and those of the others for it."""
         self._handle.abort()
 
+    def close(self) -> None:
+        """Waits for the work in the background, and raises a failure that nobody has heard of."""
+        try:
+            self._handle.issue_warnings()
+        finally:
+            self._handle.close()
+
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._handle.close(failed=kind is not None)
+        if kind is None:
+            self.close()
+        else:
+            self._handle.close(failed=True)
 
     def __repr__(self) -> str:
         return f"<dfft.Context: rank {self.rank} of {self.size}>"

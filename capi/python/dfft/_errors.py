@@ -1,6 +1,8 @@
-"""An exception for each status."""
+"""An exception for each status, and the library's warnings."""
 
+import inspect
 import re
+import warnings
 from ctypes import c_char_p
 from typing import Any
 
@@ -58,6 +60,18 @@ class StateError(Error):
 
 class InternalError(Error):
     status = abi.ERROR_INTERNAL
+
+
+class LibraryWarning(RuntimeWarning):
+    """Something is right, but slow or odd."""
+
+
+def warn(message: str) -> None:
+    """Attributes it to the nearest caller outside this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, LibraryWarning, stacklevel=level)
 
 
 _BY_STATUS = {kind.status: kind for kind in Error.__subclasses__()}

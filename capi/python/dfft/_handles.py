@@ -3,23 +3,32 @@
 import atexit
 import contextlib
 import sys
+import threading
 import weakref
+from ctypes import c_void_p
 from typing import Any, Protocol, Self
 
-from ._errors import Error, StateError, ask, check, failure
+from ._errors import Error, StateError, ask, check, warn
 from ._interrupts import on_main_thread, watcher
 from .abi import library
 
 
 class Handle:
-    """Gives the handle within `with`. Closing it meanwhile destroys it once all have left."""
+    """Gives the handle within `with`. Closing it meanwhile destroys it once all have left.
 
-    def __init__(self, owner: object, value: int, kind: str):
+    It is made empty, and the library then writes to `slot`. So wherever Ctrl-C strikes, the
+    finaliser finds a whole object, and no handle is without an owner.
+    """
+
+    _finalizer: "weakref.finalize[[], object] | None" = None
+
+    def __init__(self, owner: object, kind: str):
         self.kind = kind
         self.closed = False
+        self.slot = c_void_p()
         self.keep: list[object] = []  # what the library may use until the handle is destroyed
         # Lists, since append and pop are atomic, and a lock could be left held by a fork.
-        self._value = [value]
+        self._undestroyed = [self.slot]
         self._users: list[None] = []
         self._finalizer = weakref.finalize(owner, self.close)
         self._finalizer.atexit = False
@@ -29,7 +38,7 @@ class Handle:
         if self.closed:
             self.__exit__()
             raise StateError(f"the {self.kind} has been closed")
-        return self._value[0]
+        return self.slot.value or 0
 
     def __exit__(self, *_: object) -> None:
         self._users.pop()
@@ -44,11 +53,13 @@ class Handle:
         if self._users:
             return
         try:
-            value = self._value.pop()
+            slot = self._undestroyed.pop()
         except IndexError:
             return
-        self._finalizer.detach()
-        self._destroy(value)
+        if self._finalizer is not None:
+            self._finalizer.detach()
+        if slot.value:
+            self._destroy(slot.value)
         self.keep.clear()
 
     def _destroy(self, value: int) -> None:
@@ -56,47 +67,61 @@ class Handle:
 
 
 class Unfinished(Protocol):
+    holds_up_collectives: bool  # nobody will wait for it, but the next collective call would
+
     def poll(self) -> bool:
         """Lets go of the work if it is over, and says whether it is."""
 
     def settle(self) -> None:
-        """Waits until it is."""
+        """Waits until it is. A failure stays with the library, which reports it."""
 
 
 class Member(Handle):
     """A context's handle: one rank of a group."""
 
-    def __init__(self, context: object, value: int):
-        super().__init__(context, value, "context")
+    def __init__(self, context: object):
         self.context = weakref.ref(context)
-        self.rank: int = ask(library.rank, value)
-        self.size: int = ask(library.size, value)
-        self.has_gpu: bool = ask(library.query, value, b"gpus") > 0
-        self._over_mpi = "mpi" in ask(library.query_text, value, b"transport")
+        self.rank, self.size, self.has_gpu = 0, 1, False
+        self._mpi_thread: int | None = None
+        self._warnings_issued = 0
         # Work in the background, oldest first. It holds its arrays, whatever its caller drops.
         self.unfinished: dict[Unfinished, None] = {}
+        super().__init__(context, "context")
+
+    def read_facts(self) -> None:
+        """Once the library has filled the slot."""
         _members[self] = None
+        self.rank = ask(library.rank, self.slot)
+        self.size = ask(library.size, self.slot)
+        self.has_gpu = ask(library.query, self.slot, b"gpus") > 0
+        if "mpi" in ask(library.query_text, self.slot, b"transport"):
+            self._mpi_thread = threading.get_ident()
         if self.size > 1:
             watcher()  # no thread can be started at exit
+
+    def issue_warnings(self) -> None:
+        """Those of the context that are new."""
+        with contextlib.suppress(StateError), self as value:
+            lines = ask(library.query_text, value, b"warnings").splitlines()
+            for line in lines[self._warnings_issued :]:
+                self._warnings_issued += 1
+                warn(line)
 
     def abort(self) -> None:
         with contextlib.suppress(StateError), self as value:
             check(library.abort(value))
 
-    def wait_in(self, keep: object, function: Any, *arguments: object) -> None:
-        """Calls a function that may wait for other ranks, and may use what is in `keep`."""
+    def wait_in(self, function: Any, *arguments: object) -> None:
+        """Calls a function that may wait for other ranks."""
         with self:
-            try:
-                if self.size > 1 and on_main_thread():
-                    status = watcher().run(self.abort, function, arguments)
-                else:
-                    status = function(*arguments)
-                if status:
-                    raise failure(status)
-            except (Error, KeyboardInterrupt) as error:
-                if self._over_mpi and (not isinstance(error, Error) or "cancel" in str(error)):
-                    _left_to_mpi.append(keep)
-                raise
+            if self.size > 1 and on_main_thread():
+                check(watcher().run(self.abort, function, arguments) or 0)
+            else:
+                check(function(*arguments) or 0)
+
+    def may_poll(self) -> bool:
+        """Testing a request may call MPI, which need not let every thread in."""
+        return self._mpi_thread in (None, threading.get_ident())
 
     def sweep(self) -> None:
         """Lets go of the oldest work, as far as it is over."""
@@ -108,34 +133,45 @@ class Member(Handle):
             if not oldest.poll():
                 return
 
+    def settle_dropped(self) -> None:
+        """Before a collective call that blocks, so that it can report on that work."""
+        for work in [*self.unfinished]:
+            if work.holds_up_collectives:
+                work.settle()
+
     def close(self, failed: bool = False) -> None:
         """After a failure, the calls that unfinished work waits for may never come."""
         try:
             if failed and self.size > 1 and not all(work.poll() for work in [*self.unfinished]):
                 self.abort()
             # dfft_finalize would wait as well, but cannot be aborted.
-            for work in [*self.unfinished]:
+            for work in [] if self.closed else [*self.unfinished]:
                 work.settle()
+        except BaseException:
+            failed = True
+            raise
         finally:
-            super().close()
+            # One failure is enough to hear of.
+            with contextlib.suppress(Error) if failed else contextlib.nullcontext():
+                super().close()
 
     def _destroy(self, value: int) -> None:
-        del _members[self]
+        _members.pop(self, None)
         check(library.finalize(value))
 
 
 class Part(Handle):
     """The handle of what a context has made. It keeps the context from being collected."""
 
-    def __init__(self, owner: object, value: int, kind: str, member: Member):
-        super().__init__(owner, value, kind)
+    def __init__(self, owner: object, kind: str, member: Member):
         self.member = member
+        super().__init__(owner, kind)
         self.keep.append(member.context())
 
     def _destroy(self, value: int) -> None:
         destroy = getattr(library, self.kind + "_destroy")
         if self.member.unfinished and not self.member.closed:
-            self.member.wait_in([*self.keep], destroy, value)
+            self.member.wait_in(destroy, value)
         else:
             destroy(value)
 
@@ -163,7 +199,6 @@ class Resource:
 
 
 _members: dict[Member, None] = {}
-_left_to_mpi: list[object] = []  # MPI cannot cancel, so a failed call's arrays must stay
 
 
 @atexit.register
@@ -175,3 +210,5 @@ def _close_contexts() -> None:
             member.close(failed)
         except KeyboardInterrupt:
             failed = True
+        except Error as error:
+            sys.excepthook(type(error), error, None)

@@ -17,6 +17,9 @@ class Option(NamedTuple):
     default: str
     help: str
     environment: str
+    type: str
+    choices: tuple[str, ...]
+    per_axis: bool
 
 
 def library_version() -> tuple[int, int, int]:
@@ -24,13 +27,16 @@ def library_version() -> tuple[int, int, int]:
     return number // 10000, number // 100 % 100, number % 100
 
 
+def _option(index: int) -> Option:
+    fields = {name: ask(library.option_info, index, name.encode()) for name in Option._fields}
+    fields["choices"] = tuple(filter(None, fields["choices"].split(",")))
+    fields["per_axis"] = fields["per_axis"] == "1"
+    return Option(**fields)
+
+
 def options() -> dict[str, Option]:
     """Every option, by its key."""
-    rows = (
-        Option(*(ask(library.option_info, index, field.encode()) for field in Option._fields))
-        for index in range(library.option_count())
-    )
-    return {row.key: row for row in rows}
+    return {row.key: row for row in map(_option, range(library.option_count()))}
 
 
 def load_module(name: str) -> None:
@@ -44,7 +50,8 @@ _callbacks: list[object] = []  # all stay, since threads may set them in one ord
 def set_log_callback(callback: Callable[[int, str], object] | None) -> None:
     """Sends what the option `log` asks for to callback(level, message); None undoes that.
 
-    It runs on any thread, and must not call dfft or fork. Levels are dfft.abi's LOG_ constants.
+    It runs on the thread that does the work, and must not call dfft or fork. Levels are dfft.abi's
+    LOG_ constants.
     """
     atexit.unregister(set_log_callback)
     if callback is None:

@@ -1,7 +1,6 @@
 """Arrays in memory that the library allocates."""
 
 from collections.abc import Sequence
-from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
@@ -71,14 +70,26 @@ class Buffer:
 
 class Allocation:
     def __init__(self, member: Member, nbytes: int, memory: str, options: dict[str, Any]):
-        kind, created = choice(memory, "memory", MEMORIES), c_void_p()
-        with member as context, Options(options) as given:
-            size = integer(nbytes, "the size in bytes")
-            check(library.buffer_create(context, kind, size, given, created))
-        Part(self, created.value or 0, "buffer", member)
+        kind, self._nbytes = (
+            choice(memory, "memory", MEMORIES),
+            integer(nbytes, "the size in bytes"),
+        )
+        self._member, created = member, Part(self, "buffer", member).slot
+        with member as context, Options("buffer_create", options) as given:
+            check(library.buffer_create(context, kind, self._nbytes, given, created))
         self._pointer: int = ask(library.buffer_pointer, created) or 0
         self._on_gpu = member.has_gpu and memory in ("device", "managed")
         self._on_host = not self._on_gpu or memory == "managed"
+
+    def clear(self) -> None:
+        """Fills it with zeros, a piece at a time, since a GPU's may exceed the host's memory."""
+        zeros = np.zeros(min(self._nbytes, 16 << 20), np.uint8)
+        with self._member as context:
+            for at in range(0, self._nbytes, max(zeros.size, 1)):
+                size = min(zeros.size, self._nbytes - at)
+                check(
+                    library.copy(context, zeros.ctypes.data, self._pointer + at, size, None, None)
+                )
 
     def array(
         self, type_: str, shape: Shape, strides: Sequence[int] | None = None, offset: int = 0

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import ask, check
+from ._errors import check
+from ._keywords import refuse_unread
 from ._values import int64s, integer, integers, text
+from ._views import unmasked
 from .abi import f64s, library
 
 # The library would take any number or text for these, as an address.
@@ -23,7 +25,7 @@ def stream_address(stream: Any) -> int:
     return 0 if address == 1 else address
 
 
-def _set(handle: int, key: str, value: Any) -> int:
+def _set(handle: c_void_p, key: str, value: Any) -> int:
     name, encoded = f"option {key}", text(key, "an option's key")
     if key in _POINTERS:
         if not isinstance(value, c_void_p):
@@ -31,7 +33,7 @@ def _set(handle: int, key: str, value: Any) -> int:
         return int(library.options_set_pointer(handle, encoded, value))
     if isinstance(value, str | bytes | PathLike):
         return int(library.options_set(handle, encoded, text(value, name)))
-    numbers = np.ravel(value)
+    numbers = np.ravel(unmasked(value, name))
     if numbers.dtype.kind in "biuO" or numbers.size == 0:
         whole = integers(numbers.tolist(), name)
         return int(library.options_set_ints(handle, encoded, int64s(whole), len(whole)))
@@ -42,28 +44,28 @@ def _set(handle: int, key: str, value: Any) -> int:
 
 
 class Options:
-    """Gives the handle within `with`. A value of None leaves its option unset."""
+    """Gives the handle for the call dfft_NAME within `with`. None leaves an option unset."""
 
     __slots__ = ("_handle", "_values")
 
-    def __init__(self, values: Mapping[str, Any]):
+    def __init__(self, name: str, values: Mapping[str, Any]):
+        refuse_unread(name, values)
         self._values = values
-        self._handle: int | None = None
+        self._handle = c_void_p()
 
     def __enter__(self) -> int | None:
         if not self._values:
             return None
-        handle: int = ask(library.options_create)
-        self._handle = handle
         try:
+            check(library.options_create(self._handle))
             for key, value in self._values.items():
                 if value is not None:
-                    check(_set(handle, key, value))
+                    check(_set(self._handle, key, value))
         except BaseException:
             self.__exit__()
             raise
-        return handle
+        return self._handle.value
 
     def __exit__(self, *_: object) -> None:
-        if self._handle is not None:
+        if self._handle:
             library.options_destroy(self._handle)

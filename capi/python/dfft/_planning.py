@@ -9,6 +9,7 @@ from ._call import Call
 from ._handles import Member, Resource
 from ._plans import Plan, Stream
 from ._values import Integers, int32s, int64s, integer, integers, type_code, type_name
+from ._views import unmasked
 from .abi import f64s
 
 
@@ -32,31 +33,25 @@ class Planning(Resource):
         shared = not alone or kind in ("redistribute", "halo")
         return Call(self._handle, self._handle, "plan_" + kind, options, shared=shared)
 
-    def _plan(self, call: Call, *arguments: object) -> Plan:
-        value = call.create(*arguments)
-        flag = np.ravel(call.options.get("in_place", 0))[0]
-        in_place = str(flag).strip() in ("1", "true", "True")
-        return Plan(self._handle, value, in_place, call.shared and self._handle.size > 1)
-
     def plan_fft(self, shape: Integers, dtype: Any, axes: Integers = -1, **options: Any) -> Plan:
         """A real type gives a half spectrum. Axes that are not listed are the batch."""
         with self._planning("fft", options) as call:
-            return self._plan(call, *_array(shape, dtype), *_axes(axes))
+            return Plan(call, *_array(shape, dtype), *_axes(axes))
 
     def plan_dct(self, shape: Integers, dtype: Any, axes: Integers = -1, **options: Any) -> Plan:
         """Cosine transforms of the option `type`."""
         with self._planning("dct", options) as call:
-            return self._plan(call, *_array(shape, dtype), *_axes(axes))
+            return Plan(call, *_array(shape, dtype), *_axes(axes))
 
     def plan_dst(self, shape: Integers, dtype: Any, axes: Integers = -1, **options: Any) -> Plan:
         """Sine transforms of the option `type`."""
         with self._planning("dst", options) as call:
-            return self._plan(call, *_array(shape, dtype), *_axes(axes))
+            return Plan(call, *_array(shape, dtype), *_axes(axes))
 
     def plan_redistribute(self, shape: Integers, dtype: Any, **options: Any) -> Plan:
         """Moves an array from the signal's boxes to the spectrum's."""
         with self._planning("redistribute", options) as call:
-            return self._plan(call, *_array(shape, dtype))
+            return Plan(call, *_array(shape, dtype), writes_all=False)
 
     def plan_halo(self, shape: Integers, dtype: Any, widths: Integers, **options: Any) -> Plan:
         """forward() fills a halo in place. `widths` has one number, or one for each axis."""
@@ -66,27 +61,29 @@ class Planning(Resource):
                 listed *= len(extents)
             if len(listed) != len(extents):
                 raise ValueError(f"widths is {listed}; it needs one for each axis of {extents}")
-            options["in_place"] = True
-            return self._plan(call, *_array(extents, dtype), int64s(listed))
+            if options.get("in_place") is None:
+                options["in_place"] = True
+            return Plan(call, *_array(extents, dtype), int64s(listed), writes_all=False)
 
     def plan_stft(self, shape: Integers, dtype: Any, **options: Any) -> Plan:
         """(..., samples) to (..., bins, frames)."""
         with self._planning("stft", options) as call:
-            return self._plan(call, *_array(shape, dtype))
+            return Plan(call, *_array(shape, dtype))
 
     def plan_welch(self, shape: Integers, dtype: Any, **options: Any) -> Plan:
         """(..., samples) to real (..., bins)."""
         with self._planning("welch", options) as call:
-            return self._plan(call, *_array(shape, dtype))
+            return Plan(call, *_array(shape, dtype))
 
     def plan_bins(
         self, shape: Integers, dtype: Any, frequencies: ArrayLike, **options: Any
     ) -> Plan:
         """(..., samples) to (..., frequencies)."""
         with self._planning("bins", options) as call:
-            chosen = np.ravel(frequencies).astype(np.float64, casting="same_kind")
+            chosen = np.ravel(unmasked(frequencies, "frequencies"))
+            chosen = chosen.astype(np.float64, casting="same_kind")
             listed = chosen.size, chosen.ctypes.data_as(f64s)
-            return self._plan(call, *_array(shape, dtype), *listed)
+            return Plan(call, *_array(shape, dtype), *listed)
 
     def plan_convolve(
         self,
@@ -99,14 +96,14 @@ class Planning(Resource):
         """`taps` has an axis for each of `axes`, which by default are the last ones."""
         with self._planning("convolve", options) as call:
             array = _array(shape, dtype)
-            copy = np.asarray(taps).astype(type_name(dtype), order="C", casting="same_kind")
+            copy = np.asarray(unmasked(taps, "taps"))
+            copy = copy.astype(type_name(dtype), order="C", casting="same_kind")
             count, listed = _axes(range(-copy.ndim, 0) if axes is None else axes)
             if count != copy.ndim:
                 raise ValueError(f"taps has {copy.ndim} axes; it needs one for each of {count}")
-            return self._plan(call, *array, count, listed, int64s([*copy.shape]), copy.ctypes.data)
+            return Plan(call, *array, count, listed, int64s([*copy.shape]), copy.ctypes.data)
 
     def stream(self, dtype: Any, channels: int = 1, **options: Any) -> Stream:
         """An STFT of a signal that arrives in pieces, on this rank alone."""
         with Call(self._handle, self._handle, "stream_create", options, shared=False) as call:
-            type_, count = type_name(dtype), integer(channels, "channels")
-            return Stream(self._handle, call.create(type_code(type_, "dtype"), count), type_, count)
+            return Stream(call, type_name(dtype), integer(channels, "channels"))

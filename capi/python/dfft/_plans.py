@@ -1,7 +1,8 @@
 """Plans, and streams of spectra."""
 
+import os
 import threading
-from ctypes import c_int32, c_int64
+from ctypes import c_int32, c_int64, c_void_p
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,9 @@ from numpy.typing import NDArray
 from . import abi
 from ._call import Call
 from ._errors import check
-from ._handles import Member, Part, Resource
+from ._handles import Part, Resource
 from ._memory import Allocation, bytes_of
-from ._values import TYPE_NAMES, Memory, integer, text
+from ._values import TYPE_NAMES, Memory, integer, text, type_code
 from ._views import Shape, View, packed_strides
 from .abi import library
 
@@ -46,7 +47,7 @@ class Side:
         return tuple(slice(at, at + n) for at, n in zip(self.lower, self.extent, strict=True))
 
 
-def _read_side(plan: int, side: int, name: str) -> Side:
+def _read_side(plan: c_void_p, side: int, name: str) -> Side:
     code, ndim, nbytes = c_int32(), c_int32(), c_int64()
     lists = [(c_int64 * abi.MAX_DIMS)() for _ in range(4)]
     check(library.plan_shape(plan, side, code, ndim, lists[0]))
@@ -68,6 +69,8 @@ def _require(view: View, name: str, side: Side) -> None:
     if view.type != side.type:
         raise TypeError(f"{name} has the type {view.type}; the plan's {side.name} has {side.type}")
     if view.shape != side.extent:
+        if view.size == 0 and 0 in side.extent:
+            return
         raise ValueError(
             f"{name} has the shape {view.shape}; this rank's {side.name} has {side.extent}"
         )
@@ -83,13 +86,17 @@ def _require(view: View, name: str, side: Side) -> None:
 class Plan(Resource):
     """A transform, redistribution or spectral pipeline. A Context's plan_ methods make them."""
 
-    def __init__(self, member: Member, value: int, in_place: bool, shared: bool):
-        self._handle = Part(self, value, "plan", member)
-        self._member = member
-        self._in_place = in_place
-        self._shared = shared  # only the library knows whether a run then waits for others
-        self.signal = _read_side(value, abi.SIGNAL, "signal")
-        self.spectrum = _read_side(value, abi.SPECTRUM, "spectrum")
+    def __init__(self, call: Call, *arguments: object, writes_all: bool = True):
+        self._member = call.member
+        self._handle = Part(self, "plan", call.member)
+        call.create(self._handle, *arguments)
+        flag = np.ravel(call.options.get("in_place", 0))[0]
+        self._in_place = str(flag).strip() in ("1", "true", "True")
+        self._writes_all = writes_all  # the elements of its output
+        # Only the library knows whether a run then waits for others.
+        self._shared = call.shared and call.member.size > 1
+        self.signal = _read_side(self._handle.slot, abi.SIGNAL, "signal")
+        self.spectrum = _read_side(self._handle.slot, abi.SPECTRUM, "spectrum")
 
     def forward(self, signal: Any, out: Any = None, *, wait: bool = True, **options: Any) -> Any:
         """Returns this rank's part of the spectrum: `out`, or a new array beside the input."""
@@ -128,12 +135,15 @@ class Plan(Resource):
         return array
 
     def _allocate(self, sides: list[Side], memory: Memory | None) -> list[Any]:
-        """Arrays for the sides, with one first element."""
+        """Arrays for the sides, with one first element. What a run would not write is zeros."""
         first = sides[0]
+        gets_filled = self._writes_all and len(sides) == 1 and first.packed
         if memory is None and first.type != "bfloat16":
-            if len(sides) == 1 and first.packed:
+            if gets_filled:
                 return [np.empty(first.extent, first.type)]
-            lead, block = max(map(_lead, sides)), np.empty(first.nbytes, np.uint8)
+            if len(sides) == 1 and first.packed:
+                return [np.zeros(first.extent, first.type)]
+            lead, block = max(map(_lead, sides)), np.zeros(first.nbytes, np.uint8)
             steps = [[each * side.dtype.itemsize for each in side.strides] for side in sides]
             return [
                 np.ndarray(side.extent, side.type, block, lead, strides)
@@ -141,10 +151,12 @@ class Plan(Resource):
             ]
         lead = max(map(_lead, sides))
         allocation = Allocation(self._member, first.nbytes, memory or "host", {})
+        if not gets_filled:
+            allocation.clear()
         return [allocation.array(side.type, side.extent, side.strides, lead) for side in sides]
 
     def arrays(self, memory: Memory | None = None) -> tuple[Any, Any]:
-        """An uninitialised signal and spectrum, which share memory if the plan works in place.
+        """A signal to fill and a spectrum, which share memory if the plan works in place.
 
         They are NumPy's, or Buffers if a kind of `memory` is given.
         """
@@ -180,12 +192,14 @@ class Plan(Resource):
 class Stream(Resource):
     """The STFT of a signal that arrives in pieces. Context.stream makes one."""
 
-    def __init__(self, member: Member, value: int, type_: str, channels: int):
-        self._handle = Part(self, value, "stream", member)
-        self._member = member
+    def __init__(self, call: Call, type_: str, channels: int):
+        self._member = call.member
+        self._handle = Part(self, "stream", call.member)
+        call.create(self._handle, type_code(type_, "dtype"), channels)
         self._type = type_
         self._channels = channels
-        self._lock = threading.Lock()  # a result's size holds only until the next push
+        # A result's size holds only until the next push. A forked child needs a lock of its own.
+        self._locks: dict[int, threading.Lock] = {}
 
     def _next(self, count: int, last: bool) -> tuple[str, Shape]:
         code, shape = c_int32(), (c_int64 * 3)()
@@ -215,7 +229,7 @@ class Stream(Resource):
         `last` ends the signal, and the next push starts another.
         """
         with (
-            self._lock,
+            self._locks.setdefault(os.getpid(), threading.Lock()),
             Call(self._member, self._handle, "stream_push", options, wait, shared=False) as call,
         ):
             call.keep.append(self)

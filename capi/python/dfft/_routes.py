@@ -4,26 +4,27 @@ The first call with some arguments and some layout of the input records its step
 replay them without a check. So each step's result must lie in a way that its input's layout fixes.
 """
 
+import functools
 import os
 from collections.abc import Callable, Hashable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import abi
+from . import _library, abi
 from ._context import Context
 from ._dlpack import CUDA
 from ._errors import UnsupportedError, failure
 from ._plans import Plan
-from ._views import AT_START_OF, Shape, is_plain, packed_strides
+from ._views import AT_START_OF, Shape, is_plain, packed_strides, unmasked
 from .abi import library
 
 Array = NDArray[Any]
 Step = Callable[[Array], Array]
 
-# The library's own cache has these limits, and so finds again most of what is dropped here.
-_MOST_ROUTES, _MOST_BYTES = 1024, 256 << 20
+_MOST_ROUTES = 1024
 
 _TAKEN = {np.dtype(code) for code in "fdFD"}
 _contexts: dict[int | None, Context] = {}
@@ -52,8 +53,7 @@ class Route:
     def __init__(self, x: Array, workers: int | None):
         self.x = x
         self.steps: list[Step] = []
-        self.table_bytes = 0.0
-        self._context = _context(workers)
+        self.context = _context(workers)
 
     def then(self, step: Step) -> None:
         self.x = step(self.x)
@@ -101,7 +101,7 @@ class Route:
             options["length"] = lengths
         if whole:
             options["spectrum_strides"] = packed_strides(shape)
-        make = getattr(self._context, "plan_" + kind)
+        make = getattr(self.context, "plan_" + kind)
         plan = make(self.x.shape, self.x.dtype, axes, signal_strides=self._strides(), **options)
         self._execute(
             plan, abi.FORWARD, shape if whole else plan.spectrum.shape, plan.spectrum.dtype
@@ -113,7 +113,7 @@ class Route:
         shape = _replaced(self.x.shape, lengths, axes)
         dtype = self.x.real.dtype if real else self.x.dtype
         options = {"norm": norm, "spectrum_strides": self._strides()}
-        plan = self._context.plan_fft(shape, dtype, axes, **options)
+        plan = self.context.plan_fft(shape, dtype, axes, **options)
         self._execute(plan, abi.INVERSE, shape, dtype)
 
     def _strides(self) -> list[int] | None:
@@ -122,8 +122,7 @@ class Route:
 
     def _execute(self, plan: Plan, direction: int, shape: Shape, dtype: np.dtype[Any]) -> None:
         execute, empty, plain = library.exec, np.empty, is_plain(self.x)
-        with plan._handle as handle:
-            self.table_bytes += plan.query("table_bytes")
+        handle = plan._handle.slot.value
 
         def step(x: Array, _keeps_handle: object = plan) -> Array:
             out = empty(shape, dtype)
@@ -136,17 +135,44 @@ class Route:
 
 
 class _Cache:
+    """It holds only plans that the library's caches hold too, so their limit is its own."""
+
     def __init__(self) -> None:
         self.steps: dict[Hashable, list[Step]] = {}
-        self._bytes = 0.0
+        # By context: the plans that its cache had evicted, and had not taken in, at the last look.
+        self._losses: WeakKeyDictionary[Context, tuple[int, int]] = WeakKeyDictionary()
 
     def keep(self, key: Hashable, route: Route) -> None:
         """It forgets all at once, so that a hit has nothing to note and threads need no lock."""
-        if len(self.steps) >= _MOST_ROUTES or self._bytes + route.table_bytes > _MOST_BYTES:
+        context = route.context
+        misses, entries, evicted = (
+            context.query("plan_cache_" + name) for name in ("misses", "entries", "evictions")
+        )
+        uncached = misses - entries - evicted
+        evicted_before, uncached_before = self._losses.get(context, (0, 0))
+        self._losses[context] = evicted, uncached
+        dropped_others = len(_contexts) > 1 and _drop_other_contexts_if_full(context)
+        if dropped_others or evicted != evicted_before or len(self.steps) >= _MOST_ROUTES:
             self.steps.clear()
-            self._bytes = 0
-        self.steps[key] = route.steps
-        self._bytes += route.table_bytes
+        if uncached == uncached_before:
+            self.steps[key] = route.steps
+
+
+def _drop_other_contexts_if_full(kept: Context) -> bool:
+    """Each value of `workers` has a context, and their caches share one limit."""
+    contexts = {key: each for key, each in _contexts.copy().items() if not each._handle.closed}
+    if sum(each.query("plan_cache_bytes") for each in contexts.values()) <= _cache_limit():
+        return False
+    for workers, context in contexts.items():
+        if context is not kept:
+            _contexts.pop(workers, None)
+    return True
+
+
+@functools.cache
+def _cache_limit() -> int:
+    option = _library.options()["plan_cache_bytes"]
+    return int(os.environ.get(option.environment) or option.default)
 
 
 _cache = _Cache()
@@ -161,7 +187,8 @@ def _as_numpy(x: Any) -> Array:
         raise TypeError("x is on a GPU; transform it with a plan of a Context(devices='cuda')")
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
         return np.from_dlpack(x)
-    return np.asarray(x)
+    # These functions only read, so an array in which nothing is masked is a plain one.
+    return np.asarray(unmasked(x, "x") if np.ma.is_masked(x) else x)
 
 
 def follow(x: Any, workers: int | None, record: Callable[..., None], arguments: Any) -> Array:

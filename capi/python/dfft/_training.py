@@ -22,6 +22,8 @@ def point_to_mask(call: Call, count: int, is_root: bool) -> None:
 class _Round:
     """The arrays that a reducer has been given since its last finish."""
 
+    holds_up_collectives = False
+
     def __init__(self, handle: Part):
         self.handle = handle
         self.keep: list[object] = []
@@ -34,7 +36,9 @@ class _Round:
 
 
 class _ReducerHandle(Part):
-    round: _Round
+    def __init__(self, owner: object, kind: str, member: Member):
+        self.round = _Round(self)
+        super().__init__(owner, kind, member)
 
     def _destroy(self, value: int) -> None:
         try:
@@ -47,11 +51,19 @@ class Reducer(Resource):
     """Allreduces arrays in place as they are added, in the background. See Context.reducer."""
 
     def __init__(self, member: Member, op: str, options: dict[str, Any]):
-        with Call(member, member, "reducer_create", options, shared=False) as call:
-            value = call.create(choice(op, "op", OPS))
-        self._handle: _ReducerHandle = _ReducerHandle(self, value, "reducer", member)
-        self._handle.round = self._round = _Round(self._handle)
         self._member = member
+        self._handle: _ReducerHandle = _ReducerHandle(self, "reducer", member)
+        self._round = self._handle.round
+        with Call(member, member, "reducer_create", options, shared=False) as call:
+            call.create(self._handle, choice(op, "op", OPS))
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Finishes what has been added, unless the block has failed."""
+        try:
+            if kind is None and self._round in self._member.unfinished:
+                self.finish()
+        finally:
+            self.close()
 
     def add(self, array: Any, **options: Any) -> None:
         """Leave the array alone until the finish, which must follow even if this fails."""
@@ -73,10 +85,10 @@ class Broadcaster(Resource):
     """Keeps an array up to date with the root's, by sending changes. See Context.broadcaster."""
 
     def __init__(self, member: Member, array: Any, root: int, options: dict[str, Any]):
+        self._handle = Part(self, "broadcaster", member)
         with Call(member, member, "broadcaster_create", options, shared=False) as call:
             self._elements = call.elements(array, "array", written=True)
-            value = call.create(*self._elements, integer(root, "root", 32))
-        self._handle = Part(self, value, "broadcaster", member)
+            call.create(self._handle, *self._elements, integer(root, "root", 32))
         self._handle.keep.append(call.keep)
         self._member = member
         self._array = array
@@ -102,6 +114,6 @@ class Broadcaster(Resource):
         return int(self._ask(library.broadcaster_version))
 
     def reset(self) -> None:
-        """Says that this rank's array was overwritten, so that the next update sends everything."""
+        """Makes the next update send everything."""
         with self._handle as value:
-            self._member.wait_in(None, library.broadcaster_reset, value)
+            self._member.wait_in(library.broadcaster_reset, value)

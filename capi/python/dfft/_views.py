@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,6 +60,14 @@ def is_plain(array: NDArray[Any]) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def unmasked(array: Any, name: str) -> Any:
+    """Refuses NumPy's masked arrays, whose hidden values would count like any others."""
+    # There are none before numpy.ma is imported, which takes milliseconds.
+    if isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        raise TypeError(f"{name} is a masked array; pass a plain one, such as its filled(0)")
+    return array
 
 
 def view_of_numpy(array: NDArray[Any]) -> View:

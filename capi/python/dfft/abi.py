@@ -121,14 +121,16 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "wait": (ptr,),
     "test": (ptr, i32s),
     "wait_all": (ptrs, i64),
+    "request_detach": (ptr,),
     "request_destroy": (ptr,),
+    "request_cancel": (ptr,),
 }
 
 
 def _result_type(name: str) -> Any:
     if name in ("last_error", "status_name"):
         return text
-    return None if name.endswith("_destroy") else i32
+    return None if name.endswith(("_destroy", "_detach")) else i32
 
 
 def library_path() -> str:

@@ -19,7 +19,9 @@ _FUNCTIONS = {
 
 
 def _differs_from_scipy(x: Any, orthogonalize: Any) -> bool:
-    """SciPy may return another library's array, and ignores orthogonalize for complex input."""
+    """SciPy may return another library's array. It ignores masks, and orthogonalize if complex."""
+    if np.ma.is_masked(x):
+        return True
     if not isinstance(x, np.ndarray) and any(
         hasattr(x, protocol) for protocol in ("__dlpack__", "__cuda_array_interface__")
     ):
