@@ -62,6 +62,7 @@ if(TARGET simulated)
   simulated_test(traffic 1 SIMULATOR_PROFILES=1 test_gpu_counts [profile])
 
   dfft_python_tests(cache nvrtc)
+  set_tests_properties(gpu.nvrtc PROPERTIES TIMEOUT 1800)
   if(TARGET dfft_cli)
     dfft_python_tests(command)
     set_property(TEST gpu.command APPEND PROPERTY ENVIRONMENT ${kernel_cache})

@@ -33,7 +33,9 @@ class Cache(unittest.TestCase):
             "DFFT_TEST_LIBRARY": SIMULATED / "libdfft.so.1",
         }
         command = [sys.executable, "-c", PLAN.format(length=length)]
-        return subprocess.Popen(command, env=environment | changes, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command, env=environment | changes, stdout=subprocess.PIPE, text=True
+        )
 
     def description(self, process):
         text = process.communicate()[0]
@@ -69,7 +71,9 @@ class Cache(unittest.TestCase):
         self.assert_kernel("compiled", HOME="/proc")  # where not even root can write
         self.assertEqual(list(self.home.iterdir()), [])
         self.assert_kernel("compiled", XDG_CACHE_HOME=self.home / "other")
-        self.assert_kernel("from the disk cache", DFFT_KERNEL_CACHE=self.home / "other/dfft/kernels")
+        self.assert_kernel(
+            "from the disk cache", DFFT_KERNEL_CACHE=self.home / "other/dfft/kernels"
+        )
 
     def test_the_oldest_entries_go_and_other_files_stay(self):
         self.folder.mkdir(parents=True)

@@ -21,7 +21,9 @@ class Command(unittest.TestCase):
         output = self.folder / "result.npy"
         command = [BUILD / "bin/dfft", *words, "-o", output]
         environment = os.environ | {"DFFT_LOG": "debug"} | environment
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            command, env=environment, capture_output=True, text=True, check=False
+        )
         self.assertEqual(result.returncode, 0, result.stderr)
         values = np.load(output)
         output.unlink()

@@ -59,14 +59,16 @@ PLANS = {
 
 
 def write_sources(folder, names):
-    from package import dfft  # noqa: PLC0415 (the simulator is not under those who import PLANS)
+    from package import dfft  # those who only import PLANS have no simulator
 
     os.environ["SIMULATOR_SOURCES"] = folder
     context = dfft.Context(devices="cuda", fuse=1, kernel_cache="none")
     for name in names:
         kind, shape, dtype, options = PLANS[name]
         getattr(context, "plan_" + kind)(shape, dtype, **options)
-        for number, path in enumerate(sorted(Path(folder).glob("[0-9]*.cu"), key=lambda p: int(p.stem))):
+        for number, path in enumerate(
+            sorted(Path(folder).glob("[0-9]*.cu"), key=lambda p: int(p.stem))
+        ):
             path.rename(path.with_name(f"{name}.{number}.cu"))
 
 
