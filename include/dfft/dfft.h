@@ -211,8 +211,8 @@ DFFT_API dfft_status dfft_plan_bytes(dfft_plan plan, dfft_side side, int64_t* by
 DFFT_API dfft_status dfft_plan_workspace_bytes(dfft_plan plan, int64_t* bytes);
 /* Numbers by name, for a forward execution on this rank: "exchanges", "messages", "message_seconds"
  * (the cost model's time for them), "sent_bytes", "flops" (5 n log2 n for a complex transform),
- * "shared_bytes" (the tiles that it keeps in shared memory, besides the workspace) and
- * "table_bytes" (what the plan itself holds). A spectral plan has no "flops". */
+ * "shared_bytes" (its tiles in shared memory, besides the workspace), "table_bytes" (what the plan
+ * itself holds) and "launches" (GPU kernels and cuFFT calls). A spectral plan has no "flops". */
 DFFT_API dfft_status dfft_plan_query(dfft_plan plan, const char* key, double* value);
 /* What the plan does, for people to read. The text is valid until this thread calls the function
  * again. */
