@@ -57,10 +57,6 @@ void check_layout_options(Kind kind, const Options& options) {
   if (options.choice<Distribution>(distribution) != Distribution::local) {
     options.refuse_unused({distribution}, name_of(kind));
   }
-  if (options.has(order) && options.choice<Order>(order) == Order::frequency_time) {
-    fail(DFFT_ERROR_ARGUMENT,
-         "option order is frequency_time, but a stream puts time first; leave it out");
-  }
 }
 
 template <class T>

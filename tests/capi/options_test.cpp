@@ -149,7 +149,6 @@ TEST_CASE("an option of a call's own scope is obeyed or refused") {
                                                  {"stream", "signal_strides", "2"},
                                                  {"stream", "pad_to", "9"},
                                                  {"stream", "distribution", "slab"},
-                                                 {"stream", "order", "frequency_time"},
                                                  {"barrier", "algorithm", "ring"},
                                                  {"barrier", "scale", "2"}};
   for (const auto& [call, key, value] : unusable) {

@@ -280,15 +280,14 @@ class Stft(Case):
             sized(8, 8, 8, tail="pad_all"),
         ]
         for preset, framing in itertools.product(PRESETS, framings):
-            options = {"preset": preset, "dynamic_range": 0, **framing}
+            options = {"preset": preset, "order": "frequency_time", "dynamic_range": 0, **framing}
             stream = self.context.stream(np.float32, 2, **options)
             for samples, pieces in [(1, 1), (20, 40), (90, 200), (1000, 9)]:
                 with self.subTest(samples=samples, **options):
                     signal = noise((2, samples))
                     cuts = np.sort(random.integers(0, samples + 1, pieces))
                     result = self.streamed(stream, signal, cuts, blocking=pieces != 9)
-                    planned = self.forward("stft", signal, order="frequency_time", **options)
-                    self.assert_same(result, planned)
+                    self.assert_same(result, self.forward("stft", signal, **options))
 
     def test_a_stream_longer_than_its_buffer(self):
         for channels, dtype, options in [
