@@ -17,7 +17,7 @@ std::string in_terms_of_flags(std::string message) {
     for (const char end : {' ', ',', ';', ':', '\n'}) {
       for (const char* lead : {"the option ", "option ", ""}) {
         if (*lead != 0 || !is_prose)
-          message = replaced(message, concat(lead, option.key, end), flag + end);
+          message = replaced(message, concat(lead, option.key, end), concat(flag, end));
       }
     }
     message = replaced(message, concat(' ', option.key, '='), concat(' ', flag, ' '));
