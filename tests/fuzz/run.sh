@@ -21,6 +21,7 @@ export TMPDIR=$folder/tmp
 # The defaults are slow for inputs that free large buffers.
 export ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=4
 export UBSAN_OPTIONS=print_stacktrace=1
+export LSAN_OPTIONS=suppressions=$project_root/tests/fuzz/leaks.txt
 mkdir -p "$TMPDIR" findings logs
 trap 'rm -rf "$TMPDIR"' EXIT
 known=$(bin/fuzz)

@@ -39,10 +39,10 @@ unit(readers tools/cli input/elements input/npy_header input/radio input/signals
 # Not instrumented.
 unit(library_rest . src/core/dtype src/core/fork src/core/log src/comm/advisor src/comm/algorithms
   src/comm/allreduce_algorithms src/comm/collective src/comm/cost src/comm/schedule
-  src/comm/striped_broadcast capi/guard capi/library)
+  src/comm/striped_broadcast src/runtime/context capi/guard capi/library)
 unit(command_rest tools/cli input/settings support/command support/file)
 target_compile_options(readers PRIVATE -O1)
 target_link_libraries(library_rest PRIVATE spdlog::spdlog_header_only)
-target_compile_definitions(library_rest PRIVATE FMT_HEADER_ONLY)
+target_compile_definitions(library_rest PRIVATE FMT_HEADER_ONLY DFFT_BUILT_ISAS=Isa::portable)
 target_compile_options(library_rest PRIVATE -O0 -g0 -fno-sanitize=all)
 target_compile_options(command_rest PRIVATE -O0 -g0 -fno-sanitize=all)
