@@ -116,7 +116,9 @@ class NcclTransport final : public comm::GpuTransport {
 
   void announce(comm::Notice notice) noexcept override {
     GpuTransport::announce(notice);
-    communicator_->abort({DFFT_ERROR_STATE, "the context was aborted"});
+    communicator_->abort(
+        {DFFT_ERROR_STATE,
+         "the context was aborted, by dfft_abort, dfft_request_cancel or another call's failure"});
   }
 
  private:

@@ -21,6 +21,7 @@ extern "C" int call_function(void (*function)(), int threads, int arrays, char* 
             : reinterpret_cast<int (*)(void*, void*, void*)>(function)(&result, first, second);
     statuses |= status;
   };
-  if (simulator::launch_threads(config, &statuses, 0, thread) != cudaSuccess) return -1;
+  const auto* kernel = reinterpret_cast<const void*>(function);
+  if (simulator::launch_threads(config, &statuses, 0, thread, kernel) != cudaSuccess) return -1;
   return cudaDeviceSynchronize() == cudaSuccess ? statuses : -1;
 }
