@@ -145,6 +145,9 @@ struct StoreFrames {
   double dynamic_range = 0;
   // For a job that has only some frames: their peak goes here for each signal, and none is raised.
   std::optional<Address> peaks = {};
+  // Whether the frames of a bin are adjacent. That selects the CPU's method, and so a frame's bits,
+  // which must not change where a lone frame leaves the strides equal.
+  bool adjacent_frames = false;
 };
 
 // Writes the `hop` samples from each frame's first on: the sum over the frames that cover them of

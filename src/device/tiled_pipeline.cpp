@@ -61,7 +61,7 @@ TileLoop::Shape shape_of(const RowPipeline& pipeline, const Lanes& lanes) {
       shape.wanted_tile = TileLoop::kAcrossUnits + add->overlap;
   } else if (const auto* store = std::get_if<StoreFrames>(&pipeline.store)) {
     // Vectors run across frames if bands are summed, or if frames are adjacent in the result.
-    if (store->bands || (!pipeline.steps.empty() && lie_across(store->to)))
+    if (store->bands || (!pipeline.steps.empty() && store->adjacent_frames))
       shape.granule = std::clamp<Index>(4 * kMiB / shape.unit_bytes, 1, lanes.adjacent_rows);
     if (store->dynamic_range > 0)
       shape.slot_bytes = pipeline.signals * bytes_of(pipeline.job.precision);

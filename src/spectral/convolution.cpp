@@ -104,13 +104,13 @@ struct Blocking {
 };
 
 // For one kernel, blocks are powers of two, and their hops whole memory sectors. On an H200,
-// complex blocks of four times the overlap were fastest, from 2048 points on.
+// complex blocks of four times the overlap were fastest, from 16 KiB on.
 Blocking blocking_for(const Program& program, DType dtype, Index taps, Index results) {
   const Index overlap = round_up(taps - 1, 8);
   const Index longest = program.device().longest_fused_row(dtype, program.fusion());
   if (longest == 0 || longest < std::min(2 * overlap, overlap + results))
     return {block_length(taps, results), taps - 1};
-  const Index best = std::max<Index>(2048, 4 * overlap) * (is_complex(dtype) ? 1 : 2);
+  const Index best = std::max(16 * kKiB / bytes_of(dtype), (is_complex(dtype) ? 4 : 8) * overlap);
   const Index wanted = std::clamp<Index>(overlap + results, 64, best);
   return {std::min(longest, static_cast<Index>(std::bit_ceil<std::uint64_t>(wanted))), overlap};
 }

@@ -212,6 +212,7 @@ Job on_frames(Job job, Range frames) {
 
 StoreFrames store_of(Program& program, const Stft& stft, const Signals& to) {
   StoreFrames store{to, stft.results(), stft.stages.finish, std::nullopt, stft.dynamic_range};
+  store.adjacent_frames = stft.order == Order::frequency_time;
   if (stft.mel) {
     store.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
   }

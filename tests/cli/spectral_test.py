@@ -6,6 +6,7 @@ import librosa
 import numpy as np
 import scipy.signal
 from case import RECORDINGS, CommandCase, dfft_run, noise
+from project import DFFT, run
 from sounds import RATE, read_16_bit_mono, wav_bytes
 
 # Whole; in pieces of time; and with those shared by three ranks.
@@ -122,6 +123,12 @@ class Spectral(CommandCase):
         self.assert_close(self.dfft(*flags, "--full-scale", 32768), expected, float, 1000)
         np.savetxt(self.input, counts, "%d")
         self.assert_refused("integers", "--full-scale", command=flags)
+
+    def test_bands_without_a_bin_draw_a_warning(self):
+        np.save(self.input, noise(8000))
+        words = [DFFT, "features", self.input, "-o", self.output, "--sample-rate", 16000]
+        self.assertIn("13 of 128 mel bands hold no bin", run(*words, "--length", 256).stderr)
+        self.assertEqual(run(*words).stderr, "")
 
     def test_decibels_have_a_floor_only_with_a_preset(self):
         signal = noise(4096, float) * np.logspace(-15, -9, 4096)

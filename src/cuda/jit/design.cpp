@@ -147,7 +147,9 @@ class RowKernel {
                (is_real && data_registers_ < 64)) {
       beside = 8;
     }
-    if (pipeline_.job.precision == DType::float64) beside += 16;
+    if (pipeline_.job.precision == DType::float64) beside += filters() && is_real ? 56 : 16;
+    // The occupancy of sm_90 follows what was timed there. The others keep a margin.
+    if (gpu_.architecture != 90) beside += 8;
     return std::max(data_registers_ + 32, 2 * data_registers_) + beside;
   }
 
@@ -360,6 +362,10 @@ Index longest_row(DType signal, const GpuLimits& gpu) {
   for (Index length = 2;; length *= 2) {
     const std::optional<FftSetting> fft = choose_fft(2 * length, signal, Use::along);
     if (!fft || fft->shared_bytes(exchange_limit(*fft, gpu)) > gpu.block_shared_bytes)
+      return length;
+    // A real filter holds each point and its mirror, and from sm_100 on spills if they fill all.
+    if (gpu.architecture >= 100 && !is_complex(signal) &&
+        2 * fft->registers() >= register_limit(fft->threads()))
       return length;
   }
 }
