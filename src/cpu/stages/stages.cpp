@@ -255,8 +255,15 @@ void run_stage(const AddFrames& add, const Walk<T>& walk) {
       const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
       if (begin == end) continue;
       if (!add.window) {
-        copy_line(walk.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width,
-                  width, out(begin), step, end - begin, width);
+        const T* row =
+            walk.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width;
+        // On Zen 3, memmove takes several times as long if its target lies a few bytes further into
+        // a page than its source, as an array from malloc does beside a tile.
+        if (step == width) {
+          walk.kernels.weigh(row, {}, nullptr, 1, out(begin), (end - begin) * width);
+        } else {
+          copy_line(row, width, out(begin), step, end - begin, width);
+        }
         continue;
       }
       const Index own = std::clamp(segment.size.samples - first, begin, end);
