@@ -188,19 +188,19 @@ std::uintptr_t blocks_started() { return block.number; }
 void run_grid(dim3 grid, dim3 threads, std::size_t shared_bytes,
               const std::function<void()>& body) {
   constexpr std::size_t kGuardBytes = 4096;
-  constexpr unsigned char kFresh = 0xff;
+  constexpr unsigned char kUnwritten = 0xff;
   const std::span guarded(dfft::device::detail::dynamic_memory, shared_bytes + kGuardBytes);
   grid_size = grid;
   block_size = threads;
   block.body = &body;
   block.shared_bytes = shared_bytes;
-  std::ranges::fill(guarded, kFresh);
+  std::ranges::fill(guarded, kUnwritten);
   for (const unsigned number : in_some_order(grid.x)) {
     block_index = {number, 0, 0};
-    std::ranges::fill(dynamic_shared(), kFresh);
+    std::ranges::fill(dynamic_shared(), kUnwritten);
     run_block(threads.x);
   }
-  require(std::ranges::count(guarded.last(kGuardBytes), kFresh) == kGuardBytes,
+  require(std::ranges::count(guarded.last(kGuardBytes), kUnwritten) == kGuardBytes,
           "a kernel writes beyond its shared memory");
 }
 

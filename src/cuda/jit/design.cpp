@@ -90,7 +90,7 @@ class RowKernel {
   }
 
   Design design() && {
-    const std::string too_long =
+    std::string too_long =
         concat("a row of ", std::max(inputs_, outputs_), " does not fit a block");
     if (!choose_threads() || !choose_rows()) return too_long;
     design_.source = source();

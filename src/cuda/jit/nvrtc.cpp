@@ -46,6 +46,7 @@ std::string file_stamp(void* symbol) {
 
 struct Nvrtc::Functions {
   void* library = open_nvrtc();
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name that it declares
 #define DFFT_NVRTC(name) decltype(&::name) name = symbol_in<decltype(&::name)>(library, #name)
   DFFT_NVRTC(nvrtcVersion);
   DFFT_NVRTC(nvrtcGetErrorString);

@@ -56,8 +56,8 @@ RowOrder::RowOrder(const RowPipeline& pipeline)
     std::vector<Loop<2>> loops =
         loops_over<2>(source.batch, {&source.batch_strides, &target.batch_strides});
     if (!loops.empty()) {
-      const Loop<2> innermost = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
-      loops.insert(loops.begin(), innermost);
+      const Loop<2> nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
+      loops.insert(loops.begin(), nearest);
     }
     for (const Loop<2>& loop : std::views::reverse(loops)) {
       add_batch(from, loop.extent, loop.strides[0]);
