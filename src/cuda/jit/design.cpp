@@ -7,11 +7,13 @@
 
 #include "core/text.hpp"
 #include "device/trigonometric_terms.hpp"
+#include "dfft/device/plan.cuh"
 
 namespace dfft::cuda {
 namespace {
 
-constexpr int kMaxBlockThreads = 1024;
+using device::detail::kMostThreads;
+
 // CUDA keeps so much of a multiprocessor's shared memory for each block.
 constexpr int kReservedSharedBytes = 1024;
 
@@ -118,7 +120,7 @@ class RowKernel {
   bool choose_threads() {
     if (!fft_) {
       const Index words = ceil_div(inputs_ * bytes_of(order_.from.dtype), 4);
-      if (words > Index{32} * kMaxBlockThreads) return false;
+      if (words > Index{32} * kMostThreads) return false;
       row_threads_ = std::max(8, static_cast<int>(std::bit_ceil<std::uint64_t>(words) / 32));
       data_registers_ = static_cast<int>(ceil_div(words, row_threads_));
       return true;
@@ -155,7 +157,6 @@ class RowKernel {
 
   // About 128 threads; and across rows, 16 of them or 8 for bands, as far as they fit.
   bool choose_rows() {
-    constexpr int kSectorBytes = 32;
     const auto narrowest = static_cast<int>(
         std::min(order_.load == Access::across ? bytes_of(order_.from.dtype) : kSectorBytes,
                  order_.store == Access::across ? bytes_of(order_.to.dtype) : kSectorBytes));
@@ -165,7 +166,7 @@ class RowKernel {
     }
     for (; rows >= 1; rows /= 2) {
       const int threads = rows * row_threads_;
-      if (threads > kMaxBlockThreads) continue;
+      if (threads > kMostThreads) continue;
       const bool can_halve = rows * narrowest >= 2 * kSectorBytes && rows > 1;
       const int registers = can_halve ? wanted_registers() : least_registers();
       if ((rows > 1 && registers > register_limit(threads)) || !fit_shared_memory(rows)) continue;

@@ -43,7 +43,6 @@ int real_bytes_of(DType dtype) { return static_cast<int>(bytes_of(real_type(dtyp
 // The slots that all passes move, weighed against many registers and rows that leave sectors partly
 // unused.
 int cost_of(const FftSetting& setting, Use use) {
-  constexpr int kSectorBytes = 32;
   const int point_bytes = 2 * real_bytes_of(setting.signal);
   const bool narrow = use == Use::along && setting.threads() * point_bytes < kSectorBytes &&
                       setting.points * point_bytes > kSectorBytes;

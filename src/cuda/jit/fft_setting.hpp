@@ -7,6 +7,9 @@
 
 namespace dfft::cuda {
 
+// The unit in which a GPU moves global memory.
+constexpr int kSectorBytes = 32;
+
 // What a kernel does around the transform, as far as that has changed the fastest setting.
 enum class Use { along, across, overlap_add };
 

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "cuda/jit/fft_setting.hpp"
 #include "device/loops.hpp"
 
 namespace dfft::cuda {
@@ -75,7 +76,6 @@ RowOrder::RowOrder(const RowPipeline& pipeline)
   load = access_of(from, sums ? 0 : from.pitch);
   store = access_of(to, to.pitch);
   // Signals that are interleaved beyond a sector go side by side, unless their frames must.
-  constexpr Index kSectorBytes = 32;
   const bool rows_are_alone = frames != nullptr
                                   ? frames->dynamic_range == 0 && store != Access::across
                                   : hops != nullptr && !hops->window;
