@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "input/signals.hpp"
+#include "input/signal_array.hpp"
 #include "parser.hpp"
 
 namespace dfft::fuzz {
@@ -16,7 +16,7 @@ inline cli::File memory_file(std::string_view bytes) {
 }
 
 // As doubles, which is what a table has; of a narrower type, the bytes.
-inline std::vector<double> read_all(cli::Signals& signals) {
+inline std::vector<double> read_all(cli::SignalArray& signals) {
   const cli::Box all = cli::Box::whole(signals.format.shape);
   std::vector<double> numbers(
       cli::divide_up(all.size() * bytes_of(signals.format.dtype), sizeof(double)));

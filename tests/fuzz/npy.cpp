@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "input/byte_order.hpp"
-#include "input/elements.hpp"
-#include "input/npy_header.hpp"
-#include "input/signals.hpp"
+#include "input/npy.hpp"
+#include "input/sample_encoding.hpp"
+#include "input/signal_array.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
@@ -21,7 +21,7 @@ std::string npy_bytes(std::string_view input) {
 }
 
 // Reads a box that the end of the file chooses, and finds each element in the file's own bytes.
-void check_elements(cli::Signals& array, const cli::NpyHeader& header, std::string_view bytes) {
+void check_elements(cli::SignalArray& array, const cli::NpyHeader& header, std::string_view bytes) {
   const cli::Shape& shape = header.shape;
   cli::Box box;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -30,7 +30,7 @@ void check_elements(cli::Signals& array, const cli::NpyHeader& header, std::stri
     const cli::Index most = std::max<cli::Index>(256 / box.size(), 1);
     box = box.then({first, first + std::clamp<cli::Index>(shape[axis] + 1 - choice / 64, 1, most)});
   }
-  const cli::Elements elements = cli::npy_elements(header.type).value();
+  const cli::SampleEncoding elements = cli::npy_encoding(header.type).value();
   const cli::Index width = cli::bytes_of(elements.dtype);
   std::vector<std::byte> values(box.size() * width, std::byte{1});
   array.read_padded(box, elements.dtype, values.data());
@@ -55,7 +55,7 @@ void check_elements(cli::Signals& array, const cli::NpyHeader& header, std::stri
 bool run_npy(std::string_view input) {
   const std::string bytes = npy_bytes(input);
   const cli::File file = memory_file(bytes);
-  std::unique_ptr<cli::Signals> array;
+  std::unique_ptr<cli::SignalArray> array;
   if (!command_accepts(
           [&] { array = cli::open_signals(file.duplicate(), cli::InputSettings({})); })) {
     return false;
@@ -64,7 +64,7 @@ bool run_npy(std::string_view input) {
   const std::string text = cli::npy_header_text(array->format.dtype, array->format.shape);
   const cli::NpyHeader again = cli::read_npy_header(memory_file(text));
   require(again.shape == header.shape && again.data_offset == std::ssize(text) &&
-              cli::npy_elements(again.type).value().dtype == array->format.dtype,
+              cli::npy_encoding(again.type).value().dtype == array->format.dtype,
           "a header reads back the same");
   check_elements(*array, header, bytes);
   return true;

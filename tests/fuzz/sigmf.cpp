@@ -1,7 +1,7 @@
 // The metadata of a SigMF recording, whose data has 48 bytes.
 #include <cmath>
 
-#include "input/signals.hpp"
+#include "input/signal_array.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
@@ -9,7 +9,7 @@ namespace {
 
 bool run_sigmf(std::string_view input) {
   constexpr cli::Index kDataBytes = 48;
-  std::unique_ptr<cli::Signals> recording;
+  std::unique_ptr<cli::SignalArray> recording;
   if (!command_accepts([&] {
         recording = cli::open_sigmf(memory_file(std::string(kDataBytes, '\1')), memory_file(input),
                                     cli::InputSettings({}));

@@ -6,7 +6,7 @@ namespace dfft::fuzz {
 namespace {
 
 bool run_sound(std::string_view input) {
-  std::unique_ptr<cli::Signals> sound;
+  std::unique_ptr<cli::SignalArray> sound;
   const bool accepted = command_accepts([&] {
     sound = cli::open_sound(memory_file(input));
     if (sound && cli::product(sound->format.shape) < cli::kMiB) read_all(*sound);

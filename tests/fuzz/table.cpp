@@ -1,16 +1,16 @@
 // A table, after a line of flags such as "--time=2 --even" if it starts with one.
 #include <cmath>
 
-#include "input/signals.hpp"
-#include "input/table_rows.hpp"
+#include "input/signal_array.hpp"
+#include "input/table/rows.hpp"
 #include "memory_file.hpp"
 #include "support/text.hpp"
 
 namespace dfft::fuzz {
 namespace {
 
-cli::Arguments read_flags(std::string_view line) {
-  cli::Arguments arguments;
+cli::CommandLine read_flags(std::string_view line) {
+  cli::CommandLine arguments;
   for (const std::string& word : cli::split(cli::printable(line, 200), ' ')) {
     std::string_view value = word;
     const std::string name(take_field(value, '='));
@@ -22,7 +22,7 @@ cli::Arguments read_flags(std::string_view line) {
 bool run_table(std::string_view input) {
   const std::string_view flags = input.starts_with("--") ? take_field(input, '\n') : "";
   const cli::File file = memory_file(input);
-  std::unique_ptr<cli::Signals> table;
+  std::unique_ptr<cli::SignalArray> table;
   if (!cli::is_text(file) || !command_accepts([&] {
         table = cli::open_table(file, cli::InputSettings(read_flags(flags)));
       })) {

@@ -7,19 +7,19 @@ find_library(DFFT_CSV_LIBRARY csv REQUIRED)
 # The readers of files, and what they stand on. tests/fuzz links them too.
 add_library(dfft_cli_input STATIC
   support/command.cpp support/failure.cpp support/file.cpp
-  input/elements.cpp input/npy_header.cpp input/radio.cpp input/resample.cpp input/selection.cpp
-  input/settings.cpp input/signals.cpp input/sound.cpp input/sound_mpeg.cpp input/stored_array.cpp
-  input/table.cpp input/table_block.cpp input/table_cell.cpp input/table_columns.cpp
-  input/table_rows.cpp input/table_time.cpp
+  input/sample_encoding.cpp input/npy.cpp input/radio.cpp input/resample.cpp input/selection.cpp
+  input/settings.cpp input/signal_array.cpp input/sound.cpp input/mpeg.cpp input/file_array.cpp
+  input/table/reader.cpp input/table/data_block.cpp input/table/cell.cpp input/table/columns.cpp
+  input/table/rows.cpp input/table/sample_rate.cpp
 )
 target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries ${DFFT_CSV_LIBRARY})
 target_include_directories(dfft_cli_input PUBLIC .)
 
 add_executable(dfft_cli
-  main.cpp parser.cpp job.cpp tasks.cpp support/ranks.cpp
+  main.cpp parser.cpp input/input_file.cpp commands/batch.cpp support/ranks.cpp
   commands/bench.cpp commands/convolve.cpp commands/demo.cpp commands/fft.cpp commands/info.cpp
-  commands/model.cpp commands/run.cpp commands/stft.cpp commands/sums.cpp commands/tune.cpp
-  out_of_core/long_transform.cpp out_of_core/tiles.cpp out_of_core/transform.cpp
+  commands/model.cpp commands/run.cpp commands/stft.cpp commands/psd_and_bins.cpp commands/tune.cpp
+  out_of_core/four_step.cpp out_of_core/tiles.cpp out_of_core/transform.cpp
   out_of_core/transpose.cpp
   output/drawing.cpp output/output_file.cpp output/plot.cpp output/result.cpp
 )

@@ -65,7 +65,7 @@ std::vector<std::string> take_trailing(const Command& command, std::vector<std::
   return trailing;
 }
 
-void collect(const CLI::App& app, const Command& command, Arguments& arguments) {
+void collect(const CLI::App& app, const Command& command, CommandLine& arguments) {
   for (const Parameter& parameter : command.parameters) {
     if (parameter.kind == Kind::trailing) {
       if (parameter.required && arguments.trailing.empty()) {
@@ -86,7 +86,7 @@ void collect(const CLI::App& app, const Command& command, Arguments& arguments) 
 }  // namespace
 
 // CLI11 knows the units, but takes only whole numbers of them.
-Index size_in_bytes(const Arguments& arguments, const std::string& name, Index usual) {
+Index size_in_bytes(const CommandLine& arguments, const std::string& name, Index usual) {
   constexpr double kLargestBytes = 0x1p40;
   if (!arguments.has(name)) return usual;
   const std::string& text = arguments.text(name);
@@ -116,7 +116,7 @@ std::optional<Invocation> parse(std::span<const Command> commands, std::vector<s
 
   if (words.empty()) fail<UsageError>("name a subcommand");
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
-  Arguments arguments;
+  CommandLine arguments;
   arguments.command = words.front();
   if (command != commands.end()) {
     arguments.trailing = take_trailing(*command, words);

@@ -12,11 +12,11 @@ namespace dfft::cli {
 
 struct Invocation {
   const Command* command;
-  Arguments arguments;
+  CommandLine arguments;
 };
 
 // What flag `name` was given, such as 64K, 1.5G or 512MiB.
-Index size_in_bytes(const Arguments& arguments, const std::string& name, Index usual);
+Index size_in_bytes(const CommandLine& arguments, const std::string& name, Index usual);
 
 // `words` follow the program's name. Returns nothing if they asked for help or the version, which
 // is then printed.

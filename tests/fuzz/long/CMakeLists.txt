@@ -32,9 +32,9 @@ target_compile_options(fuzz PRIVATE -fno-sanitize=undefined)  # compiles sooner
 unit(parsers src core/error core/option_table core/options core/text
   comm/rendezvous comm/topology comm/tuning_file
   runtime/cpu_share runtime/launch runtime/location)
-unit(readers tools/cli input/elements input/npy_header input/radio input/signals input/sound
-  input/sound_mpeg input/stored_array input/table input/table_block input/table_cell
-  input/table_columns input/table_rows input/table_time)
+unit(readers tools/cli input/sample_encoding input/npy input/radio input/signal_array input/sound
+  input/mpeg input/file_array input/table/reader input/table/data_block input/table/cell
+  input/table/columns input/table/rows input/table/sample_rate)
 
 # Not instrumented.
 unit(library_rest . src/core/dtype src/core/fork src/core/log src/comm/advisor src/comm/algorithms

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "commands/commands.hpp"
-#include "commands/sweep.hpp"
+#include "commands/message_sizes.hpp"
 #include "support/ranks.hpp"
 
 namespace dfft::cli {
@@ -22,10 +22,10 @@ struct Call {
 };
 
 // The root is rank 0.
-struct Collective {
+struct BenchedCollective {
   const char* name;
-  bool deals_input;  // that buffer has a part for each rank
-  bool deals_output;
+  bool splits_input;  // that buffer has a part for each rank
+  bool splits_output;
   bool reduces;
   bool only_root_receives;
   dfft_status (*run)(const Call&);
@@ -33,7 +33,7 @@ struct Collective {
   // The share of the bytes that must cross a rank's link, however the collective is done.
   double bus_factor(int size) const {
     const double from_others = (size - 1.0) / size;
-    if (deals_input || deals_output) return from_others;
+    if (splits_input || splits_output) return from_others;
     return reduces && !only_root_receives ? 2 * from_others : 1;
   }
 };
@@ -50,7 +50,7 @@ dfft_status broadcast(const Call& call) {
                         nullptr);
 }
 
-constexpr std::array<Collective, 8> kCollectives = {{
+constexpr std::array<BenchedCollective, 8> kCollectives = {{
     {"allreduce", false, false, true, false, call_with<dfft_allreduce, DFFT_SUM>},
     {"reduce", false, false, true, true, call_with<dfft_reduce, DFFT_SUM, 0>},
     {"reduce_scatter", true, false, true, false, call_with<dfft_reduce_scatter, DFFT_SUM>},
@@ -63,32 +63,34 @@ constexpr std::array<Collective, 8> kCollectives = {{
 
 std::string collective_names() {
   std::string names;
-  for (const Collective& one : kCollectives) names += concat(names.empty() ? "" : ", ", one.name);
+  for (const BenchedCollective& one : kCollectives)
+    names += concat(names.empty() ? "" : ", ", one.name);
   return names;
 }
 
-const Collective& chosen_collective(const Arguments& arguments) {
+const BenchedCollective& chosen_collective(const CommandLine& arguments) {
   if (!arguments.has("collective")) return kCollectives[0];
-  for (const Collective& one : kCollectives) {
+  for (const BenchedCollective& one : kCollectives) {
     if (arguments.text("collective") == one.name) return one;
   }
   fail<UsageError>("the collective is '", arguments.text("collective"), "'; it must be one of ",
                    collective_names());
 }
 
-class Bench {
+class CollectiveTimer {
  public:
-  Bench(const Context& context, const Collective& collective, const Options& options)
+  CollectiveTimer(const Context& context, const BenchedCollective& collective,
+                  const Options& options)
       : context_(context), collective_(collective), options_(options) {}
 
   // Prints a row, and gives the number of wrong elements on all ranks.
   std::int64_t measure(std::int64_t bytes, std::optional<std::int64_t> iterations) {
-    const int parts = collective_.deals_input || collective_.deals_output ? context_.size() : 1;
+    const int parts = collective_.splits_input || collective_.splits_output ? context_.size() : 1;
     count_ = bytes / 4 / parts;
     if (count_ == 0) return 0;
     bytes = count_ * 4 * parts;
-    send_.resize(count_ * (collective_.deals_input ? parts : 1));
-    recv_.resize(count_ * (collective_.deals_output ? parts : 1));
+    send_.resize(count_ * (collective_.splits_input ? parts : 1));
+    recv_.resize(count_ * (collective_.splits_output ? parts : 1));
     const std::int64_t calls =
         iterations.value_or(std::clamp<std::int64_t>((256 << 20) / bytes, 5, 500));
     time_call();
@@ -133,7 +135,7 @@ class Bench {
     std::int64_t wrong = 0;
     for (std::int64_t i = 0; i < std::ssize(recv_); ++i) {
       const std::int64_t index =
-          i % count_ + (collective_.deals_input ? context_.rank() * count_ : 0);
+          i % count_ + (collective_.splits_input ? context_.rank() * count_ : 0);
       const float expected = collective_.reduces
                                  ? value(0, index) * static_cast<float>(context_.size()) + offsets
                                  : value(static_cast<int>(i / count_), index);
@@ -143,7 +145,7 @@ class Bench {
   }
 
   const Context& context_;
-  const Collective& collective_;
+  const BenchedCollective& collective_;
   const Options& options_;
   std::int64_t count_ = 0;
   std::int64_t version_ = 0;
@@ -151,9 +153,9 @@ class Bench {
   std::vector<float> recv_;
 };
 
-int run_bench(const Arguments& arguments) {
-  const Collective& collective = chosen_collective(arguments);
-  const std::vector<std::int64_t> sizes = swept_sizes(arguments, kFactor);
+int run_bench(const CommandLine& arguments) {
+  const BenchedCollective& collective = chosen_collective(arguments);
+  const std::vector<std::int64_t> sizes = message_sizes(arguments, kFactor);
   const auto iterations = arguments.integer("--iterations", 1, 1'000'000'000);
   const Options options = arguments.options();
   const Context context = join_ranks(arguments);
@@ -164,7 +166,7 @@ int run_bench(const Arguments& arguments) {
     std::printf("# %11s %13s %12s %12s %12s %7s\n", "bytes", "count", "time (us)", "algbw (GB/s)",
                 "busbw (GB/s)", "wrong");
   }
-  Bench bench(context, collective, options);
+  CollectiveTimer bench(context, collective, options);
   std::int64_t wrong = 0;
   for (const std::int64_t bytes : sizes) wrong += bench.measure(bytes, iterations);
   if (wrong > 0) fail(wrong, " elements were wrong");
@@ -176,7 +178,7 @@ int run_bench(const Arguments& arguments) {
 Command bench_command() {
   return {.name = "bench",
           .summary = "Measure a collective among the ranks that dfft run or mpirun started",
-          .parameters = with_sweep(
+          .parameters = with_size_parameters(
               {{"collective", concat("One of ", collective_names(), "; by default the first")},
                {"--iterations", "Timed calls for each size (5 to 500)"}},
               kFactor),

@@ -1,5 +1,5 @@
 // The subcommands. main.cpp lists them, and each is defined in the file of its name, except that
-// stft.cpp also has features, and sums.cpp has psd and bins.
+// stft.cpp also has features, and psd_and_bins.cpp has two.
 #pragma once
 
 #include "support/command.hpp"

@@ -1,7 +1,7 @@
 // dfft convolve: a file convolved or correlated with a filter from another.
 #include "commands/commands.hpp"
-#include "input/npy_header.hpp"
-#include "out_of_core/parts.hpp"
+#include "input/npy.hpp"
+#include "out_of_core/piecewise_plan.hpp"
 #include "output/result.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -10,16 +10,16 @@ namespace dfft::cli {
 namespace {
 
 // In the precision of the signal, and complex if either is.
-struct Filter {
+struct FilterTaps {
   Dtype dtype{};
   Shape shape;
   std::vector<std::byte> values;
 };
 
 // Collective.
-Filter read_filter(const Job& job, const std::string& path) {
+FilterTaps read_filter(const InputFile& job, const std::string& path) {
   const InputSettings plain({});  // the flags describe the signal's file
-  Job source = open_job(job.context, plain, path);
+  InputFile source = open_input(job.context, plain, path);
   source.report_notes();
   const std::optional<double> wanted = job.format().sample_rate;
   const std::optional<double> own = source.format().sample_rate;
@@ -36,7 +36,8 @@ Filter read_filter(const Job& job, const std::string& path) {
 
   const SignalFormat& format = source.format();
   const Dtype precision = job.format().dtype;
-  Filter filter{is_complex(format.dtype) ? complex_type(precision) : precision, format.shape, {}};
+  FilterTaps filter{
+      is_complex(format.dtype) ? complex_type(precision) : precision, format.shape, {}};
   const Index count = product(filter.shape);
   job.check_memory("its filter", 32 * static_cast<double>(count * bytes_of(real_type(precision))));
   on_every_rank(job.context, [&] {
@@ -65,18 +66,18 @@ Range kept_of(const std::string& mode, bool correlate, Index samples, Index taps
   return {first, first + samples};
 }
 
-void convolve(Job& job, const Arguments& given) {
-  const Filter filter = read_filter(job, given.text("--filter"));
+void convolve(InputFile& job, const CommandLine& given) {
+  const FilterTaps filter = read_filter(job, given.text("--filter"));
   const Shape& shape = job.format().shape;
   Shape axes;
-  Parts parts{filter.dtype,
-              {},
-              given.with("correlate", given.has("--correlate") ? "1" : "0"),
-              [&](const Shape& part, const Options& options) {
-                return Plan::convolve(job.context, part, {axes.begin(), axes.end()}, filter.shape,
-                                      {filter.values.data(), product(filter.shape), filter.dtype},
-                                      options);
-              }};
+  PiecewisePlan parts{filter.dtype,
+                      {},
+                      given.with("correlate", given.has("--correlate") ? "1" : "0"),
+                      [&](const Shape& part, const Options& options) {
+                        return Plan::convolve(
+                            job.context, part, {axes.begin(), axes.end()}, filter.shape,
+                            {filter.values.data(), product(filter.shape), filter.dtype}, options);
+                      }};
   on_every_rank(job.context, [&] {
     axes = named_axes(given, shape);
     if (shape[axes.back()] == 0) refuse_no_samples(job.name, shape);
@@ -103,25 +104,25 @@ void convolve(Job& job, const Arguments& given) {
   whole.erase(whole.begin() + cut);
   Index cell_bytes = (whole.empty() ? 2 : 8) * bytes_of(filter.dtype);
   for (const Index axis : whole) cell_bytes *= result_shape[axis];
-  const Tiling tiling =
+  const TileGrid tiling =
       tiles_in_time(job, result_shape, axes[cut], whole, cell_bytes, 2 * filter.shape[cut]);
 
   const Index last = axes.back();
   const Index lag = correlate ? kept.begin - (filter.shape.back() - 1) : 0;
-  Axis along = time_axis(last, job.sample_rate_along(last),
-                         job.start_along(last) + static_cast<double>(lag));
+  ResultAxis along = time_axis(last, job.sample_rate_along(last),
+                               job.start_along(last) + static_cast<double>(lag));
   if (correlate) along.name = "lag";
-  Result result(job, {.dtype = filter.dtype,
-                      .shape = result_shape,
-                      .kind = "value",
-                      .scale = scale_of("value"),
-                      .along = along});
+  ResultWriter result(job, {.dtype = filter.dtype,
+                            .shape = result_shape,
+                            .kind = "value",
+                            .scale = scale_of("value"),
+                            .along = along});
   parts.run(job, tiling, result.array(), {});
   result.finish();
 }
 
-int run_convolve(const Arguments& given) {
-  Arguments arguments = given;
+int run_convolve(const CommandLine& given) {
+  CommandLine arguments = given;
   if (!arguments.has("--filter")) {
     if (arguments.several.size() != 2)
       fail<UsageError>("name an input and a filter, or give --filter");
@@ -131,7 +132,8 @@ int run_convolve(const Arguments& given) {
   named_axes(arguments, {});
   if (arguments.has("--center-frequency"))
     fail<UsageError>("--center-frequency does not apply to convolve");
-  return run_jobs(arguments, [&](Job& job) { convolve(job, arguments); }, {.resamples = true});
+  return for_each_input(arguments, [&](InputFile& job) { convolve(job, arguments); },
+                        {.resamples = true});
 }
 
 }  // namespace
@@ -139,7 +141,7 @@ int run_convolve(const Arguments& given) {
 Command convolve_command() {
   return {.name = "convolve",
           .summary = "Convolve or correlate a file with a filter",
-          .parameters = with_job_parameters(
+          .parameters = with_file_parameters(
               {{"--filter", "A file with the filter's taps. By default, the second of two inputs."},
                flag("--correlate", "Correlate: reverse and conjugate the filter."),
                {"--axes",

@@ -7,8 +7,8 @@
 #include <numbers>
 
 #include "commands/commands.hpp"
-#include "input/npy_header.hpp"
-#include "job.hpp"
+#include "input/input_file.hpp"
+#include "input/npy.hpp"
 #include "out_of_core/tiles.hpp"
 #include "support/failure.hpp"
 #include "support/ranks.hpp"
@@ -22,7 +22,7 @@ constexpr Index kDemoTileBytes = 512 * kKiB;  // with its spectrum, it stays in 
 constexpr Index kInterleavedTileBytes = 128 * kMiB;  // each may take a pass over the file
 
 // One second of each of 1000 tones, from 440 Hz in steps of 1 Hz.
-class Tones final : public Signals {
+class Tones final : public SignalArray {
  public:
   Tones() {
     format = {.dtype = Dtype::float32, .shape = {1000, kLength}, .sample_rate = kLength};
@@ -47,7 +47,7 @@ class Tones final : public Signals {
 };
 
 // One rank's findings. All but the time add up across the ranks.
-struct Findings {
+struct DemoReport {
   std::array<Index, kRowsShown> peaks{};
   double signal_energy = 0;
   double error_energy = 0;
@@ -70,20 +70,20 @@ Index peak_of(const Real* spectrum, Index bins) {
 }
 
 template <class Real>
-Findings examine(const Context& context, Signals& signals) {
+DemoReport examine(const Context& context, SignalArray& signals) {
   const SignalFormat& format = signals.format;
   const Index ndim = std::ssize(format.shape);
   const Index row_bytes = format.length() * bytes_of(format.dtype);
-  const Index threads = greatest(context, context.query("threads"));
+  const Index threads = max_over_ranks(context, context.query("threads"));
   const Index tile_bytes = format.interleaved ? kInterleavedTileBytes : kDemoTileBytes * threads;
-  const Tiling tiling(format.shape, fastest_first(ndim, format.interleaved, {ndim - 1}),
-                      tile_bytes / row_bytes, context.size());
+  const TileGrid tiling(format.shape, fastest_first(ndim, format.interleaved, {ndim - 1}),
+                        tile_bytes / row_bytes, context.size());
   const Shape rows = Box::whole(format.shape).without_last().extent;
   const Options options{{"distribution", "local"}};
 
-  Findings findings;
-  std::array<Buffer, 3> buffers;
-  share_out(
+  DemoReport findings;
+  std::array<AlignedBuffer, 3> buffers;
+  distribute_work(
       context, context.size(), tiling.count(), std::max(tile_bytes, row_bytes), [&](Index number) {
         const Box tile = tiling.at(number);
         const Box tile_rows = tile.without_last();
@@ -115,7 +115,7 @@ Findings examine(const Context& context, Signals& signals) {
   return findings;
 }
 
-void combine(const Context& context, Findings& findings) {
+void combine(const Context& context, DemoReport& findings) {
   context.allreduce(findings.peaks, Op::sum);
   context.allreduce({&findings.signal_energy, 1}, Op::sum);
   context.allreduce({&findings.error_energy, 1}, Op::sum);
@@ -131,7 +131,7 @@ std::string describe_peak(Index bin, const SignalFormat& format) {
                 format.sample_rate ? " Hz" : " cycles a sample", " (bin ", bin, ')');
 }
 
-void print(const Context& context, const SignalFormat& format, const Findings& findings) {
+void print(const Context& context, const SignalFormat& format, const DemoReport& findings) {
   const double error =
       findings.error_energy == 0 ? 0 : std::sqrt(findings.error_energy / findings.signal_energy);
   std::cout << "shape " << tuple_text(format.shape) << ", ranks: " << context.size() << ", each on "
@@ -143,19 +143,19 @@ void print(const Context& context, const SignalFormat& format, const Findings& f
             << std::fixed << "forward transform: " << findings.seconds * 1e3 << " ms\n";
 }
 
-int run_demo(const Arguments& arguments) {
+int run_demo(const CommandLine& arguments) {
   const InputSettings settings(arguments);
   if (!arguments.has("input") && !arguments.values.empty())
     fail<UsageError>(arguments.values.begin()->first, " needs a file");
   const Context context = join_ranks(arguments);
-  std::unique_ptr<Signals> signals = std::make_unique<Tones>();
+  std::unique_ptr<SignalArray> signals = std::make_unique<Tones>();
   if (arguments.has("input")) {
-    Job job = open_job(context, settings, arguments.text("input"));
+    InputFile job = open_input(context, settings, arguments.text("input"));
     job.report_notes();
     job.check_has_samples();
     signals = std::move(job.signals);
   }
-  Findings findings = with_real_type(
+  DemoReport findings = with_real_type(
       signals->format.dtype, [&]<class Real>(Real) { return examine<Real>(context, *signals); });
   combine(context, findings);
   report_warnings(context);

@@ -12,12 +12,12 @@ namespace {
 
 constexpr Index kMaxLength = Index{1} << 40;  // the library's
 
-Shape lengths_of(const Arguments& arguments) {
+Shape lengths_of(const CommandLine& arguments) {
   const std::string text = arguments.option("length", "");
   return text.empty() ? Shape{} : integer_list("--length", text, 1, kMaxLength);
 }
 
-void check_usage(const Arguments& arguments) {
+void check_usage(const CommandLine& arguments) {
   lengths_of(arguments);
   named_axes(arguments, {});
   if (!arguments.has("--inverse")) {
@@ -27,7 +27,7 @@ void check_usage(const Arguments& arguments) {
   for (const char* flag : {"--start", "--duration", "--resample", "--center-frequency"}) {
     if (arguments.has(flag)) fail<UsageError>(flag, " is for a signal, not for --inverse");
   }
-  for (const std::string& key : stage_keys()) {
+  for (const std::string& key : spectral_keys()) {
     if (arguments.library_options.contains(key)) {
       fail<UsageError>(flag_for(key), " is for the forward transform, not for --inverse");
     }
@@ -36,7 +36,7 @@ void check_usage(const Arguments& arguments) {
 
 // A half spectrum of m bins is that of 2m - 2 samples if its last bin is real, and else of 2m - 1.
 // A bin within the rounding of the others tells nothing, nor does a spectrum that is all real.
-Index length_of_half_spectrum(Job& job) {
+Index length_of_half_spectrum(InputFile& job) {
   const SignalFormat& format = job.format();
   const Index even = 2 * (format.length() - 1);
   const std::optional<double> rate = format.grid->in_hertz ? job.settings.sample_rate : 1;
@@ -66,7 +66,7 @@ Index length_of_half_spectrum(Job& job) {
 }
 
 // A spectrum in a table shows by its frequencies whether its signal was real, and at what rate.
-Arguments with_what_the_table_says(Job& job, Arguments arguments) {
+CommandLine with_frequency_grid(InputFile& job, CommandLine arguments) {
   const std::optional<FrequencyGrid> grid = job.format().grid;
   if (!grid) return arguments;
   if (grid->two_sided && arguments.has("--real")) {
@@ -85,13 +85,13 @@ Arguments with_what_the_table_says(Job& job, Arguments arguments) {
   return arguments;
 }
 
-Transform read_transform(const Job& job, const Arguments& arguments) {
+FftRequest read_transform(const InputFile& job, const CommandLine& arguments) {
   const SignalFormat& format = job.format();
-  Transform transform{format.dtype,
-                      Direction::forward,
-                      named_axes(arguments, format.shape),
-                      lengths_of(arguments),
-                      {}};
+  FftRequest transform{format.dtype,
+                       Direction::forward,
+                       named_axes(arguments, format.shape),
+                       lengths_of(arguments),
+                       {}};
   transform.arguments = arguments.at_rate(job.sample_rate_along(transform.axes.back()));
   if (arguments.has("--inverse")) {
     transform.direction = Direction::inverse;
@@ -112,7 +112,7 @@ Transform read_transform(const Job& job, const Arguments& arguments) {
   return transform;
 }
 
-ResultFormat result_format(const Job& job, const Transform& transform) {
+ResultFormat result_format(const InputFile& job, const FftRequest& transform) {
   const Index axis = transform.axes.back();
   const Index length = transform.lengths.back();
   const std::optional<double> rate = job.sample_rate_along(axis);
@@ -125,8 +125,9 @@ ResultFormat result_format(const Job& job, const Transform& transform) {
       transform.inverse() ? "value" : transform.arguments.option("output", "complex");
   const double center =
       axis + 1 == std::ssize(job.format().shape) ? job.format().center_frequency : 0;
-  Axis along = transform.inverse() ? time_axis(axis, rate)
-                                   : frequency_axis(axis, rate.has_value(), center, frequency);
+  ResultAxis along = transform.inverse()
+                         ? time_axis(axis, rate)
+                         : frequency_axis(axis, rate.has_value(), center, frequency);
   if (transform.axes.size() > 1) along.name.insert(0, concat("axis ", axis, ' '));
   return {.dtype = transform.out_dtype(),
           .shape = transform.out_shape(job.format().shape),
@@ -135,14 +136,13 @@ ResultFormat result_format(const Job& job, const Transform& transform) {
           .along = along};
 }
 
-int run_fft(const Arguments& arguments) {
+int run_fft(const CommandLine& arguments) {
   check_usage(arguments);
-  return run_jobs(arguments, [&](Job& job) {
-    std::optional<Transform> transform;
-    on_every_rank(job.context, [&] {
-      transform = read_transform(job, with_what_the_table_says(job, arguments));
-    });
-    Result result(job, result_format(job, *transform));
+  return for_each_input(arguments, [&](InputFile& job) {
+    std::optional<FftRequest> transform;
+    on_every_rank(job.context,
+                  [&] { transform = read_transform(job, with_frequency_grid(job, arguments)); });
+    ResultWriter result(job, result_format(job, *transform));
     run_transform(job, *transform, *job.signals, result.array(), job.context.size());
     result.finish();
   });
@@ -151,14 +151,14 @@ int run_fft(const Arguments& arguments) {
 }  // namespace
 
 Command fft_command() {
-  std::vector<std::string> keys = stage_keys();
+  std::vector<std::string> keys = spectral_keys();
   keys.insert(keys.begin(), {"length", "norm"});
   return {
       .name = "fft",
       .summary =
           "Transform a file along its last axis or any others; real input gives the "
           "half spectrum",
-      .parameters = with_job_parameters(
+      .parameters = with_file_parameters(
           {{"--axes", "The axes to transform, with commas between, or all. By default, the last."},
            flag("--inverse", "Go from a spectrum back to its signal."),
            flag("--real",

@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "commands/commands.hpp"
-#include "input/npy_header.hpp"
-#include "job.hpp"
+#include "input/input_file.hpp"
+#include "input/npy.hpp"
 #include "support/failure.hpp"
 #include "support/ranks.hpp"
 #include "support/text.hpp"
@@ -59,14 +59,14 @@ void print_file_as_json(const std::string& name, const SignalFormat& format) {
   json_t* const shape = json_array();
   for (const Index extent : format.shape) json_array_append_new(shape, json_integer(extent));
   const std::optional<double> rate = format.sample_rate;
-  const Owner<json_t*, json_decref> root(json_pack(
+  const UniqueHandle<json_t*, json_decref> root(json_pack(
       "{s:s, s:s, s:o, s:s, s:b, s:o, s:o?, s:s?, s:f, s:o, s:o}", "file",
       printable(name, 4096).c_str(), "format", format.description.c_str(), "shape", shape, "dtype",
       type_name(format.dtype).c_str(), "integers", format.integers, "names", texts(format.names),
       "sample_rate", rate ? json_real(*rate) : nullptr, "sample_rate_source",
       rate ? format.rate_source.c_str() : nullptr, "center_frequency", format.center_frequency,
       "skipped", texts(format.skipped), "notes", texts(format.notes)));
-  const Owner<char*, free> text(json_dumps(root.get(), JSON_INDENT(2)));
+  const UniqueHandle<char*, free> text(json_dumps(root.get(), JSON_INDENT(2)));
   if (!text) throw std::bad_alloc();
   std::cout << text.get() << '\n';
 }
@@ -82,7 +82,7 @@ void print_option_table() {
   }
 }
 
-int run_info(const Arguments& arguments) {
+int run_info(const CommandLine& arguments) {
   const InputSettings settings(arguments);
   for (const auto& [name, value] : arguments.values) {
     if (name != "input" && arguments.has("input") == (name == "--options")) {
@@ -91,7 +91,7 @@ int run_info(const Arguments& arguments) {
   }
   const Context context = join_ranks(arguments);
   if (arguments.has("input")) {
-    const Job job = open_job(context, settings, arguments.text("input"));
+    const InputFile job = open_input(context, settings, arguments.text("input"));
     if (context.rank() == 0)
       (arguments.has("--json") ? print_file_as_json : print_file)(job.name, job.format());
     return 0;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "commands/commands.hpp"
-#include "commands/sweep.hpp"
+#include "commands/message_sizes.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr int kMostModelledRanks = 4096;
 constexpr int kModelFactor = 8;
 
-Context imagine(const Arguments& arguments, Index rank) {
+Context dry_run_context(const CommandLine& arguments, Index rank) {
   return Context(arguments.options({{"rendezvous", "dry_run"},
                                     {"rank", concat(rank)},
                                     {"size", arguments.text("--ranks")},
@@ -33,13 +33,13 @@ void print_heading(const Context& context, const std::string& subject) {
   std::printf("# %s\n", facts.c_str());
 }
 
-Prediction predict(const Context& context, const Arguments& arguments, Index bytes) {
+Prediction predict(const Context& context, const CommandLine& arguments, Index bytes) {
   return context.predict(arguments.text("what"), (bytes + 3) / 4, Dtype::float32,
                          arguments.options());
 }
 
 // Those that the collective takes with these options, unless the user has named one.
-std::vector<std::string> algorithms_to_show(const Context& context, const Arguments& arguments) {
+std::vector<std::string> algorithms_to_show(const Context& context, const CommandLine& arguments) {
   std::vector<std::string> names;
   if (arguments.library_options.contains("algorithm")) return names;
   const std::vector<OptionInfo> table = option_table();
@@ -55,9 +55,9 @@ std::vector<std::string> algorithms_to_show(const Context& context, const Argume
   return names;
 }
 
-void model_collective(const Arguments& arguments) {
-  const std::vector<Index> sizes = swept_sizes(arguments, kModelFactor);
-  const Context context = imagine(arguments, 0);
+void model_collective(const CommandLine& arguments) {
+  const std::vector<Index> sizes = message_sizes(arguments, kModelFactor);
+  const Context context = dry_run_context(arguments, 0);
   try {
     predict(context, arguments, 0);
   } catch (const Error& error) {
@@ -81,7 +81,7 @@ void model_collective(const Arguments& arguments) {
   std::printf("\n");
 }
 
-Dtype chosen_dtype(const Arguments& arguments) {
+Dtype chosen_dtype(const CommandLine& arguments) {
   if (!arguments.has("--dtype")) return Dtype::complex128;
   for (const Dtype dtype : {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
     if (arguments.text("--dtype") == type_name(dtype)) return dtype;
@@ -91,7 +91,7 @@ Dtype chosen_dtype(const Arguments& arguments) {
 }
 
 // The first rank holds the most, and the last may have the farthest peers.
-void model_transform(const Arguments& arguments, Index ranks) {
+void model_transform(const CommandLine& arguments, Index ranks) {
   if (!arguments.has("--shape")) fail<UsageError>("dfft model fft needs --shape");
   const Shape shape = integer_list("--shape", arguments.text("--shape"), 1, Index{1} << 60);
   const Dtype dtype = chosen_dtype(arguments);
@@ -101,7 +101,7 @@ void model_transform(const Arguments& arguments, Index ranks) {
   std::map<std::string, double> most = {
       {"exchanges", 0}, {"messages", 0}, {"sent_bytes", 0}, {"flops", 0}, {"message_seconds", 0}};
   for (const Index rank : {ranks - 1, Index{0}}) {
-    const Context context = imagine(arguments, rank);
+    const Context context = dry_run_context(arguments, rank);
     const Plan plan = Plan::fft(context, dtype, shape, axes, arguments.options());
     for (auto& [key, greatest] : most) greatest = std::max(greatest, plan.query(key));
     if (rank != 0) continue;
@@ -119,7 +119,7 @@ void model_transform(const Arguments& arguments, Index ranks) {
               1e3 * (most["message_seconds"] + arithmetic));
 }
 
-int run_model(const Arguments& arguments) {
+int run_model(const CommandLine& arguments) {
   const Index ranks = *arguments.integer("--ranks", 1, kMostModelledRanks);
   if (arguments.text("what") == "fft") {
     model_transform(arguments, ranks);
@@ -135,7 +135,7 @@ Command model_command() {
   return {
       .name = "model",
       .summary = "Predict the time of a collective or a transform on a described cluster",
-      .parameters = with_sweep(
+      .parameters = with_size_parameters(
           {{.name = "what",
             .help = "fft, or a collective such as allreduce, broadcast or alltoall",
             .required = true},

@@ -156,7 +156,7 @@ class RankProcesses {
   Clock::time_point failed_at_;
 };
 
-int run_ranks(const Arguments& arguments) {
+int run_ranks(const CommandLine& arguments) {
   const std::int64_t size = *arguments.integer("--ranks", 1, kMaxRanks);
   if (arguments.trailing.empty()) fail<UsageError>("name the program to run, after --");
   const PrivateFolder folder;

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "commands/commands.hpp"
-#include "input/npy_header.hpp"
-#include "out_of_core/parts.hpp"
+#include "input/npy.hpp"
+#include "out_of_core/piecewise_plan.hpp"
 #include "output/result.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
@@ -15,22 +15,24 @@ namespace {
 constexpr Index kProbeSamples = Index{1} << 24;  // longer than any preset's frame
 constexpr Index kWhisperSamples = 30 * 16000;
 
-Plan plan_stft(const Job& job, const Shape& shape, const Options& options) {
+Plan plan_stft(const InputFile& job, const Shape& shape, const Options& options) {
   return Plan::stft(job.context, job.format().dtype, shape, options);
 }
 
-Plan plan_whole(const Job& job, const Shape& shape, const Arguments& arguments) {
+Plan plan_whole(const InputFile& job, const Shape& shape, const CommandLine& arguments) {
   return plan_stft(job, shape, arguments.options({{"distribution", "local"}}));
 }
 
-bool is_whisper(const Arguments& arguments) { return arguments.option("preset", "") == "whisper"; }
+bool is_whisper(const CommandLine& arguments) {
+  return arguments.option("preset", "") == "whisper";
+}
 
-bool has_bands(const Arguments& arguments) {
+bool has_bands(const CommandLine& arguments) {
   return arguments.option("output", "").ends_with("mel") || arguments.option("mels", "0") != "0";
 }
 
 // Bands lie at frequencies in Hz, and a model knows the levels of samples within ±1.
-void check_rate_and_scale(Job& job, const Arguments& arguments) {
+void check_rate_and_scale(InputFile& job, const CommandLine& arguments) {
   const SignalFormat& format = job.format();
   if (!format.sample_rate &&
       (has_bands(arguments) || is_whisper(arguments) || job.settings.resample)) {
@@ -62,8 +64,8 @@ void check_rate_and_scale(Job& job, const Arguments& arguments) {
 
 // The library's preset is librosa unless one is named, but its floor and range are not the
 // command's.
-Arguments with_defaults(const Job& job, const Arguments& given) {
-  Arguments arguments = given.at_rate(job.format().sample_rate.value_or(1));
+CommandLine with_defaults(const InputFile& job, const CommandLine& given) {
+  CommandLine arguments = given.at_rate(job.format().sample_rate.value_or(1));
   auto& options = arguments.library_options;
   if (is_whisper(given)) options.emplace("pad_to", concat(kWhisperSamples));
   if (!options.contains("preset") && is_one_of(options["output"], {"db", "log_mel"})) {
@@ -75,14 +77,14 @@ Arguments with_defaults(const Job& job, const Arguments& given) {
   return arguments;
 }
 
-Scale scale_of_features(const std::string& kind, const std::string& preset) {
+PlotScale scale_of_features(const std::string& kind, const std::string& preset) {
   if (kind == "mel") return scale_of(preset == "tensorflow" ? "magnitude" : "power");
   if (kind != "log_mel") return scale_of(kind);
   if (preset != "whisper") return scale_of(preset == "tensorflow" ? "log" : "db");
   return {.label = "power (dB)", .factor = 40, .offset = -40};  // from (log10 power + 4) / 4
 }
 
-ResultFormat result_format(const Job& job, const Arguments& arguments, const Plan& whole) {
+ResultFormat result_format(const InputFile& job, const CommandLine& arguments, const Plan& whole) {
   const Shape shape = whole.spectrum().extent;
   const Index last = std::ssize(shape) - 1;
   const char* const usual =
@@ -115,8 +117,8 @@ ResultFormat result_format(const Job& job, const Arguments& arguments, const Pla
 
 // A part cannot know its signal's peak, so values are raised to `range` below it in a second pass.
 template <class Real>
-void run_and_clamp(const Job& job, const Parts& parts, const Tiling& tiling, StoredArray& out,
-                   double range) {
+void run_and_clamp(const InputFile& job, const PiecewisePlan& parts, const TileGrid& tiling,
+                   FileArray& out, double range) {
   const Shape rows(out.format.shape.begin(), out.format.shape.end() - 2);
   std::vector<double> peaks(product(rows), -INFINITY);
   const auto for_each_value = [&](const Box& tile, std::byte* values, const auto& visit) {
@@ -134,9 +136,9 @@ void run_and_clamp(const Job& job, const Parts& parts, const Tiling& tiling, Sto
   });
   job.context.allreduce(peaks, Op::max);
 
-  Buffer buffer;
+  AlignedBuffer buffer;
   const Index bytes = product(tiling.extent()) * Index{sizeof(Real)};
-  share_out(job.context, job.context.size(), tiling.count(), bytes, [&](Index number) {
+  distribute_work(job.context, job.context.size(), tiling.count(), bytes, [&](Index number) {
     const Box tile = tiling.at(number);
     std::byte* const values = buffer.at_least(bytes);
     out.read(tile, values);
@@ -147,11 +149,11 @@ void run_and_clamp(const Job& job, const Parts& parts, const Tiling& tiling, Sto
   });
 }
 
-void analyse(Job& job, const Arguments& given) {
+void analyse(InputFile& job, const CommandLine& given) {
   job.check_has_samples();
   check_frame_fits(job, given);
   on_every_rank(job.context, [&] { check_rate_and_scale(job, given); });
-  const Arguments arguments = with_defaults(job, given);
+  const CommandLine arguments = with_defaults(job, given);
   const Shape& shape = job.format().shape;
   std::optional<Plan> whole;
   std::optional<ResultFormat> format;
@@ -165,12 +167,12 @@ void analyse(Job& job, const Arguments& given) {
   const auto hop = static_cast<Index>(whole->query("hop"));
   const Index frame_bytes =
       hop * bytes_of(job.format().dtype) + format->shape[bins] * bytes_of(format->dtype);
-  const Tiling tiling = tiles_in_time(job, format->shape, time, {bins}, frame_bytes, 1);
-  Parts parts{
+  const TileGrid tiling = tiles_in_time(job, format->shape, time, {bins}, frame_bytes, 1);
+  PiecewisePlan parts{
       job.format().dtype, fastest_first(std::ssize(shape) - 1, false, {}), arguments,
       [&](const Shape& part, const Options& options) { return plan_stft(job, part, options); }};
 
-  Result result(job, *format);
+  ResultWriter result(job, *format);
   const double range = whole->query("dynamic_range");
   whole.reset();
   if (range > 0 && tiling.extent()[time] < format->shape[time]) {
@@ -185,7 +187,7 @@ void analyse(Job& job, const Arguments& given) {
 }
 
 std::vector<std::string> framing_keys() {
-  std::vector<std::string> keys = stage_keys();
+  std::vector<std::string> keys = spectral_keys();
   keys.insert(keys.begin(), {"preset", "window_length", "hop", "length", "norm", "center",
                              "padding", "tail", "window_position", "order", "pad_to"});
   keys.insert(keys.end(), {"dynamic_range", "log_offset", "mels", "mel_min", "mel_max", "mel_scale",
@@ -193,21 +195,21 @@ std::vector<std::string> framing_keys() {
   return with_context_keys(keys);
 }
 
-int run_frames(Arguments arguments, const char* usual_kind) {
+int run_frames(CommandLine arguments, const char* usual_kind) {
   arguments.library_options.emplace("output", usual_kind);
   const bool keeps_channels = arguments.has("--keep-channels");
   if (keeps_channels && arguments.has("--mono"))
     fail<UsageError>("--keep-channels and --mono exclude each other");
   const bool converts =
       arguments.has("--resample") || arguments.has("--sample-rate") || is_whisper(arguments);
-  return run_jobs(arguments, [&](Job& job) { analyse(job, arguments); },
-                  {.one_rate = has_bands(arguments) && !converts,
-                   .mono_sound = is_whisper(arguments) && !keeps_channels,
-                   .resamples = arguments.option("preset", "") != "scipy"});
+  return for_each_input(arguments, [&](InputFile& job) { analyse(job, arguments); },
+                        {.one_rate = has_bands(arguments) && !converts,
+                         .mono_sound = is_whisper(arguments) && !keeps_channels,
+                         .resamples = arguments.option("preset", "") != "scipy"});
 }
 
 std::vector<Parameter> framing_parameters() {
-  return with_job_parameters(
+  return with_file_parameters(
       {flag("--keep-channels", "With --preset whisper, do not mix a sound's channels.")});
 }
 
@@ -218,7 +220,7 @@ Command stft_command() {
           .summary = "Write the spectra of a signal's frames, as (frequency, time)",
           .parameters = framing_parameters(),
           .option_keys = framing_keys(),
-          .run = [](const Arguments& arguments) { return run_frames(arguments, "complex"); }};
+          .run = [](const CommandLine& arguments) { return run_frames(arguments, "complex"); }};
 }
 
 Command features_command() {
@@ -226,7 +228,7 @@ Command features_command() {
           .summary = "Write log-mel features, as librosa, Whisper, torchaudio or TensorFlow does",
           .parameters = framing_parameters(),
           .option_keys = framing_keys(),
-          .run = [](const Arguments& arguments) { return run_frames(arguments, "log_mel"); }};
+          .run = [](const CommandLine& arguments) { return run_frames(arguments, "log_mel"); }};
 }
 
 }  // namespace dfft::cli

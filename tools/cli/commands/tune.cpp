@@ -8,7 +8,7 @@
 namespace dfft::cli {
 namespace {
 
-int run_tune(const Arguments& arguments) {
+int run_tune(const CommandLine& arguments) {
   const std::int64_t largest = size_in_bytes(arguments, "--max-bytes", 64 << 20);
   // An earlier file, which may be the very one to replace, must not stand in the way.
   unsetenv("DFFT_TUNING_FILE");

@@ -1,7 +1,7 @@
 // A radio's samples without a header: raw IQ, and SigMF, which describes them in a file of JSON.
 #include <jansson.h>
 
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -12,9 +12,9 @@ constexpr Index kMaxMetadataBytes = 64 * kMiB;
 constexpr Index kMaxChannels = 65536;
 
 // `bytes` are those of the file that hold samples.
-std::unique_ptr<Signals> open_samples(File file, Range bytes, const std::string& type,
-                                      Index channels, const InputSettings& settings) {
-  const std::optional<Elements> elements = radio_elements(type, settings.iq_zero);
+std::unique_ptr<SignalArray> open_samples(File file, Range bytes, const std::string& type,
+                                          Index channels, const InputSettings& settings) {
+  const std::optional<SampleEncoding> elements = sigmf_encoding(type, settings.iq_zero);
   if (!elements)
     fail(file.name(), " has the datatype '", printable(type), "', which SigMF does not define");
   const Index frame_bytes = channels * elements->stored_bytes;
@@ -23,8 +23,8 @@ std::unique_ptr<Signals> open_samples(File file, Range bytes, const std::string&
          " bytes are not whole samples of ", frame_bytes);
   }
   auto array =
-      std::make_unique<StoredArray>(std::move(file), bytes.begin, *elements,
-                                    shape_of_channels(channels, bytes.size() / frame_bytes), true);
+      std::make_unique<FileArray>(std::move(file), bytes.begin, *elements,
+                                  shape_of_channels(channels, bytes.size() / frame_bytes), true);
   array->format.kind = FileKind::radio;
   array->format.description = "raw IQ of " + type;
   return array;
@@ -39,20 +39,20 @@ std::string iq_type(std::string_view name) {
   return name == "cu8" ? "cu8" : "";
 }
 
-std::unique_ptr<Signals> open_iq(File file, const std::string& type,
-                                 const InputSettings& settings) {
+std::unique_ptr<SignalArray> open_iq(File file, const std::string& type,
+                                     const InputSettings& settings) {
   const Range all{0, file.size()};
   return open_samples(std::move(file), all, type, 1, settings);
 }
 
-std::unique_ptr<Signals> open_sigmf(File data, const File& metadata,
-                                    const InputSettings& settings) {
+std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
+                                        const InputSettings& settings) {
   const std::string& name = metadata.name();
   if (metadata.size() > kMaxMetadataBytes)
     fail(name, " is longer than the limit of ", kMaxMetadataBytes / kMiB, " MiB");
   const std::string text = replaced(metadata.read_text(0, metadata.size()), "\ufeff", "");
   json_error_t error{};
-  const Owner<json_t*, json_decref> root(json_loadb(text.data(), text.size(), 0, &error));
+  const UniqueHandle<json_t*, json_decref> root(json_loadb(text.data(), text.size(), 0, &error));
   const auto require = [&](bool holds, const char* cause) {
     if (!holds) fail(name, " is not valid SigMF: ", printable(cause, 200));
   };
@@ -95,7 +95,8 @@ std::unique_ptr<Signals> open_sigmf(File data, const File& metadata,
     bytes.begin += header;
     center = frequency;
   }
-  std::unique_ptr<Signals> signals = open_samples(std::move(data), bytes, type, channels, settings);
+  std::unique_ptr<SignalArray> signals =
+      open_samples(std::move(data), bytes, type, channels, settings);
   SignalFormat& format = signals->format;
   if (last_start > offset && last_start - offset >= format.length()) {
     fail(name, " has a capture from sample ", last_start, ", but its data is truncated at ",

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -18,21 +18,21 @@ void check_soxr(soxr_error_t error) {
 }
 
 // The parts of a complex signal are two channels.
-Owner<soxr_t, soxr_delete> make_resampler(Dtype dtype, double from, double to) {
+UniqueHandle<soxr_t, soxr_delete> make_resampler(Dtype dtype, double from, double to) {
   const soxr_datatype_t type = real_type(dtype) == Dtype::float32 ? SOXR_FLOAT32_I : SOXR_FLOAT64_I;
   const soxr_io_spec_t types = soxr_io_spec(type, type);
   const soxr_quality_spec_t quality =
       soxr_quality_spec(SOXR_HQ, type == SOXR_FLOAT64_I ? SOXR_DOUBLE_PRECISION : 0);
   const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
   soxr_error_t error = nullptr;
-  Owner<soxr_t, soxr_delete> resampler(
+  UniqueHandle<soxr_t, soxr_delete> resampler(
       soxr_create(from, to, is_complex(dtype) ? 2 : 1, &error, &types, &quality, &one_thread));
   check_soxr(error);
   return resampler;
 }
 
 // Zeros follow the signal until `length` samples are made.
-void resample_row(Signals& signals, const Box& row, Index length, const StoredArray& result) {
+void resample_row(SignalArray& signals, const Box& row, Index length, const FileArray& result) {
   const Dtype dtype = signals.format.dtype;
   const auto resampler =
       make_resampler(dtype, *signals.format.sample_rate, *result.format.sample_rate);
@@ -54,7 +54,7 @@ void resample_row(Signals& signals, const Box& row, Index length, const StoredAr
 
 }  // namespace
 
-std::unique_ptr<Signals> resampled(Signals& signals, double sample_rate) {
+std::unique_ptr<SignalArray> resampled(SignalArray& signals, double sample_rate) {
   const double ratio = sample_rate / *signals.format.sample_rate;
   if (ratio > kMaxRatio || ratio < 1 / kMaxRatio) {
     fail("cannot resample from ", *signals.format.sample_rate, " Hz to ", sample_rate,
@@ -67,7 +67,7 @@ std::unique_ptr<Signals> resampled(Signals& signals, double sample_rate) {
   format.rate_source = concat("--resample, from ", shortest(*format.sample_rate), " Hz");
   format.sample_rate = sample_rate;
   format.interleaved = false;
-  auto result = std::make_unique<StoredArray>(File::scratch(), 0, format.dtype, format.shape);
+  auto result = std::make_unique<FileArray>(File::scratch(), 0, format.dtype, format.shape);
   result->format = format;
   result->file().resize(product(format.shape) * bytes_of(format.dtype));
 

@@ -1,8 +1,8 @@
 // Views of an input: a stretch of its time, and sums of its rows.
 #include <cmath>
 
-#include "input/npy_header.hpp"
-#include "input/signals.hpp"
+#include "input/npy.hpp"
+#include "input/signal_array.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -10,9 +10,9 @@ namespace {
 
 constexpr Index kMixedSamples = 64 * kKiB;
 
-class Excerpt final : public Signals {
+class Excerpt final : public SignalArray {
  public:
-  Excerpt(std::unique_ptr<Signals> source, Range samples, double full_scale)
+  Excerpt(std::unique_ptr<SignalArray> source, Range samples, double full_scale)
       : source_(std::move(source)), first_(samples.begin), full_scale_(full_scale) {
     format = source_->format;
     format.shape.back() = samples.size();
@@ -30,15 +30,15 @@ class Excerpt final : public Signals {
   }
 
  private:
-  std::unique_ptr<Signals> source_;
+  std::unique_ptr<SignalArray> source_;
   Index first_;
   double full_scale_;
 };
 
 // Each row is the mean of some rows of the source. For IQ, two of those are the parts of one.
-class Mixture final : public Signals {
+class Mixture final : public SignalArray {
  public:
-  Mixture(std::unique_ptr<Signals> source, std::vector<Shape> terms, bool iq)
+  Mixture(std::unique_ptr<SignalArray> source, std::vector<Shape> terms, bool iq)
       : source_(std::move(source)), terms_(std::move(terms)), iq_(iq) {
     format = source_->format;
     format.shape = shape_of_channels(iq ? 1 : std::ssize(terms_), format.length());
@@ -77,15 +77,15 @@ class Mixture final : public Signals {
   }
 
  private:
-  std::unique_ptr<Signals> source_;
+  std::unique_ptr<SignalArray> source_;
   std::vector<Shape> terms_;
   bool iq_;
 };
 
 }  // namespace
 
-std::unique_ptr<Signals> excerpt(std::unique_ptr<Signals> signals, const std::string& name,
-                                 const InputSettings& settings) {
+std::unique_ptr<SignalArray> excerpt(std::unique_ptr<SignalArray> signals, const std::string& name,
+                                     const InputSettings& settings) {
   SignalFormat& format = signals->format;
   if (settings.full_scale) format.integers = false;
   if (!settings.start && !settings.duration && !settings.full_scale) return signals;
@@ -101,8 +101,8 @@ std::unique_ptr<Signals> excerpt(std::unique_ptr<Signals> signals, const std::st
   return std::make_unique<Excerpt>(std::move(signals), samples, settings.full_scale.value_or(1));
 }
 
-std::unique_ptr<Signals> mixed(std::unique_ptr<Signals> signals, const std::string& name,
-                               const InputSettings& settings) {
+std::unique_ptr<SignalArray> mixed(std::unique_ptr<SignalArray> signals, const std::string& name,
+                                   const InputSettings& settings) {
   const SignalFormat& format = signals->format;
   const bool iq =
       settings.iq == "channels" || (!settings.iq.empty() && format.kind == FileKind::sound);

@@ -1,8 +1,8 @@
 #include "input/settings.hpp"
 
-#include "input/signals.hpp"
-#include "input/table_names.hpp"
-#include "input/table_rows.hpp"
+#include "input/signal_array.hpp"
+#include "input/table/names.hpp"
+#include "input/table/rows.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kTableGroup = "Tables";
 
-std::optional<char> read_mark(const Arguments& arguments, const std::string& name,
+std::optional<char> read_mark(const CommandLine& arguments, const std::string& name,
                               std::string_view marks, const char* choices) {
   if (!arguments.has(name)) return std::nullopt;
   const std::string& word = arguments.text(name);
@@ -27,7 +27,7 @@ std::optional<char> read_mark(const Arguments& arguments, const std::string& nam
 
 }  // namespace
 
-InputSettings::InputSettings(const Arguments& arguments)
+InputSettings::InputSettings(const CommandLine& arguments)
     : sample_rate(arguments.number("--sample-rate", 1 / kMaxSampleRate, kMaxSampleRate)),
       resample(arguments.has("--resample")),
       start(arguments.number("--start", 0, kMaxSampleRate)),

@@ -7,7 +7,7 @@ namespace dfft::cli {
 
 // What the user said about the input, where a file cannot.
 struct InputSettings {
-  explicit InputSettings(const Arguments& arguments);
+  explicit InputSettings(const CommandLine& arguments);
 
   std::optional<double> sample_rate;
   bool resample;

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "input/byte_order.hpp"
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -104,10 +104,11 @@ class SoundDecoder {
   std::exception_ptr read_failure_;  // waits here, since it cannot pass through libsndfile
 
  public:
-  Owner<SNDFILE*, sf_close> handle;  // null if the file is refused; it is closed before the file
+  UniqueHandle<SNDFILE*, sf_close>
+      handle;  // null if the file is refused; it is closed before the file
 };
 
-class SoundSignals final : public Signals {
+class SoundSignals final : public SignalArray {
  public:
   SoundSignals(std::unique_ptr<SoundDecoder> decoder, std::string name)
       : decoder_(std::move(decoder)),
@@ -144,7 +145,7 @@ class SoundSignals final : public Signals {
   }
 
   // A compressed stream may not seek, and its header may have no count or a wrong one.
-  std::unique_ptr<Signals> decoded() {
+  std::unique_ptr<SignalArray> decoded() {
     File scratch = File::scratch();
     const Index frame_bytes = channels_ * bytes_of(format.dtype);
     Index present = 0;
@@ -156,8 +157,8 @@ class SoundSignals final : public Signals {
       fail(name_, " is truncated or damaged: it promises ", format.length(),
            " samples, but libsndfile decodes ", present);
     }
-    auto array = std::make_unique<StoredArray>(std::move(scratch), 0, native_elements(format.dtype),
-                                               shape_of_channels(channels_, present), true);
+    auto array = std::make_unique<FileArray>(std::move(scratch), 0, native_encoding(format.dtype),
+                                             shape_of_channels(channels_, present), true);
     array->format.sample_rate = format.sample_rate;
     return array;
   }
@@ -167,14 +168,14 @@ class SoundSignals final : public Signals {
   std::string name_;
   Index channels_;
   Index frames_per_read_;
-  Buffer buffer_;
+  AlignedBuffer buffer_;
   std::byte* frames_;
 };
 
 // libsndfile reads only the first of a chain of streams, and passes over lost pages.
 void check_ogg_pages(const File& file) {
   ogg_sync_state state{};
-  const Owner<ogg_sync_state*, ogg_sync_clear> owner(&state);
+  const UniqueHandle<ogg_sync_state*, ogg_sync_clear> owner(&state);
   bool ended = false;
   Range{0, file.size()}.in_pieces(kSamplesPerRead, [&](Range piece) {
     char* const room = ogg_sync_buffer(&state, piece.size());
@@ -281,10 +282,10 @@ std::string format_name(int format) {
   return info.name != nullptr ? info.name : "";
 }
 
-std::unique_ptr<Signals> open_any_sound(const File& file) {
+std::unique_ptr<SignalArray> open_any_sound(const File& file) {
   const std::string start = file.read_text(0, 3);
   if (start == "ID3" || start.starts_with('\xff') || extension_of(file.name()) == "mp3") {
-    std::unique_ptr<Signals> mpeg = open_mpeg(file);
+    std::unique_ptr<SignalArray> mpeg = open_mpeg(file);
     if (mpeg || start.starts_with('\xff')) return mpeg;  // other formats may follow a tag
   }
   auto decoder = std::make_unique<SoundDecoder>(file, Range{0, file.size()});
@@ -300,15 +301,15 @@ std::unique_ptr<Signals> open_any_sound(const File& file) {
   decoder = whole_decoder(file, std::move(decoder));
   const bool is_plain = decoder->frame_bytes() > 0;
   auto sound = std::make_unique<SoundSignals>(std::move(decoder), file.name());
-  std::unique_ptr<Signals> signals = is_plain ? std::move(sound) : sound->decoded();
+  std::unique_ptr<SignalArray> signals = is_plain ? std::move(sound) : sound->decoded();
   signals->format.description = description;
   return signals;
 }
 
 }  // namespace
 
-std::unique_ptr<Signals> open_sound(const File& file) {
-  std::unique_ptr<Signals> signals = open_any_sound(file);
+std::unique_ptr<SignalArray> open_sound(const File& file) {
+  std::unique_ptr<SignalArray> signals = open_any_sound(file);
   if (!signals) return nullptr;
   signals->format.kind = FileKind::sound;
   signals->format.rate_source = "the header";

@@ -20,7 +20,7 @@ Shape fastest_first(Index ndim, bool interleaved, const Shape& left_out) {
   return axes;
 }
 
-Tiling::Tiling(const Shape& shape, const Shape& cut, Index cells, Index ranks, Shape smallest)
+TileGrid::TileGrid(const Shape& shape, const Shape& cut, Index cells, Index ranks, Shape smallest)
     : shape_(shape), extent_(shape), counts_(shape.size(), 1) {
   smallest.resize(shape.size(), 1);
   Index total = 1;
@@ -39,7 +39,7 @@ Tiling::Tiling(const Shape& shape, const Shape& cut, Index cells, Index ranks, S
   }
 }
 
-Box Tiling::at(Index tile) const {
+Box TileGrid::at(Index tile) const {
   Box box = Box::whole(counts_).element(tile);
   for (Index axis = 0; axis < box.ndim(); ++axis) {
     box.lower[axis] *= extent_[axis];
@@ -48,8 +48,8 @@ Box Tiling::at(Index tile) const {
   return box;
 }
 
-void share_out(const Context& context, Index ranks, Index count, Index bytes,
-               const std::function<void(Index)>& visit) {
+void distribute_work(const Context& context, Index ranks, Index count, Index bytes,
+                     const std::function<void(Index)>& visit) {
   const auto start = [&](Index rank) {
     return std::min(rank * (count / ranks) + std::min(rank, count % ranks), count);
   };

@@ -15,25 +15,25 @@ constexpr Index kScatteredTileBytes = 256 * kMiB;
 constexpr Index kFewestLines = 128;
 
 // What one transform takes: of the batch axes, one index.
-struct Cost {
+struct FftMemory {
   double arrays;
   double working;
 };
 
-Shape one_of_the_batch(const Transform& transform, const Shape& shape) {
+Shape one_of_the_batch(const FftRequest& transform, const Shape& shape) {
   Shape one(shape.size(), 1);
   for (const Index axis : transform.axes) one[axis] = shape[axis];
   return one;
 }
 
-Cost cost_of(const Transform& transform, const Shape& shape) {
+FftMemory cost_of(const FftRequest& transform, const Shape& shape) {
   const Shape one = one_of_the_batch(transform, shape);
   const auto bytes = [](const Shape& extents, Dtype dtype) {
     return static_cast<double>(product(extents) * bytes_of(dtype));
   };
-  Cost cost{bytes(transform.in_shape(one), transform.in_dtype()) +
-                bytes(transform.out_shape(one), transform.out_dtype()),
-            0};
+  FftMemory cost{bytes(transform.in_shape(one), transform.in_dtype()) +
+                     bytes(transform.out_shape(one), transform.out_dtype()),
+                 0};
   // Between its axes, or before it becomes a real kind, the spectrum needs room of its own.
   const bool in_steps = transform.axes.size() > 1 || !transform.inverse();
   if (in_steps && transform.out_dtype() != complex_type(transform.dtype)) {
@@ -48,25 +48,25 @@ Cost cost_of(const Transform& transform, const Shape& shape) {
   return cost;
 }
 
-void in_tiles(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
+void in_tiles(const InputFile& job, const FftRequest& transform, SignalArray& in, FileArray& out,
               Index ranks) {
   const Shape shape = transform.in_shape(in.format.shape);
   const Index ndim = std::ssize(shape);
-  const Cost cost = cost_of(transform, shape);
+  const FftMemory cost = cost_of(transform, shape);
   const bool whole_rows = !in.format.interleaved &&
                           std::ranges::min(transform.axes) == ndim - std::ssize(transform.axes);
   const double room = std::min<double>(
       whole_rows ? kCachedTileBytesPerThread * job.threads : kScatteredTileBytes,
       static_cast<double>(job.memory) - cost.working * static_cast<double>(job.threads));
-  const Tiling tiling(shape, fastest_first(ndim, in.format.interleaved, transform.axes),
-                      static_cast<Index>(room / cost.arrays), ranks);
+  const TileGrid tiling(shape, fastest_first(ndim, in.format.interleaved, transform.axes),
+                        static_cast<Index>(room / cost.arrays), ranks);
 
-  Buffer input;
-  Buffer output;
+  AlignedBuffer input;
+  AlignedBuffer output;
   std::optional<Plan> plan;
   Shape planned;
   const auto bytes = static_cast<Index>(std::max(room, cost.arrays));
-  share_out(job.context, ranks, tiling.count(), bytes, [&](Index tile) {
+  distribute_work(job.context, ranks, tiling.count(), bytes, [&](Index tile) {
     const Box from = tiling.at(tile);
     const Box to{from.lower, transform.out_shape(from.extent)};
     if (from.extent != planned) plan = transform.plan(job.context, planned = from.extent, "local");
@@ -80,9 +80,10 @@ void in_tiles(const Job& job, const Transform& transform, Signals& in, StoredArr
 
 // All ranks share each transform, and each reads and writes the box that the plan gives it. Returns
 // false if the library has no such plan.
-bool across_ranks(const Job& job, const Transform& transform, Signals& in, StoredArray& out) {
+bool across_ranks(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                  FileArray& out) {
   const Shape shape = transform.in_shape(in.format.shape);
-  const Tiling batch(shape, fastest_first(std::ssize(shape), false, transform.axes), 1, 1);
+  const TileGrid batch(shape, fastest_first(std::ssize(shape), false, transform.axes), 1, 1);
   std::optional<Plan> plan;
   on_every_rank(job.context, [&] {
     try {
@@ -95,8 +96,8 @@ bool across_ranks(const Job& job, const Transform& transform, Signals& in, Store
 
   const Layout& from = transform.inverse() ? plan->spectrum() : plan->signal();
   const Layout& to = transform.inverse() ? plan->signal() : plan->spectrum();
-  Buffer input;
-  Buffer output;
+  AlignedBuffer input;
+  AlignedBuffer output;
   for (Index number = 0; number < batch.count(); ++number) {
     const Shape origin = batch.at(number).lower;
     std::byte* values = nullptr;
@@ -115,9 +116,10 @@ bool across_ranks(const Job& job, const Transform& transform, Signals& in, Store
 }
 
 // Moves the transformed axes to the end and back, through scratch files that only rank 0 sees.
-void transposed(const Job& job, const Transform& transform, Signals& in, StoredArray& out) {
+void transposed(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                FileArray& out) {
   Shape order = fastest_first(std::ssize(in.format.shape), true, transform.axes);
-  Transform moved = transform;
+  FftRequest moved = transform;
   for (Index& axis : moved.axes) {
     order.push_back(axis);
     axis = std::ssize(order) - 1;
@@ -125,15 +127,15 @@ void transposed(const Job& job, const Transform& transform, Signals& in, StoredA
   Shape back(order.size());
   for (Index axis = 0; axis < std::ssize(order); ++axis) back[order[axis]] = axis;
 
-  std::optional<StoredArray> lines;
-  std::optional<StoredArray> results;
+  std::optional<FileArray> lines;
+  std::optional<FileArray> results;
   on_every_rank(job.context, [&] {
     lines.emplace(File::scratch(), 0, in.format.dtype, permuted(in.format.shape, order));
     results.emplace(File::scratch(), 0, out.format.dtype, permuted(out.format.shape, order));
   });
   const auto run = [&](Transposition copy) {
-    share_out(job.context, 1, copy.tiles(), Transposition::kTileBytes,
-              [&](Index tile) { copy.copy(tile); });
+    distribute_work(job.context, 1, copy.tiles(), Transposition::kTileBytes,
+                    [&](Index tile) { copy.copy(tile); });
   };
   run({in, order, *lines});
   run_transform(job, moved, *lines, *results, 1);
@@ -143,19 +145,19 @@ void transposed(const Job& job, const Transform& transform, Signals& in, StoredA
 
 // One axis, and then the others, with a scratch file between. A half spectrum must be made first
 // and undone last. Only rank 0 sees the scratch file, so it does all the work.
-void in_passes(const Job& job, const Transform& transform, Signals& in, StoredArray& out) {
-  Transform leading = transform;
+void in_passes(const InputFile& job, const FftRequest& transform, SignalArray& in, FileArray& out) {
+  FftRequest leading = transform;
   leading.dtype = complex_type(transform.dtype);
   leading.axes = {transform.axes[0]};
   leading.lengths = {transform.lengths[0]};
-  Transform rest = transform;
+  FftRequest rest = transform;
   rest.axes.erase(rest.axes.begin());
   rest.lengths.erase(rest.lengths.begin());
-  Transform& first = transform.inverse() ? leading : rest;
-  const Transform& second = transform.inverse() ? rest : leading;
+  FftRequest& first = transform.inverse() ? leading : rest;
+  const FftRequest& second = transform.inverse() ? rest : leading;
   first.arguments = transform.arguments.without({"output", "log_floor"});
 
-  std::optional<StoredArray> between;
+  std::optional<FileArray> between;
   on_every_rank(job.context, [&] {
     between.emplace(File::scratch(), 0, first.out_dtype(), first.out_shape(in.format.shape));
   });
@@ -165,13 +167,13 @@ void in_passes(const Job& job, const Transform& transform, Signals& in, StoredAr
 
 }  // namespace
 
-Dtype Transform::out_dtype() const {
+Dtype FftRequest::out_dtype() const {
   if (inverse()) return dtype;
   return arguments.option("output", "complex") == "complex" ? complex_type(dtype)
                                                             : real_type(dtype);
 }
 
-Shape Transform::in_shape(Shape shape) const {
+Shape FftRequest::in_shape(Shape shape) const {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     shape[axes[i]] = inverse() ? lengths[i] : std::min(shape[axes[i]], lengths[i]);
   }
@@ -179,14 +181,14 @@ Shape Transform::in_shape(Shape shape) const {
   return shape;
 }
 
-Shape Transform::out_shape(Shape shape) const {
+Shape FftRequest::out_shape(Shape shape) const {
   for (std::size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = lengths[i];
   if (!inverse() && !is_complex(dtype)) shape[axes.back()] = lengths.back() / 2 + 1;
   return shape;
 }
 
-Plan Transform::plan(const Context& context, const Shape& shape,
-                     const std::string& distribution) const {
+Plan FftRequest::plan(const Context& context, const Shape& shape,
+                      const std::string& distribution) const {
   Options options = arguments.options({{"distribution", distribution}});
   options.set("length", lengths);
   return Plan::fft(context, dtype, inverse() ? out_shape(shape) : shape, {axes.begin(), axes.end()},
@@ -204,8 +206,8 @@ double working_bytes(Dtype dtype, Index length) {
 }
 
 // A transform of length 1 changes nothing, so it leaves only its last stage.
-void to_kind(const Context& context, const Arguments& arguments, Dtype dtype, Index count,
-             const void* values, void* results) {
+void convert_spectrum(const Context& context, const CommandLine& arguments, Dtype dtype,
+                      Index count, const void* values, void* results) {
   Options options{{"distribution", "local"}};
   for (const char* key : {"output", "log_floor"}) {
     if (arguments.library_options.contains(key)) options.set(key, arguments.option(key, ""));
@@ -213,12 +215,12 @@ void to_kind(const Context& context, const Arguments& arguments, Dtype dtype, In
   execute(Plan::fft(context, dtype, {count, 1}, {1}, options), Direction::forward, values, results);
 }
 
-void run_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
-                   Index ranks) {
+void run_transform(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                   FileArray& out, Index ranks) {
   const Shape shape = transform.out_shape(in.format.shape);
   const Index count = product(shape) / product(one_of_the_batch(transform, shape));
   if (count == 0) return;
-  const Cost cost = cost_of(transform, in.format.shape);
+  const FftMemory cost = cost_of(transform, in.format.shape);
   const double alone = cost.arrays + cost.working;
   const auto memory = static_cast<double>(job.memory);
   // An exchange needs buffers as large as the arrays.
@@ -237,13 +239,13 @@ void run_transform(const Job& job, const Transform& transform, Signals& in, Stor
   }
   if (alone <= memory) return in_tiles(job, transform, in, out, ranks);
 
-  const Arguments& arguments = transform.arguments;
+  const CommandLine& arguments = transform.arguments;
   if (arguments.option("detrend", "none") != "none" ||
       arguments.option("scaling", "none") != "none") {
     job.check_memory("with --detrend or --scaling, one transform", alone);
   }
   if (transform.axes.size() > 1) return in_passes(job, transform, in, out);
-  run_long_transform(job, transform, in, out, ranks, alone);
+  run_four_step(job, transform, in, out, ranks, alone);
 }
 
 }  // namespace dfft::cli

@@ -1,17 +1,17 @@
 // The Fourier transform of a stored array along any of its axes, within a job's memory.
 #pragma once
 
-#include "input/stored_array.hpp"
-#include "job.hpp"
+#include "input/file_array.hpp"
+#include "input/input_file.hpp"
 
 namespace dfft::cli {
 
-struct Transform {
+struct FftRequest {
   Dtype dtype;  // of the signal; a real one has a half spectrum along the last of `axes`
   Direction direction;
   Shape axes;     // from 0
   Shape lengths;  // for each of them
-  Arguments arguments;
+  CommandLine arguments;
 
   bool inverse() const { return direction == Direction::inverse; }
   bool has_window() const {
@@ -28,18 +28,18 @@ struct Transform {
 };
 
 // Collective. The first `ranks` ranks share the work.
-void run_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
-                   Index ranks);
+void run_transform(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                   FileArray& out, Index ranks);
 
 // Turns the values of a spectrum into the kind that `arguments` ask for, such as dB.
-void to_kind(const Context& context, const Arguments& arguments, Dtype dtype, Index count,
-             const void* values, void* results);
+void convert_spectrum(const Context& context, const CommandLine& arguments, Dtype dtype,
+                      Index count, const void* values, void* results);
 
 // About the bytes that a transform of `length` takes besides its input and output.
 double working_bytes(Dtype dtype, Index length);
 
 // The same for a last axis whose lines do not fit in memory; it needs `bytes` to run within it.
-void run_long_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
-                        Index ranks, double bytes);
+void run_four_step(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                   FileArray& out, Index ranks, double bytes);
 
 }  // namespace dfft::cli

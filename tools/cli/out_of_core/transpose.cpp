@@ -6,10 +6,10 @@
 namespace dfft::cli {
 namespace {
 
-Tiling square_tiles(const SignalFormat& format, const Shape& order) {
+TileGrid square_tiles(const SignalFormat& format, const Shape& order) {
   const Index cells = Transposition::kTileBytes / bytes_of(format.dtype);
   const Shape stored = fastest_first(std::ssize(order), format.interleaved, {});
-  const Tiling runs(format.shape, stored, static_cast<Index>(std::sqrt(cells)), 1);
+  const TileGrid runs(format.shape, stored, static_cast<Index>(std::sqrt(cells)), 1);
   return {format.shape, {order.rbegin(), order.rend()}, cells, 1, runs.extent()};
 }
 
@@ -27,9 +27,9 @@ std::byte* pack(const std::byte* in, const Shape& extent, const Shape& strides, 
   return out;
 }
 
-class Rows final : public Signals {
+class Rows final : public SignalArray {
  public:
-  explicit Rows(std::unique_ptr<Signals> source) : source_(std::move(source)) {
+  explicit Rows(std::unique_ptr<SignalArray> source) : source_(std::move(source)) {
     format = source_->format;
     format.interleaved = false;
   }
@@ -45,8 +45,8 @@ class Rows final : public Signals {
   }
 
  private:
-  std::unique_ptr<Signals> source_;
-  std::optional<StoredArray> copy_;
+  std::unique_ptr<SignalArray> source_;
+  std::optional<FileArray> copy_;
 };
 
 }  // namespace
@@ -57,7 +57,7 @@ Shape permuted(const Shape& values, const Shape& order) {
   return result;
 }
 
-Transposition::Transposition(Signals& in, Shape order, const StoredArray& out)
+Transposition::Transposition(SignalArray& in, Shape order, const FileArray& out)
     : in_(in), order_(std::move(order)), out_(out), tiling_(square_tiles(in.format, order_)) {}
 
 void Transposition::copy(Index tile) {
@@ -73,7 +73,7 @@ void Transposition::copy(Index tile) {
   out_.write(to, moved);
 }
 
-std::unique_ptr<Signals> in_rows(std::unique_ptr<Signals> signals) {
+std::unique_ptr<SignalArray> row_major(std::unique_ptr<SignalArray> signals) {
   const SignalFormat& format = signals->format;
   const bool small = product(format.shape) * bytes_of(format.dtype) <= Transposition::kTileBytes;
   if (!format.interleaved || format.rows() <= 2 || small) return signals;

@@ -2,7 +2,7 @@
 // would otherwise take a pass over it for each, or a system call for every few elements.
 #pragma once
 
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 #include "out_of_core/tiles.hpp"
 
 namespace dfft::cli {
@@ -13,7 +13,7 @@ Shape permuted(const Shape& values, const Shape& order);
 // Axis i of `out` is axis order[i] of `in`. The tiles are long along the fastest axes of both.
 class Transposition {
  public:
-  Transposition(Signals& in, Shape order, const StoredArray& out);
+  Transposition(SignalArray& in, Shape order, const FileArray& out);
 
   Index tiles() const { return tiling_.count(); }
   void copy(Index tile);
@@ -21,15 +21,15 @@ class Transposition {
   static constexpr Index kTileBytes = 2 * kMiB;
 
  private:
-  Signals& in_;
+  SignalArray& in_;
   Shape order_;
-  const StoredArray& out_;
-  Tiling tiling_;
-  Buffer read_;
-  Buffer moved_;
+  const FileArray& out_;
+  TileGrid tiling_;
+  AlignedBuffer read_;
+  AlignedBuffer moved_;
 };
 
 // The same signals. If they are many, long and interleaved, the first read copies them into rows.
-std::unique_ptr<Signals> in_rows(std::unique_ptr<Signals> signals);
+std::unique_ptr<SignalArray> row_major(std::unique_ptr<SignalArray> signals);
 
 }  // namespace dfft::cli

@@ -12,7 +12,7 @@
 namespace dfft::cli {
 namespace {
 
-using Surface = Owner<cairo_surface_t*, cairo_surface_destroy>;
+using Surface = UniqueHandle<cairo_surface_t*, cairo_surface_destroy>;
 
 constexpr double kPixelsPerPoint = 1.5;
 
@@ -63,7 +63,7 @@ void paint(cairo_t* pen, const Drawing::Raster& raster) {
   cairo_fill(pen);
 }
 
-void paint(cairo_t* pen, const Drawing::Line& line) {
+void paint(cairo_t* pen, const Drawing::Polyline& line) {
   const auto channel = [&](int shift) { return (line.colour >> shift & 0xff) / 255.0; };
   cairo_set_source_rgb(pen, channel(16), channel(8), channel(0));
   cairo_set_line_width(pen, line.width);
@@ -114,7 +114,7 @@ std::string as_svg(const Drawing& drawing) {
                  {"style", "image-rendering:pixelated"},
                  {"xlink:href", concat("data:image/png;base64,", data.get())}});
   }
-  for (const Drawing::Line& line : drawing.lines) {
+  for (const Drawing::Polyline& line : drawing.lines) {
     std::string points;
     for (const Point& point : line.points) points += number(point.x) + ',' + number(point.y) + ' ';
     const std::string colour = concat(std::hex, line.colour | 0x1000000).replace(0, 1, "#");
@@ -144,7 +144,7 @@ std::string as_png(const Drawing& drawing) {
   const auto pixels = [](int points) { return static_cast<int>(points * kPixelsPerPoint); };
   const Surface surface(cairo_image_surface_create(CAIRO_FORMAT_RGB24, pixels(drawing.width),
                                                    pixels(drawing.height)));
-  const Owner<cairo_t*, cairo_destroy> pen(cairo_create(surface.get()));
+  const UniqueHandle<cairo_t*, cairo_destroy> pen(cairo_create(surface.get()));
   cairo_set_source_rgb(pen.get(), 1, 1, 1);
   cairo_paint(pen.get());
   cairo_scale(pen.get(), kPixelsPerPoint, kPixelsPerPoint);

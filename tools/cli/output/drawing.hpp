@@ -32,7 +32,7 @@ struct Drawing {
     int columns;
     std::vector<Colour> cells;  // by rows, from the top
   };
-  struct Line {
+  struct Polyline {
     std::vector<Point> points;  // its ends are round, so one point twice is a dot
     Colour colour;
     double width = 1;
@@ -48,7 +48,7 @@ struct Drawing {
   int width = 0;
   int height = 0;
   std::vector<Raster> rasters{};
-  std::vector<Line> lines{};
+  std::vector<Polyline> lines{};
   std::vector<Label> labels{};
 };
 

@@ -28,7 +28,7 @@ constexpr std::array<Colour, 6> kCurveColours = {0x0072b2, 0xd55e00, 0x009e73,
 constexpr std::array<Colour, 7> kHeat = {0x000004, 0x2c115f, 0x721f81, 0xb73779,
                                          0xf1605d, 0xfeb078, 0xfcfdbf};
 
-struct Interval {
+struct ValueRange {
   double low = kInfinity;
   double high = -kInfinity;
 
@@ -41,7 +41,7 @@ struct Interval {
   }
 
   // With some length, and then a margin on either side.
-  Interval widened(double margin) const {
+  ValueRange widened(double margin) const {
     if (empty()) return {0, 1};
     const double size = std::max(std::abs(low), std::abs(high));
     const double room = high - low > 1e-9 * size ? margin * (high - low) : size > 0 ? size / 10 : 1;
@@ -63,7 +63,7 @@ std::string tick_text(double value, double largest) {
 }
 
 // At multiples of 1, 2 or 5 times a power of ten.
-std::vector<Tick> round_ticks(Interval range, double most) {
+std::vector<Tick> round_ticks(ValueRange range, double most) {
   const double rough = (range.high - range.low) / most;
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = power * (rough <= power       ? 1
@@ -107,14 +107,14 @@ std::vector<Tick> frequency_ticks(const std::vector<double>& frequencies, double
 }
 
 // The greater it is, the higher its level.
-double size_of(const double* value, Index parts, const Scale& scale) {
+double size_of(const double* value, Index parts, const PlotScale& scale) {
   if (parts == 1 || !scale.logarithm) return value[0];
   const double square = value[0] * value[0] + value[1] * value[1];
   return std::isnormal(square) ? std::sqrt(square) : std::hypot(value[0], value[1]);
 }
 
 // NaN for what cannot be drawn; silence is minus infinity.
-double level_of(double size, const Scale& scale) {
+double level_of(double size, const PlotScale& scale) {
   const double level = scale.factor * (scale.logarithm ? std::log10(size) : size) + scale.offset;
   return level == kInfinity ? NAN : level;
 }
@@ -138,7 +138,7 @@ void draw_border(Drawing& drawing, const Rectangle& box) {
        kInk});
 }
 
-void draw_x_axis(Drawing& drawing, const Rectangle& box, Interval range, const std::string& label,
+void draw_x_axis(Drawing& drawing, const Rectangle& box, ValueRange range, const std::string& label,
                  bool grid) {
   for (const Tick& tick : round_ticks(range, 10)) {
     const double x = box.x + tick.fraction * box.width;
@@ -171,22 +171,22 @@ Drawing titled(int height, const std::string& title, Index shown, Index signals)
 }
 
 // The values that fall on one column of the picture.
-struct Bucket {
+struct PixelColumn {
   double x = 0;
-  Interval levels;
+  ValueRange levels;
 };
 
-struct Curve {
+struct PlotCurve {
   std::string name;
-  std::vector<Bucket> buckets;
+  std::vector<PixelColumn> buckets;
 };
 
 // A complex signal in time has a curve for each part.
-std::vector<Curve> trace_curves(const ResultView& view, Index shown, Interval x_range,
-                                Index columns) {
-  const Scale& scale = view.format.scale;
+std::vector<PlotCurve> trace_curves(const ResultView& view, Index shown, ValueRange x_range,
+                                    Index columns) {
+  const PlotScale& scale = view.format.scale;
   const Index each = scale.logarithm ? 1 : view.parts();
-  std::vector<Curve> curves(shown * each, {"", std::vector<Bucket>(columns + 1)});
+  std::vector<PlotCurve> curves(shown * each, {"", std::vector<PixelColumn>(columns + 1)});
   for (Index i = 0; i < std::ssize(curves); ++i) {
     curves[i].name = printable(view.name(i / each), 14);
     if (each == 2) curves[i].name += i % 2 == 0 ? " real" : " imag";
@@ -194,7 +194,7 @@ std::vector<Curve> trace_curves(const ResultView& view, Index shown, Interval x_
   view.for_each_line({0, shown}, [&](Index index, const double* values) {
     const double x = view.format.along.at(index);
     const auto column = static_cast<Index>(x_range.fraction(x) * static_cast<double>(columns));
-    for (Curve& curve : curves) {
+    for (PlotCurve& curve : curves) {
       const double level = level_of(size_of(values, view.parts(), scale), scale);
       values += view.parts() / each;
       if (std::isnan(level)) continue;
@@ -205,10 +205,10 @@ std::vector<Curve> trace_curves(const ResultView& view, Index shown, Interval x_
   return curves;
 }
 
-Interval shown_levels(const std::vector<Curve>& curves, bool decibels) {
-  Interval levels;
-  for (const Curve& curve : curves) {
-    for (const Bucket& bucket : curve.buckets) {
+ValueRange shown_levels(const std::vector<PlotCurve>& curves, bool decibels) {
+  ValueRange levels;
+  for (const PlotCurve& curve : curves) {
+    for (const PixelColumn& bucket : curve.buckets) {
       if (std::isfinite(bucket.levels.low)) levels.add(bucket.levels.low);
       if (std::isfinite(bucket.levels.high)) levels.add(bucket.levels.high);
     }
@@ -224,11 +224,11 @@ Drawing plot_curves(const ResultView& view, const std::string& title) {
   const Index most = std::ssize(kCurveColours) / (format.scale.logarithm ? 1 : view.parts());
   const Index shown = std::min(view.signals(), most);
   Drawing drawing = titled(560, title, shown, view.signals());
-  Interval x_range;
+  ValueRange x_range;
   for (Index i = 0; i < view.length(); ++i) x_range.add(format.along.at(i));
   x_range = x_range.widened(format.separate_points ? 0.05 : 0);
-  const std::vector<Curve> curves = trace_curves(view, shown, x_range, Index{2} * kWidth);
-  const Interval y_range = shown_levels(curves, format.scale.decibels);
+  const std::vector<PlotCurve> curves = trace_curves(view, shown, x_range, Index{2} * kWidth);
+  const ValueRange y_range = shown_levels(curves, format.scale.decibels);
 
   const bool legend = !curves[0].name.empty();
   const Rectangle box{kLeft, kTop, kWidth - kLeft - (legend ? 170 : 36),
@@ -236,7 +236,7 @@ Drawing plot_curves(const ResultView& view, const std::string& title) {
   draw_x_axis(drawing, box, x_range, format.along.label(), true);
   draw_y_axis(drawing, box, round_ticks(y_range, 10), format.scale.label, -1, true);
   for (std::size_t i = 0; i < curves.size(); ++i) {
-    Drawing::Line line{{}, kCurveColours[i], 1.2};
+    Drawing::Polyline line{{}, kCurveColours[i], 1.2};
     for (const auto& [x, levels] : curves[i].buckets) {
       if (levels.empty()) continue;
       const auto point = [&, x = x](double level) {
@@ -265,7 +265,7 @@ Drawing plot_curves(const ResultView& view, const std::string& title) {
 // The highest level in each cell, by rows from the top. `order` lists the bins from the lowest.
 std::vector<double> pooled_levels(const ResultView& view, Index signal, const Shape& order,
                                   Index rows, Index columns) {
-  const Scale& scale = view.format.scale;
+  const PlotScale& scale = view.format.scale;
   const Index parts = view.parts();
   const Index bins = view.width();
   Shape row_of(bins);
@@ -282,7 +282,7 @@ std::vector<double> pooled_levels(const ResultView& view, Index signal, const Sh
   return cells;
 }
 
-void draw_colour_bar(Drawing& drawing, const Rectangle& place, Interval range,
+void draw_colour_bar(Drawing& drawing, const Rectangle& place, ValueRange range,
                      const std::string& label) {
   Drawing::Raster bar{place, 1, {}};
   for (int step = 255; step >= 0; --step) bar.cells.push_back(heat(step / 255.0));
@@ -305,15 +305,15 @@ Drawing plot_spectrograms(const ResultView& view, const std::string& title) {
   std::vector<double> frequencies;
   for (const Index bin : order) frequencies.push_back(format.across->at(bin));
   const double half_hop = (format.along.at(1) - format.along.at(0)) / 2;
-  const Interval times{format.along.at(0) - half_hop,
-                       format.along.at(view.length() - 1) + half_hop};
+  const ValueRange times{format.along.at(0) - half_hop,
+                         format.along.at(view.length() - 1) + half_hop};
 
   for (Index signal = 0; signal < shown; ++signal) {
     const Rectangle box{kLeft, kTop + pitch * signal + heading, kWidth - kLeft - 112, height};
     const Index columns = std::min(view.length(), static_cast<Index>(box.width));
     const Index rows = std::min(view.width(), static_cast<Index>(box.height));
     const std::vector<double> levels = pooled_levels(view, signal, order, rows, columns);
-    Interval range;
+    ValueRange range;
     for (const double level : levels) {
       if (std::isfinite(level)) range.add(level);
     }

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <utility>
 
-#include "input/npy_header.hpp"
+#include "input/npy.hpp"
 #include "output/plot.hpp"
 #include "support/failure.hpp"
 #include "support/ranks.hpp"
@@ -70,23 +70,24 @@ void write_csv(const ResultView& view, const std::function<void(const std::strin
 
 }  // namespace
 
-Axis time_axis(Index number, std::optional<double> sample_rate, double first, double step) {
+ResultAxis time_axis(Index number, std::optional<double> sample_rate, double first, double step) {
   return {number, "time", sample_rate ? "s" : "samples", [=](Index index) {
             return (first + step * static_cast<double>(index)) / sample_rate.value_or(1);
           }};
 }
 
-Axis frequency_axis(Index number, bool in_hertz, double center, std::function<double(Index)> at) {
+ResultAxis frequency_axis(Index number, bool in_hertz, double center,
+                          std::function<double(Index)> at) {
   return {number, "frequency", in_hertz ? "Hz" : "cycles/sample",
           [center, at = std::move(at)](Index bin) { return center + at(bin); }};
 }
 
-Scale scale_of(const std::string& kind) {
+PlotScale scale_of(const std::string& kind) {
   if (kind == "value") return {.label = kind, .decibels = false};
   if (kind == "phase") return {.label = "phase (rad)", .decibels = false};
   const bool amplitude = is_one_of(kind, {"complex", "magnitude", "log"});
-  Scale scale{.label = amplitude ? "magnitude (dB)" : "power (dB)",
-              .factor = amplitude ? 20. : 10.};
+  PlotScale scale{.label = amplitude ? "magnitude (dB)" : "power (dB)",
+                  .factor = amplitude ? 20. : 10.};
   if (kind == "db") {
     scale.factor = 1;
   } else if (kind.starts_with("log")) {
@@ -97,8 +98,7 @@ Scale scale_of(const std::string& kind) {
   return scale;
 }
 
-ResultView::ResultView(const ResultFormat& result, StoredArray& array,
-                       std::vector<std::string> names)
+ResultView::ResultView(const ResultFormat& result, FileArray& array, std::vector<std::string> names)
     : format(result),
       names_(std::move(names)),
       inner_(product(format.shape, format.along.number + 1, std::ssize(format.shape))),
@@ -122,7 +122,7 @@ void ResultView::for_each_line(Range signals,
   const Range outer{cells.begin / inner_, divide_up(cells.end, inner_)};
   const Index line_bytes = outer.size() * inner_ * bytes_of(format.dtype);
   std::vector<double> values(cells.size() * parts());
-  Buffer buffer;
+  AlignedBuffer buffer;
   Range{0, length()}.in_pieces(std::max<Index>(kPieceBytes / line_bytes, 1), [&](Range lines) {
     std::byte* const block = buffer.at_least(lines.size() * line_bytes);
     array_.read(Box{}.then(outer).then(lines).then({0, inner_}), block);
@@ -140,7 +140,8 @@ void ResultView::for_each_line(Range signals,
   });
 }
 
-Result::Result(const Job& job, ResultFormat format) : job_(job), format_(std::move(format)) {
+ResultWriter::ResultWriter(const InputFile& job, ResultFormat format)
+    : job_(job), format_(std::move(format)) {
   const auto& [data, plot] = job.destination;
   const bool as_csv = extension_of(data) == "csv";
   on_first_rank(job.context, [&] {
@@ -169,7 +170,7 @@ Result::Result(const Job& job, ResultFormat format) : job_(job), format_(std::mo
 }
 
 // Each byte is zero on all ranks but the one that wrote it.
-void Result::gather() {
+void ResultWriter::gather() {
   const Context& context = job_.context;
   if (context.size() == 1) return;
   const File& file = array_->file();
@@ -183,7 +184,7 @@ void Result::gather() {
       });
 }
 
-void Result::finish() {
+void ResultWriter::finish() {
   if (npy_) {
     const Index offset = array_->offset();
     array_.reset();

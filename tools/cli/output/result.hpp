@@ -4,13 +4,13 @@
 
 #include <functional>
 
-#include "input/stored_array.hpp"
-#include "job.hpp"
+#include "input/file_array.hpp"
+#include "input/input_file.hpp"
 #include "output/output_file.hpp"
 
 namespace dfft::cli {
 
-struct Axis {
+struct ResultAxis {
   Index number = 0;  // among the result's axes
   std::string name;
   std::string unit;
@@ -20,12 +20,14 @@ struct Axis {
 };
 
 // In seconds if the sample rate is known, else in samples: `first`, and then every `step`-th.
-Axis time_axis(Index number, std::optional<double> sample_rate, double first = 0, double step = 1);
+ResultAxis time_axis(Index number, std::optional<double> sample_rate, double first = 0,
+                     double step = 1);
 // `at` gives a bin's distance from `center`.
-Axis frequency_axis(Index number, bool in_hertz, double center, std::function<double(Index)> at);
+ResultAxis frequency_axis(Index number, bool in_hertz, double center,
+                          std::function<double(Index)> at);
 
 // How a value is drawn: as factor * value + offset, or as factor * log10 |value|.
-struct Scale {
+struct PlotScale {
   std::string label;
   bool decibels = true;
   bool logarithm = false;
@@ -34,22 +36,22 @@ struct Scale {
 };
 
 // For a value of the library's option `output`, or "value" for a signal.
-Scale scale_of(const std::string& kind);
+PlotScale scale_of(const std::string& kind);
 
 struct ResultFormat {
   Dtype dtype;
   Shape shape;
   std::string kind;  // of its values
-  Scale scale;
-  Axis along;                    // each line of CSV has one index of it, and a plot runs along it
-  std::optional<Axis> across{};  // a spectrogram's frequencies; it has these two axes last
-  bool separate_points = false;  // not to be joined by a line
+  PlotScale scale;
+  ResultAxis along;  // each line of CSV has one index of it, and a plot runs along it
+  std::optional<ResultAxis> across{};  // a spectrogram's frequencies; it has these two axes last
+  bool separate_points = false;        // not to be joined by a line
 };
 
 // A finished result, seen as signals that each have one axis or two.
 class ResultView {
  public:
-  ResultView(const ResultFormat& result, StoredArray& array, std::vector<std::string> names);
+  ResultView(const ResultFormat& result, FileArray& array, std::vector<std::string> names);
 
   const ResultFormat& format;
   Index signals() const { return signals_; }
@@ -66,16 +68,16 @@ class ResultView {
   std::vector<std::string> names_;
   Index signals_;
   Index inner_;
-  mutable StoredArray array_;  // as (outer, along, inner)
+  mutable FileArray array_;  // as (outer, along, inner)
 };
 
-class Result {
+class ResultWriter {
  public:
   // Collective.
-  Result(const Job& job, ResultFormat format);
+  ResultWriter(const InputFile& job, ResultFormat format);
 
   // A rank may read back what it wrote itself.
-  StoredArray& array() { return *array_; }
+  FileArray& array() { return *array_; }
 
   // Collective. Puts the files in place.
   void finish();
@@ -83,12 +85,12 @@ class Result {
  private:
   void gather();
 
-  const Job& job_;
+  const InputFile& job_;
   ResultFormat format_;
   std::optional<OutputFile> npy_;
   std::optional<OutputFile> csv_;   // on rank 0
   std::optional<OutputFile> plot_;  // on rank 0
-  std::optional<StoredArray> array_;
+  std::optional<FileArray> array_;
 };
 
 }  // namespace dfft::cli

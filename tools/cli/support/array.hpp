@@ -39,16 +39,16 @@ struct Range {
 };
 
 template <auto destroy>
-struct Destroyer {
+struct HandleDeleter {
   void operator()(auto* handle) const { destroy(handle); }
 };
 
 // Owns a handle of a C library.
 template <class Handle, auto destroy>
-using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
+using UniqueHandle = std::unique_ptr<std::remove_pointer_t<Handle>, HandleDeleter<destroy>>;
 
 // Uninitialised bytes that start on a cache line.
-class Buffer {
+class AlignedBuffer {
  public:
   // The earlier contents are lost.
   std::byte* at_least(Index bytes) {

@@ -23,38 +23,38 @@ Number parse(const std::string& name, const std::string& text, Number min, Numbe
 
 }  // namespace
 
-std::optional<std::int64_t> Arguments::integer(const std::string& name, std::int64_t min,
-                                               std::int64_t max) const {
+std::optional<std::int64_t> CommandLine::integer(const std::string& name, std::int64_t min,
+                                                 std::int64_t max) const {
   if (!has(name)) return std::nullopt;
   return parse(name, text(name), min, max);
 }
 
-std::optional<double> Arguments::number(const std::string& name, double min, double max) const {
+std::optional<double> CommandLine::number(const std::string& name, double min, double max) const {
   if (!has(name)) return std::nullopt;
   return parse(name, text(name), min, max);
 }
 
-std::string Arguments::option(const std::string& key, const std::string& otherwise) const {
+std::string CommandLine::option(const std::string& key, const std::string& otherwise) const {
   return library_options.contains(key) ? library_options.at(key) : otherwise;
 }
 
-Arguments Arguments::with(const std::string& key, const std::string& text) const {
-  Arguments changed = without({});
+CommandLine CommandLine::with(const std::string& key, const std::string& text) const {
+  CommandLine changed = without({});
   changed.library_options[key] = text;
   return changed;
 }
 
-Arguments Arguments::at_rate(std::optional<double> sample_rate) const {
+CommandLine CommandLine::at_rate(std::optional<double> sample_rate) const {
   return sample_rate ? with("sample_rate", shortest(*sample_rate)) : without({});
 }
 
-Arguments Arguments::without(const std::vector<std::string>& keys) const {
-  Arguments changed{command, values, {}, {}, library_options};
+CommandLine CommandLine::without(const std::vector<std::string>& keys) const {
+  CommandLine changed{command, values, {}, {}, library_options};
   for (const std::string& key : keys) changed.library_options.erase(key);
   return changed;
 }
 
-Options Arguments::options(std::map<std::string, std::string> defaults) const {
+Options CommandLine::options(std::map<std::string, std::string> defaults) const {
   for (const auto& [key, value] : library_options) defaults[key] = value;
   Options chosen;
   try {

@@ -33,7 +33,7 @@ inline Parameter flag(std::string name, std::string help) {
 }
 
 // What the user gave, by the names of the parameters.
-struct Arguments {
+struct CommandLine {
   std::string command;
   std::map<std::string, std::string> values;  // a flag's is empty
   std::vector<std::string> several;
@@ -52,9 +52,9 @@ struct Arguments {
   // The text of one of the library's options.
   std::string option(const std::string& key, const std::string& otherwise) const;
   // Copies of the named parameters, with a change to the library's options.
-  Arguments with(const std::string& key, const std::string& text) const;
-  Arguments at_rate(std::optional<double> sample_rate) const;
-  Arguments without(const std::vector<std::string>& keys) const;
+  CommandLine with(const std::string& key, const std::string& text) const;
+  CommandLine at_rate(std::optional<double> sample_rate) const;
+  CommandLine without(const std::vector<std::string>& keys) const;
   // The library's options that were given, over the command's own `defaults`.
   Options options(std::map<std::string, std::string> defaults = {}) const;
 };
@@ -71,7 +71,7 @@ struct Command {
   std::string summary;
   std::vector<Parameter> parameters;
   std::vector<std::string> option_keys;  // keys of the library's option table that become flags
-  int (*run)(const Arguments&);          // returns the exit status, or throws
+  int (*run)(const CommandLine&);        // returns the exit status, or throws
 };
 
 }  // namespace dfft::cli

@@ -18,15 +18,15 @@ struct UsageError : std::runtime_error {
 // A failure of all ranks, which one of them has printed.
 struct AlreadyReported : std::exception {};
 
-template <class... Parts>
-std::string concat(const Parts&... parts) {
+template <class... Values>
+std::string concat(const Values&... parts) {
   std::ostringstream text;
   (text << ... << parts);
   return text.str();
 }
 
-template <class Error = std::runtime_error, class... Parts>
-[[noreturn]] void fail(const Parts&... parts) {
+template <class Error = std::runtime_error, class... Values>
+[[noreturn]] void fail(const Values&... parts) {
   throw Error(concat(parts...));
 }
 

@@ -20,7 +20,7 @@ std::vector<std::string> with_context_keys(std::vector<std::string> keys) {
   return keys;
 }
 
-Context join_ranks(const Arguments& arguments, std::map<std::string, std::string> defaults) {
+Context join_ranks(const CommandLine& arguments, std::map<std::string, std::string> defaults) {
   defaults["rendezvous"] = "auto";
   Context context(arguments.options(defaults));
   // Ranks may differ in where and how they run, but in nothing that they compute or write.
@@ -32,7 +32,7 @@ Context join_ranks(const Arguments& arguments, std::map<std::string, std::string
   for (const auto& [key, value] : arguments.without(with_context_keys({"rack"})).library_options) {
     words += concat(' ', flag_for(key), ' ', value);
   }
-  const std::string first = text_of_rank(context, 0, words);
+  const std::string first = broadcast_text(context, 0, words);
   on_every_rank(context, [&] {
     if (words == first) return;
     fail("its command is dfft ", printable(words, 200), ", but that of rank 0 is dfft ",
@@ -59,7 +59,8 @@ void report_warnings(const Context& context) {
 }
 
 // The work has a thread of its own, so that this one can answer the other ranks meanwhile.
-void run_at_own_pace(const Context& context, Index count, const std::function<void(Index)>& visit) {
+void distribute_without_timeout(const Context& context, Index count,
+                                const std::function<void(Index)>& visit) {
   constexpr auto kInterval = std::chrono::milliseconds(20);
   const auto run_share = [&](const std::stop_token& stop) {
     for (Index i = context.rank(); i < count && !stop.stop_requested(); i += context.size())
@@ -69,8 +70,8 @@ void run_at_own_pace(const Context& context, Index count, const std::function<vo
   std::packaged_task<void(std::stop_token)> task(run_share);
   std::future<void> done = task.get_future();
   const std::jthread worker(std::move(task));
-  while (greatest(context,
-                  done.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? 0 : 1) >
+  while (max_over_ranks(
+             context, done.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? 0 : 1) >
          0) {
     std::this_thread::sleep_for(kInterval);
   }
@@ -113,7 +114,7 @@ void fail_on_all(const Context& context, const std::string& cause) {
   throw AlreadyReported();
 }
 
-std::string text_of_rank(const Context& context, int root, std::string text) {
+std::string broadcast_text(const Context& context, int root, std::string text) {
   if (context.size() == 1) return text;
   Index size = std::ssize(text);
   context.broadcast({&size, 1}, root);
@@ -122,7 +123,7 @@ std::string text_of_rank(const Context& context, int root, std::string text) {
   return text;
 }
 
-Index greatest(const Context& context, Index value) {
+Index max_over_ranks(const Context& context, Index value) {
   context.allreduce({&value, 1}, Op::max);
   return value;
 }

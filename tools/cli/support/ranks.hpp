@@ -15,14 +15,15 @@ std::vector<std::string> with_context_keys(std::vector<std::string> keys = {});
 
 // Joins the ranks that a launcher started, if there is one. Fails unless all have this command
 // line.
-Context join_ranks(const Arguments& arguments, std::map<std::string, std::string> defaults = {});
+Context join_ranks(const CommandLine& arguments, std::map<std::string, std::string> defaults = {});
 
 // On rank 0, prints those of the library's warnings that are new.
 void report_warnings(const Context& context);
 
 // Collective. Deals out `count` numbers. A visit may take any time, and the timeout ends the wait
 // only for a rank that no longer answers. `visit` must not use `context`.
-void run_at_own_pace(const Context& context, Index count, const std::function<void(Index)>& visit);
+void distribute_without_timeout(const Context& context, Index count,
+                                const std::function<void(Index)>& visit);
 
 // Collective. If `step` throws on any rank, the lowest such rank prints the cause, and every rank
 // throws AlreadyReported. A rank that is alone just throws.
@@ -35,9 +36,9 @@ void on_first_rank(const Context& context, const std::function<void()>& step);
 [[noreturn]] void fail_on_all(const Context& context, const std::string& cause);
 
 // Collective. The `text` that rank `root` has.
-std::string text_of_rank(const Context& context, int root, std::string text);
+std::string broadcast_text(const Context& context, int root, std::string text);
 
 // Collective.
-Index greatest(const Context& context, Index value);
+Index max_over_ranks(const Context& context, Index value);
 
 }  // namespace dfft::cli

@@ -61,7 +61,7 @@ inline std::string replaced(std::string text, std::string_view part, std::string
   return text;
 }
 
-using GlibText = Owner<char*, g_free>;
+using GlibText = UniqueHandle<char*, g_free>;
 
 inline bool is_utf8(std::string_view text) {
   return text.empty() || g_utf8_validate_len(text.data(), text.size(), nullptr);

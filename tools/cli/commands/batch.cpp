@@ -1,10 +1,10 @@
-#include "tasks.hpp"
+#include "commands/batch.hpp"
 
 #include <sys/stat.h>
 
 #include <filesystem>
 
-#include "input/table_rows.hpp"
+#include "input/table/rows.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -50,7 +50,7 @@ bool is_pattern(const std::string& path) {
 }
 
 // Any other extension would promise a format that the file does not have.
-std::string read_pattern(const Arguments& arguments, const std::string& flag, bool many,
+std::string read_pattern(const CommandLine& arguments, const std::string& flag, bool many,
                          const std::string& usual, const std::string& other) {
   if (!arguments.has(flag)) return "";
   const std::string& path = arguments.text(flag);
@@ -119,7 +119,7 @@ Index remove_results(std::vector<std::string>& files, const fs::path& top,
 
 }  // namespace
 
-Tasks::Tasks(const Arguments& arguments)
+FileBatch::FileBatch(const CommandLine& arguments)
     : named_(arguments.several), overwrite_(arguments.has("--overwrite")) {
   if (arguments.has("--list")) list_file_ = also_read_.emplace_back(arguments.text("--list"));
   if (arguments.has("--filter")) also_read_.push_back(arguments.text("--filter"));
@@ -140,8 +140,8 @@ Tasks::Tasks(const Arguments& arguments)
 
 // Hidden names are passed over, and so are the folder of the results and a link to a folder
 // `above`.
-void Tasks::add_folder(const std::string& folder, std::set<FileIdentity> above,
-                       std::vector<std::string>& files) {
+void FileBatch::add_folder(const std::string& folder, std::set<FileIdentity> above,
+                           std::vector<std::string>& files) {
   if (!above.insert(identity(folder).value_or(FileIdentity{})).second) return;
   const auto results = identity(patterns_.data.substr(0, patterns_.data.find(kName)));
   std::error_code error;
@@ -158,7 +158,7 @@ void Tasks::add_folder(const std::string& folder, std::set<FileIdentity> above,
   }
 }
 
-void Tasks::find() {
+void FileBatch::find() {
   if (!list_file_.empty()) {
     const File text = decoded_text(File::open_to_read(list_file_), "");
     RowReader reader(text, 0);
@@ -195,7 +195,7 @@ void Tasks::find() {
   }
 }
 
-void Tasks::prepare(const Task& task) const {
+void FileBatch::prepare(const BatchItem& task) const {
   for (const std::string& path : {task.destination.data, task.destination.plot}) {
     if (path.empty() || path == "-") continue;
     if (const auto known = identity(path); known && inputs_.contains(*known)) {

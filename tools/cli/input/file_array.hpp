@@ -1,18 +1,18 @@
 // An array that lies in a file element by element, as in .npy or raw IQ.
 #pragma once
 
-#include "input/elements.hpp"
-#include "input/signals.hpp"
+#include "input/sample_encoding.hpp"
+#include "input/signal_array.hpp"
 
 namespace dfft::cli {
 
-class StoredArray final : public Signals {
+class FileArray final : public SignalArray {
  public:
-  StoredArray(File file, Index offset, const Elements& elements, const Shape& shape,
-              bool fortran_order);
+  FileArray(File file, Index offset, const SampleEncoding& elements, const Shape& shape,
+            bool fortran_order);
   // In this machine's own representation, and in row-major order.
-  StoredArray(File file, Index offset, Dtype dtype, const Shape& shape)
-      : StoredArray(std::move(file), offset, native_elements(dtype), shape, false) {}
+  FileArray(File file, Index offset, Dtype dtype, const Shape& shape)
+      : FileArray(std::move(file), offset, native_encoding(dtype), shape, false) {}
 
   void read(const Box& box, std::byte* out) override;
   // Only for an array that the second constructor made.
@@ -28,9 +28,9 @@ class StoredArray final : public Signals {
 
   File file_;
   Index offset_;
-  Elements elements_;
+  SampleEncoding elements_;
   Index value_bytes_;
-  Buffer tile_;
+  AlignedBuffer tile_;
 };
 
 }  // namespace dfft::cli

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "commands/commands.hpp"
-#include "out_of_core/parts.hpp"
+#include "out_of_core/piecewise_plan.hpp"
 #include "out_of_core/transform.hpp"
 #include "output/result.hpp"
 #include "support/failure.hpp"
@@ -15,18 +15,18 @@ constexpr Index kMaxPiecesAlone = 16;  // so that no rank waits long for another
 
 constexpr Index kWindowedSamples = 12;  // the room of a sample, with its weight in each cached plan
 
-struct Piece {
+struct PartialSum {
   Plan plan;  // gives a power, or a complex value, for each row and frequency
   Range samples;
   double weight;
 };
 
-class Sum {
+class SpectrumAccumulator {
  public:
   // Time is counted in `steps` that each work on `step_samples`. `piece` plans a box of rows and
   // steps.
-  Sum(const Job& job, const Arguments& arguments, ResultFormat format, bool of_powers,
-      std::function<Piece(const Box&)> piece)
+  SpectrumAccumulator(const InputFile& job, const CommandLine& arguments, ResultFormat format,
+                      bool of_powers, std::function<PartialSum(const Box&)> piece)
       : job_(job),
         arguments_(arguments),
         format_(std::move(format)),
@@ -41,15 +41,15 @@ class Sum {
     const Index row_bytes = bins() * 4 * bytes_of(Dtype::complex128);
     const Index step_bytes =
         step_samples * bytes_of(job_.format().dtype) + divide_up(row_bytes, fewest_steps);
-    const Tiling tiling =
+    const TileGrid tiling =
         tiles_in_time(job_, shape, std::ssize(shape) - 1, {}, step_bytes, fewest_steps);
     const Index pieces = divide_up(steps, tiling.extent().back());
     const Index groups = tiling.count() / pieces;
     const Index bytes = product(tiling.extent()) * step_bytes;
 
-    Result result(job_, format_);
+    ResultWriter result(job_, format_);
     if (groups >= context.size() && pieces <= kMaxPiecesAlone) {
-      share_out(context, context.size(), groups, bytes * pieces, [&](Index group) {
+      distribute_work(context, context.size(), groups, bytes * pieces, [&](Index group) {
         const Box rows = start(tiling.at(group * pieces));
         for (Index i = 0; i < pieces; ++i) add(tiling.at(group * pieces + i));
         write(rows, result.array());
@@ -57,8 +57,8 @@ class Sum {
     } else {
       for (Index group = 0; group < groups; ++group) {
         const Box rows = start(tiling.at(group * pieces));
-        share_out(context, context.size(), pieces, bytes,
-                  [&](Index i) { add(tiling.at(group * pieces + i)); });
+        distribute_work(context, context.size(), pieces, bytes,
+                        [&](Index i) { add(tiling.at(group * pieces + i)); });
         context.reduce(sums_, sums_, Op::sum, 0);
         on_first_rank(context, [&] { write(rows, result.array()); });
       }
@@ -76,7 +76,7 @@ class Sum {
   }
 
   void add(const Box& tile) {
-    const Piece piece = piece_(tile);
+    const PartialSum piece = piece_(tile);
     job_.check_fits(piece.plan);
     std::byte* const values = input_.at_least(bytes_of(piece.plan.signal()));
     std::byte* const results = output_.at_least(bytes_of(piece.plan.spectrum()));
@@ -89,7 +89,7 @@ class Sum {
   }
 
   // A power is turned into another kind by way of its root, which stands for the spectrum.
-  void write(const Box& rows, StoredArray& out) {
+  void write(const Box& rows, FileArray& out) {
     const bool as_summed = format_.kind == (parts_ == 1 ? "power" : "complex");
     const Index bytes = rows.size() * bytes_of(complex_type(format_.dtype));
     std::byte* const values = input_.at_least(bytes);
@@ -101,26 +101,26 @@ class Sum {
     if (as_summed) return out.write(rows, values);
     const Dtype dtype = parts_ == 1 ? real_type(format_.dtype) : complex_type(format_.dtype);
     std::byte* const results = output_.at_least(bytes);
-    to_kind(job_.context, arguments_, dtype, rows.size(), values, results);
+    convert_spectrum(job_.context, arguments_, dtype, rows.size(), values, results);
     out.write(rows, results);
   }
 
-  const Job& job_;
-  const Arguments& arguments_;
+  const InputFile& job_;
+  const CommandLine& arguments_;
   ResultFormat format_;
   Index parts_;
-  std::function<Piece(const Box&)> piece_;
+  std::function<PartialSum(const Box&)> piece_;
   std::vector<double> sums_;
-  Buffer input_;
-  Buffer output_;
+  AlignedBuffer input_;
+  AlignedBuffer output_;
 };
 
-Options local_options(const Job& job, const Arguments& arguments) {
+Options local_options(const InputFile& job, const CommandLine& arguments) {
   return arguments.at_rate(job.format().sample_rate).options({{"distribution", "local"}});
 }
 
 // Collective. A plan for all rows, which checks the options and tells the result's format.
-std::pair<Plan, ResultFormat> plan_whole(const Job& job, const std::string& kind,
+std::pair<Plan, ResultFormat> plan_whole(const InputFile& job, const std::string& kind,
                                          const std::function<Plan()>& make) {
   std::optional<Plan> whole;
   job.check_has_samples();
@@ -137,7 +137,7 @@ std::pair<Plan, ResultFormat> plan_whole(const Job& job, const std::string& kind
   return {std::move(*whole), std::move(format)};
 }
 
-void psd(Job& job, const Arguments& arguments) {
+void psd(InputFile& job, const CommandLine& arguments) {
   check_frame_fits(job, arguments);
   const auto plan = [&](const Shape& shape, const Options& options) {
     return Plan::welch(job.context, job.format().dtype, shape, options);
@@ -153,18 +153,19 @@ void psd(Job& job, const Arguments& arguments) {
   const auto window = static_cast<Index>(whole.query("window_length"));
   whole = Plan();
   const Options options = local_options(job, arguments.without({"output", "log_floor"}));
-  Sum(job, arguments, format, true,
+  SpectrumAccumulator(
+      job, arguments, format, true,
       [&](const Box& tile) {
         const Range samples{tile.last().begin * hop, (tile.last().end - 1) * hop + window};
-        return Piece{plan(tile.with_last(samples).extent, options), samples,
-                     static_cast<double>(tile.last().size()) / static_cast<double>(segments)};
+        return PartialSum{plan(tile.with_last(samples).extent, options), samples,
+                          static_cast<double>(tile.last().size()) / static_cast<double>(segments)};
       })
       .run(segments, std::max(hop, window),
            std::clamp<Index>(64 * kKiB / window, 1, std::min<Index>(segments, 32)));
 }
 
 // A frequency beyond these is an alias, and most often one in Hz for a file without a sample rate.
-void check_frequencies(const Job& job, const std::vector<double>& frequencies) {
+void check_frequencies(const InputFile& job, const std::vector<double>& frequencies) {
   const std::optional<double> rate = job.format().sample_rate;
   const double highest = rate.value_or(1) / (is_complex(job.format().dtype) ? 1 : 2);
   for (const double frequency : frequencies) {
@@ -178,7 +179,7 @@ void check_frequencies(const Job& job, const std::vector<double>& frequencies) {
 
 // What --scaling multiplies by. It takes a pass over the whole window, which is too slow to repeat
 // for each piece, so it is read once from what the middle sample contributes with it and without.
-double scaling_factor(const Job& job, const Arguments& arguments) {
+double scaling_factor(const InputFile& job, const CommandLine& arguments) {
   const Index length = job.format().length();
   const auto contribution = [&](const std::string& scaling) {
     Options options = local_options(job, arguments.with("scaling", scaling));
@@ -193,7 +194,7 @@ double scaling_factor(const Job& job, const Arguments& arguments) {
   return contribution(arguments.option("scaling", "none")) / contribution("none");
 }
 
-void bins(Job& job, const Arguments& arguments, std::vector<double> frequencies) {
+void bins(InputFile& job, const CommandLine& arguments, std::vector<double> frequencies) {
   for (double& frequency : frequencies) frequency -= job.format().center_frequency;
   const auto plan = [&](const Shape& shape, const Options& options) {
     return Plan::bins(job.context, job.format().dtype, shape, frequencies, options);
@@ -210,9 +211,9 @@ void bins(Job& job, const Arguments& arguments, std::vector<double> frequencies)
   const Index length = job.format().length();
   const bool stays_whole = arguments.option("detrend", "none") != "none" ||
                            arguments.library_options.contains("window_values");
-  const Arguments complex = arguments.without({"output", "log_floor"});
+  const CommandLine complex = arguments.without({"output", "log_floor"});
   std::optional<double> factor;
-  Sum(job, arguments, format, false, [&](const Box& tile) {
+  SpectrumAccumulator(job, arguments, format, false, [&](const Box& tile) {
     const Box part = Box::whole(tile.extent).with_last(tile.last());
     Options options = local_options(job, complex);
     if (part.last().size() < length) {
@@ -221,41 +222,41 @@ void bins(Job& job, const Arguments& arguments, std::vector<double> frequencies)
       options.set("signal_lower", part.lower);
       options.set("signal_extent", part.extent);
     }
-    return Piece{plan(tile.with_last({0, length}).extent, options), tile.last(),
-                 factor.value_or(1)};
+    return PartialSum{plan(tile.with_last({0, length}).extent, options), tile.last(),
+                      factor.value_or(1)};
   }).run(length, kWindowedSamples, stays_whole ? length : std::min(length, 16 * kKiB));
 }
 
-int run_bins(const Arguments& arguments) {
+int run_bins(const CommandLine& arguments) {
   std::vector<double> frequencies;
   for (const std::string& word : split(arguments.text("--frequencies"), ',')) {
     frequencies.push_back(read_number("--frequencies", std::string(trimmed(word)), -1e18, 1e18));
   }
-  return run_jobs(arguments, [&](Job& job) { bins(job, arguments, frequencies); });
+  return for_each_input(arguments, [&](InputFile& job) { bins(job, arguments, frequencies); });
 }
 
 }  // namespace
 
 Command psd_command() {
-  std::vector<std::string> keys = stage_keys();
+  std::vector<std::string> keys = spectral_keys();
   keys.insert(keys.begin(), {"window_length", "hop", "length"});
   return {.name = "psd",
           .summary = "Estimate the power spectral density by Welch's method, as SciPy does",
-          .parameters = with_job_parameters({}),
+          .parameters = with_file_parameters({}),
           .option_keys = with_context_keys(keys),
-          .run = [](const Arguments& arguments) {
-            return run_jobs(arguments, [&](Job& job) { psd(job, arguments); });
+          .run = [](const CommandLine& arguments) {
+            return for_each_input(arguments, [&](InputFile& job) { psd(job, arguments); });
           }};
 }
 
 Command bins_command() {
   return {.name = "bins",
           .summary = "Measure chosen frequencies, on or between the bins of a transform",
-          .parameters = with_job_parameters(
+          .parameters = with_file_parameters(
               {{.name = "--frequencies",
                 .help = "In Hz, with commas between; without a sample rate, in cycles a sample.",
                 .required = true}}),
-          .option_keys = with_context_keys(stage_keys()),
+          .option_keys = with_context_keys(spectral_keys()),
           .run = run_bins};
 }
 

@@ -1,11 +1,11 @@
 // Doubles that are appended to a scratch file, so that their number need not be known.
 #pragma once
 
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 
 namespace dfft::cli {
 
-class Spool {
+class ScratchVector {
  public:
   Index size() const { return size_; }
 
@@ -25,9 +25,9 @@ class Spool {
   }
 
   // The first axis of `shape` counts fastest.
-  std::unique_ptr<Signals> finish(Dtype dtype, const Shape& shape) {
+  std::unique_ptr<SignalArray> finish(Dtype dtype, const Shape& shape) {
     flush();
-    return std::make_unique<StoredArray>(std::move(file_), 0, native_elements(dtype), shape, true);
+    return std::make_unique<FileArray>(std::move(file_), 0, native_encoding(dtype), shape, true);
   }
 
  private:

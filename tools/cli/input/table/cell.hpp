@@ -13,7 +13,7 @@ struct Cell {
     missing,  // empty, or a mark such as NaN, n/a or #DIV/0!
     text,
     number,
-    stamp,  // a date, a time of day, or both; its value is in seconds
+    timestamp,  // a date, a time of day, or both; its value is in seconds
   };
 
   Kind kind = Kind::text;
@@ -29,9 +29,9 @@ struct Cell {
 Cell read_cell(std::string_view text, char decimal_mark = '.');
 
 // `format` is strptime's, and seconds may have a fraction.
-std::optional<Cell> read_stamp(std::string_view text, const std::string& format);
+std::optional<Cell> read_timestamp(std::string_view text, const std::string& format);
 
 // The formats that read `text`: of the usual ones, or else the one `given`.
-std::vector<std::string> stamp_formats(std::string_view text, const std::string& given);
+std::vector<std::string> timestamp_formats(std::string_view text, const std::string& given);
 
 }  // namespace dfft::cli

@@ -2,33 +2,33 @@
 // and the rows next to it that may be data too. Everything else is found from there.
 #pragma once
 
-#include "input/signals.hpp"
-#include "input/table_cell.hpp"
-#include "input/table_rows.hpp"
+#include "input/signal_array.hpp"
+#include "input/table/cell.hpp"
+#include "input/table/rows.hpp"
 
 namespace dfft::cli {
 
-struct Block {
+struct DataBlock {
   char separator = kNoSeparator;
   std::vector<Cell::Kind> kinds;  // of each column: number, stamp or text
   Shape value_columns;            // those of numbers and stamps
-  std::string stamp_format;       // the user's
-  std::vector<Row> header;        // all that is above the data
-  std::vector<Row> data;          // the first rows, without comments
-  Row typical;                    // one of the run
+  std::string time_format;        // the user's
+  std::vector<TableRow> header;   // all that is above the data
+  std::vector<TableRow> data;     // the first rows, without comments
+  TableRow typical;               // one of the run
 
   Cell::Kind kind_of(std::string_view text) const;
   // The columns of values in which `row` has one.
-  Index count_values(const Row& row) const;
-  bool is_comment(const Row& row) const;
+  Index count_values(const TableRow& row) const;
+  bool is_comment(const TableRow& row) const;
   // Whether it has words, and nothing that could be a damaged sample.
-  bool is_remark(const Row& row) const;
+  bool is_remark(const TableRow& row) const;
 };
 
 // As "about 0.25" or "(0.25)" does, and the name "Channel 2" does not.
 bool hides_fraction(std::string_view text);
 bool starts_like_number(std::string_view text);
 
-Block find_block(const File& file, const InputSettings& settings);
+DataBlock find_data_block(const File& file, const InputSettings& settings);
 
 }  // namespace dfft::cli

@@ -1,4 +1,4 @@
-#include "input/table_rows.hpp"
+#include "input/table/rows.hpp"
 
 #include <csv.h>
 #include <iconv.h>
@@ -25,16 +25,16 @@ const char* encoding_by_mark(const File& file) {
 enum class Quotes { closed, open, stray };
 
 // It stops at the first cell beyond the limit on columns.
-Quotes split_line(std::string line, char separator, char quote, Row& row) {
+Quotes split_line(std::string line, char separator, char quote, TableRow& row) {
   if (separator == kBlanks) std::ranges::replace(line, '\t', ' ');
   csv_parser parser{};
   csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | (separator == kBlanks ? CSV_EMPTY_IS_NULL : 0));
-  const Owner<csv_parser*, csv_free> owner(&parser);
+  const UniqueHandle<csv_parser*, csv_free> owner(&parser);
   csv_set_delim(&parser, separator);
   csv_set_quote(&parser, quote);
   csv_set_blk_size(&parser, line.size() + 1);
   const auto add = [](void* text, std::size_t size, void* to) {
-    auto& cells = static_cast<Row*>(to)->cells;
+    auto& cells = static_cast<TableRow*>(to)->cells;
     if (text == nullptr || std::ssize(cells) >= kMaxColumns + (size > 0 ? 1 : 0)) return;
     cells.emplace_back(trimmed({static_cast<const char*>(text), size}, kPadding));
   };
@@ -65,7 +65,7 @@ File decoded_text(const File& file, std::string encoding) {
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     fail("--encoding is '", printable(encoding), "'; give one that iconv --list shows");
   }
-  const Owner<iconv_t, iconv_close> converter(opened);
+  const UniqueHandle<iconv_t, iconv_close> converter(opened);
 
   File copy = File::scratch();
   std::string utf8(kBlockBytes, '\0');
@@ -87,13 +87,13 @@ File decoded_text(const File& file, std::string encoding) {
   return copy;
 }
 
-Index Row::width() const {
+Index TableRow::width() const {
   Index count = std::ssize(cells);
   while (count > 0 && cells[count - 1].empty()) --count;
   return count;
 }
 
-bool Row::has_comment_mark() const {
+bool TableRow::has_comment_mark() const {
   return (*this)[0].find_first_of("#%") == 0 || (*this)[0].starts_with("```");
 }
 
@@ -137,7 +137,7 @@ bool RowReader::next_line(std::string& line) {
   return false;
 }
 
-bool RowReader::next(char separator, Row& row) {
+bool RowReader::next(char separator, TableRow& row) {
   while (next_line(line_)) {
     row.line = line_number_;
     const bool comment = trimmed(line_).find_first_of("#%") == 0;

@@ -1,13 +1,13 @@
-#include "input/signals.hpp"
+#include "input/signal_array.hpp"
 
 #include <unistd.h>
 
 #include <cmath>
 #include <cstring>
 
-#include "input/npy_header.hpp"
-#include "input/stored_array.hpp"
-#include "input/table_rows.hpp"
+#include "input/file_array.hpp"
+#include "input/npy.hpp"
+#include "input/table/rows.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -27,23 +27,23 @@ void check_whole(const File& file, const NpyHeader& header, Index element_bytes)
   }
 }
 
-std::unique_ptr<Signals> open_npy(File file) {
+std::unique_ptr<SignalArray> open_npy(File file) {
   const NpyHeader header = read_npy_header(file);
-  const std::optional<Elements> elements = npy_elements(header.type);
+  const std::optional<SampleEncoding> elements = npy_encoding(header.type);
   if (!elements) {
     fail(file.name(), " holds elements of type '", header.type,
          "'; dfft reads bool, integers, float16, float32, float64, complex64 and complex128");
   }
   check_whole(file, header, elements->stored_bytes);
-  auto array = std::make_unique<StoredArray>(std::move(file), header.data_offset, *elements,
-                                             header.shape, header.fortran_order);
+  auto array = std::make_unique<FileArray>(std::move(file), header.data_offset, *elements,
+                                           header.shape, header.fortran_order);
   array->format.description =
       concat(".npy of ", header.type, header.fortran_order ? ", in Fortran order" : "");
   array->format.integers = header.type.find_first_of("iu") != std::string::npos;
   return array;
 }
 
-std::unique_ptr<Signals> open_by_kind(File file, const InputSettings& settings) {
+std::unique_ptr<SignalArray> open_by_kind(File file, const InputSettings& settings) {
   const std::string name = file.name();
   const std::string extension = extension_of(name);
   if (extension == "sigmf-data" || extension == "sigmf-meta") {
@@ -69,7 +69,7 @@ std::unique_ptr<Signals> open_by_kind(File file, const InputSettings& settings) 
   if (start.starts_with("\x1f\x8b")) fail(name, " is compressed; pipe it in from zcat");
   if (extension == "sigmf") fail(name, " is a SigMF archive; unpack it with tar");
   if (is_text(file)) return open_table(file, settings);
-  if (std::unique_ptr<Signals> sound = open_sound(file)) return sound;
+  if (std::unique_ptr<SignalArray> sound = open_sound(file)) return sound;
   if (!settings.encoding.empty()) return open_table(file, settings);
   fail(name,
        " is neither a .npy file, a table nor a sound file that libsndfile knows; convert it to ",
@@ -88,7 +88,7 @@ void widen_to_complex(Real* values, Index count) {
 
 }  // namespace
 
-void Signals::read_padded(const Box& box, Dtype dtype, std::byte* out) {
+void SignalArray::read_padded(const Box& box, Dtype dtype, std::byte* out) {
   const Index bytes = bytes_of(format.dtype);
   Box inside = box;
   for (Index axis = 0; axis < box.ndim(); ++axis) {
@@ -115,9 +115,9 @@ void Signals::read_padded(const Box& box, Dtype dtype, std::byte* out) {
       dtype, [&]<class Real>(Real) { widen_to_complex(reinterpret_cast<Real*>(out), box.size()); });
 }
 
-std::unique_ptr<Signals> open_signals(File file, const InputSettings& settings) {
+std::unique_ptr<SignalArray> open_signals(File file, const InputSettings& settings) {
   const std::string name = file.name();
-  std::unique_ptr<Signals> signals = open_by_kind(std::move(file), settings);
+  std::unique_ptr<SignalArray> signals = open_by_kind(std::move(file), settings);
   const SignalFormat& format = signals->format;
   const auto refuse_if = [&](bool misplaced, const std::string& flag) {
     if (misplaced) fail(flag, " does not apply to ", name, " (", format.description, ")");

@@ -28,7 +28,7 @@ Index padded_length(Index length) {
 }
 
 // Besides the tiles, for the transforms of the longer factor.
-double pass_bytes(const Job& job, Dtype dtype, Index length) {
+double pass_bytes(const InputFile& job, Dtype dtype, Index length) {
   return working_bytes(dtype, length / factor_below_root(length)) *
          static_cast<double>(job.threads);
 }
@@ -39,14 +39,14 @@ std::complex<double> root(Direction direction, Index power, Index order) {
 }
 
 template <class Real>
-struct Passes {
+struct FourStepFft {
   using Complex = std::complex<Real>;
   // Supplies, or takes, the values of a range of indices.
-  using Access = std::function<void(Range, Complex*)>;
+  using RangeAccess = std::function<void(Range, Complex*)>;
 
   static constexpr Dtype kDtype = sizeof(Real) == 4 ? Dtype::complex64 : Dtype::complex128;
 
-  static Complex* room(Buffer& buffer, Index count) {
+  static Complex* room(AlignedBuffer& buffer, Index count) {
     return reinterpret_cast<Complex*>(buffer.at_least(count * Index{sizeof(Complex)}));
   }
   static std::byte* bytes(Complex* values) { return reinterpret_cast<std::byte*>(values); }
@@ -58,24 +58,24 @@ struct Passes {
     });
   }
 
-  std::optional<StoredArray> scratch(const Shape& shape) const {
-    std::optional<StoredArray> array;
+  std::optional<FileArray> scratch(const Shape& shape) const {
+    std::optional<FileArray> array;
     step([&] { array.emplace(File::scratch(), 0, kDtype, shape); });
     return array;
   }
 
   // With length = rows * columns, sample j1 * columns + j2 and bin k1 + rows * k2, the first pass
   // transforms over j1 and multiplies by w^(k1 j2), and the second transforms over j2.
-  void by_factors(Index length, Direction direction, const Access& read,
-                  const Access& write) const {
+  void by_factors(Index length, Direction direction, const RangeAccess& read,
+                  const RangeAccess& write) const {
     const Index rows = factor_below_root(length);
     const Index columns = length / rows;
     const Index spare = job.memory - static_cast<Index>(pass_bytes(job, kDtype, length));
     const Index tile =
         std::max(std::min(spare / 2, kMaxTileBytes) / Index{sizeof(Complex)}, columns);
-    std::optional<StoredArray> between = scratch({rows, columns});
-    Buffer input;
-    Buffer output;
+    std::optional<FileArray> between = scratch({rows, columns});
+    AlignedBuffer input;
+    AlignedBuffer output;
     const auto transform = [&](const Shape& shape, std::int32_t axis, const Shape& strides) {
       Options options{{"distribution", "local"}, {"norm", "none"}};
       options.set(direction == Direction::forward ? "spectrum_strides" : "signal_strides", strides);
@@ -122,8 +122,8 @@ struct Passes {
   }
 
   // Bluestein's: with c[j] = w^(j^2 / 2), bin k is c[k] times the convolution of x c with conj(c).
-  void by_convolution(Index length, Direction direction, const Access& read,
-                      const Access& write) const {
+  void by_convolution(Index length, Direction direction, const RangeAccess& read,
+                      const RangeAccess& write) const {
     const Index padded = padded_length(length);
     const auto chirp = [&](Index j) {
       __extension__ using Wide = __int128;
@@ -134,8 +134,8 @@ struct Passes {
         *values = Complex(std::complex<double>(*values) * chirp(j) * scale);
       }
     };
-    std::optional<StoredArray> product = scratch({padded});
-    Buffer earlier;
+    std::optional<FileArray> product = scratch({padded});
+    AlignedBuffer earlier;
 
     by_factors(
         padded, Direction::forward,
@@ -168,11 +168,11 @@ struct Passes {
         });
   }
 
-  const Job& job;
+  const InputFile& job;
   bool active;
 };
 
-double scale_for(const Transform& transform) {
+double scale_for(const FftRequest& transform) {
   const std::string norm = transform.arguments.option("norm", "backward");
   const auto length = static_cast<double>(transform.lengths[0]);
   if (norm == "ortho") return 1 / std::sqrt(length);
@@ -181,8 +181,8 @@ double scale_for(const Transform& transform) {
 
 // `line` is a box of one element, which says where along the other axes.
 template <class Real>
-void transform_line(const Passes<Real>& passes, const Transform& transform, const Box& line,
-                    Signals& in, StoredArray& out) {
+void transform_line(const FourStepFft<Real>& passes, const FftRequest& transform, const Box& line,
+                    SignalArray& in, FileArray& out) {
   using Complex = std::complex<Real>;
   const Index axis = transform.axes[0];
   const Index length = transform.lengths[0];
@@ -196,7 +196,7 @@ void transform_line(const Passes<Real>& passes, const Transform& transform, cons
       values[bin - range.begin] *= Real(2 * bin < length ? 2 : 2 * bin == length ? 1 : 0);
     }
   };
-  Buffer finished;
+  AlignedBuffer finished;
   const auto write = [&](Range range, Complex* values) {
     range = range.within({0, out.format.shape[axis]});
     if (range.size() == 0) return;
@@ -208,8 +208,8 @@ void transform_line(const Passes<Real>& passes, const Transform& transform, cons
         reinterpret_cast<Real*>(values)[i] = values[i].real();
     } else if (out.format.dtype != passes.kDtype) {
       results = finished.at_least(range.size() * Index{sizeof(Real)});
-      to_kind(passes.job.context, transform.arguments, passes.kDtype, range.size(), values,
-              results);
+      convert_spectrum(passes.job.context, transform.arguments, passes.kDtype, range.size(), values,
+                       results);
     }
     out.write(line.with(axis, range), results);
   };
@@ -222,8 +222,8 @@ void transform_line(const Passes<Real>& passes, const Transform& transform, cons
 
 }  // namespace
 
-void run_long_transform(const Job& job, const Transform& transform, Signals& in, StoredArray& out,
-                        Index ranks, double bytes) {
+void run_four_step(const InputFile& job, const FftRequest& transform, SignalArray& in,
+                   FileArray& out, Index ranks, double bytes) {
   const Index axis = transform.axes[0];
   const Shape& shape = out.format.shape;
   if (transform.has_window())
@@ -235,7 +235,8 @@ void run_long_transform(const Job& job, const Transform& transform, Signals& in,
   Range{0, lines.size()}.in_pieces(ranks, [&](Range round) {
     const Index mine = round.begin + job.context.rank();
     with_real_type(transform.dtype, [&]<class Real>(Real) {
-      transform_line(Passes<Real>{job, mine < round.end}, transform, lines.element(mine), in, out);
+      transform_line(FourStepFft<Real>{job, mine < round.end}, transform, lines.element(mine), in,
+                     out);
     });
   });
 }

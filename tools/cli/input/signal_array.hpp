@@ -45,9 +45,9 @@ struct SignalFormat {
   Index rows() const { return product(shape, 0, std::ssize(shape) - 1); }
 };
 
-class Signals {
+class SignalArray {
  public:
-  virtual ~Signals() = default;
+  virtual ~SignalArray() = default;
 
   // Writes the elements of `box` to `out`, packed in row-major order.
   virtual void read(const Box& box, std::byte* out) = 0;
@@ -60,7 +60,7 @@ class Signals {
 };
 
 // Tells the kind of file by its contents, or a radio's by its name, and checks that it is whole.
-std::unique_ptr<Signals> open_signals(File file, const InputSettings& settings);
+std::unique_ptr<SignalArray> open_signals(File file, const InputSettings& settings);
 
 // Fails if an array of `shape` may have more bytes than an Index counts.
 void check_size(const std::string& name, const Shape& shape);
@@ -68,11 +68,13 @@ void check_size(const std::string& name, const Shape& shape);
 [[noreturn]] void refuse_no_samples(const std::string& name, const Shape& shape);
 
 // The readers. Those of sound return null for a file of another kind.
-std::unique_ptr<Signals> open_sound(const File& file);
-std::unique_ptr<Signals> open_mpeg(const File& file);
-std::unique_ptr<Signals> open_table(const File& file, const InputSettings& settings);
-std::unique_ptr<Signals> open_iq(File file, const std::string& type, const InputSettings& settings);
-std::unique_ptr<Signals> open_sigmf(File data, const File& metadata, const InputSettings& settings);
+std::unique_ptr<SignalArray> open_sound(const File& file);
+std::unique_ptr<SignalArray> open_mpeg(const File& file);
+std::unique_ptr<SignalArray> open_table(const File& file, const InputSettings& settings);
+std::unique_ptr<SignalArray> open_iq(File file, const std::string& type,
+                                     const InputSettings& settings);
+std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
+                                        const InputSettings& settings);
 
 // The name that dfft uses for one of those that radio programs use, or nothing.
 std::string iq_type(std::string_view name);
@@ -83,13 +85,13 @@ inline Shape shape_of_channels(Index channels, Index samples) {
 }
 
 // What --start, --duration and --full-scale make of `signals`, which come from the file `name`.
-std::unique_ptr<Signals> excerpt(std::unique_ptr<Signals> signals, const std::string& name,
-                                 const InputSettings& settings);
+std::unique_ptr<SignalArray> excerpt(std::unique_ptr<SignalArray> signals, const std::string& name,
+                                     const InputSettings& settings);
 // The same for --channels, --iq and --mono.
-std::unique_ptr<Signals> mixed(std::unique_ptr<Signals> signals, const std::string& name,
-                               const InputSettings& settings);
+std::unique_ptr<SignalArray> mixed(std::unique_ptr<SignalArray> signals, const std::string& name,
+                                   const InputSettings& settings);
 
 // The rows of `signals`, which must have a sample rate, at another one.
-std::unique_ptr<Signals> resampled(Signals& signals, double sample_rate);
+std::unique_ptr<SignalArray> resampled(SignalArray& signals, double sample_rate);
 
 }  // namespace dfft::cli

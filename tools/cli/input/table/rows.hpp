@@ -19,7 +19,7 @@ File decoded_text(const File& file, std::string encoding);
 constexpr char kNoSeparator = '\n';
 constexpr char kBlanks = ' ';  // as a separator, any run of spaces and tabs
 
-struct Row {
+struct TableRow {
   Index line = 0;                  // where it starts, from 1
   std::vector<std::string> cells;  // without quotes and surrounding blanks
 
@@ -38,7 +38,7 @@ class RowReader {
 
   // Both return false at the end of the file, and pass over what is empty.
   bool next_line(std::string& line);
-  bool next(char separator, Row& row);
+  bool next(char separator, TableRow& row);
 
   Index bytes_read() const { return offset_; }
 

@@ -5,8 +5,8 @@
 
 namespace dfft::cli {
 
-// `parameters`, and those that swept_sizes() reads.
-inline std::vector<Parameter> with_sweep(std::vector<Parameter> parameters, int factor) {
+// `parameters`, and those that message_sizes() reads.
+inline std::vector<Parameter> with_size_parameters(std::vector<Parameter> parameters, int factor) {
   parameters.insert(parameters.end(),
                     {{"--min-bytes", "The first size, with K, M or G for powers of 1024 (8)"},
                      {"--max-bytes", "The last size (128M)"},
@@ -14,7 +14,7 @@ inline std::vector<Parameter> with_sweep(std::vector<Parameter> parameters, int 
   return parameters;
 }
 
-inline std::vector<std::int64_t> swept_sizes(const Arguments& arguments, std::int64_t factor) {
+inline std::vector<std::int64_t> message_sizes(const CommandLine& arguments, std::int64_t factor) {
   const std::int64_t smallest = size_in_bytes(arguments, "--min-bytes", 8);
   const std::int64_t largest =
       size_in_bytes(arguments, "--max-bytes", std::max<std::int64_t>(smallest, 128 << 20));

@@ -1,4 +1,4 @@
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 
 #include "support/library.hpp"
 
@@ -26,8 +26,8 @@ Index row_of(const Box& box, Index column) {
 
 }  // namespace
 
-StoredArray::StoredArray(File file, Index offset, const Elements& elements, const Shape& shape,
-                         bool fortran_order)
+FileArray::FileArray(File file, Index offset, const SampleEncoding& elements, const Shape& shape,
+                     bool fortran_order)
     : file_(std::move(file)),
       offset_(offset),
       elements_(elements),
@@ -36,7 +36,7 @@ StoredArray::StoredArray(File file, Index offset, const Elements& elements, cons
   format.interleaved = fortran_order && format.rows() > 1;
 }
 
-void StoredArray::read(const Box& box, std::byte* out) {
+void FileArray::read(const Box& box, std::byte* out) {
   if (!format.interleaved) {
     return box.for_each_run(
         format.shape, [&](Range run, Index index) { read_run(run, out + index * value_bytes_); });
@@ -50,18 +50,18 @@ void StoredArray::read(const Box& box, std::byte* out) {
   });
 }
 
-void StoredArray::write(const Box& box, const std::byte* values) const {
+void FileArray::write(const Box& box, const std::byte* values) const {
   box.for_each_run(format.shape, [&](Range run, Index index) {
     file_.write(offset_ + run.begin * value_bytes_, values + index * value_bytes_,
                 run.size() * value_bytes_);
   });
 }
 
-void StoredArray::read_stored(Index first, Index count, std::byte* out) const {
+void FileArray::read_stored(Index first, Index count, std::byte* out) const {
   file_.read(offset_ + first * elements_.stored_bytes, out, count * elements_.stored_bytes);
 }
 
-void StoredArray::read_run(Range run, std::byte* out) {
+void FileArray::read_run(Range run, std::byte* out) {
   if (elements_.ready) return read_stored(run.begin, run.size(), out);
   std::byte* const tile = tile_.at_least(kConversionBytes);
   run.in_pieces(kConversionBytes / elements_.stored_bytes, [&](Range piece) {
@@ -73,7 +73,7 @@ void StoredArray::read_run(Range run, std::byte* out) {
 
 // A file in Fortran order is a matrix with a line for each sample and a column for each signal.
 // `first_column` is the number of the first of `columns` among those of the box.
-void StoredArray::read_columns(const Box& box, Range columns, Index first_column, std::byte* out) {
+void FileArray::read_columns(const Box& box, Range columns, Index first_column, std::byte* out) {
   const Index line = format.rows();
   const bool whole_lines = (line - columns.size()) * elements_.stored_bytes < kReadThroughBytes;
   const Index pitch = (whole_lines ? line : columns.size()) * elements_.stored_bytes;

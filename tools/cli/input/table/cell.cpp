@@ -1,4 +1,4 @@
-#include "input/table_cell.hpp"
+#include "input/table/cell.hpp"
 
 #include <cmath>
 #include <ctime>
@@ -139,7 +139,7 @@ Cell read_cell(std::string_view text, char decimal_mark) {
   return {.kind = missing ? Kind::missing : Kind::text};
 }
 
-std::optional<Cell> read_stamp(std::string_view text, const std::string& format) {
+std::optional<Cell> read_timestamp(std::string_view text, const std::string& format) {
   const auto has = [&](const char* field) { return format.find(field) != std::string::npos; };
   const bool has_seconds = has("%S") || has("%T");
   std::string whole = replaced(std::string(text), "\u202f", " ");  // which may stand before PM
@@ -154,15 +154,15 @@ std::optional<Cell> read_stamp(std::string_view text, const std::string& format)
   fields.tm_mday = 1;
   if (strptime(whole.c_str(), format.c_str(), &fields) != whole.c_str() + whole.size()) return {};
   const auto zone = static_cast<double>(fields.tm_gmtoff);  // which timegm() clears
-  return Cell{.kind = Kind::stamp,
+  return Cell{.kind = Kind::timestamp,
               .value = static_cast<double>(timegm(&fields)) - zone + fraction.value,
               .last_place = fraction.last_place};
 }
 
-std::vector<std::string> stamp_formats(std::string_view text, const std::string& given) {
+std::vector<std::string> timestamp_formats(std::string_view text, const std::string& given) {
   std::vector<std::string> formats;
   const auto consider = [&](const std::string& format) {
-    if (read_stamp(text, format)) formats.push_back(format);
+    if (read_timestamp(text, format)) formats.push_back(format);
   };
   if (text.size() > 64 || std::ranges::none_of(text, is_digit)) return {};
   if (!given.empty()) consider(given);

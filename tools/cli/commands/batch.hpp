@@ -6,31 +6,31 @@
 #include <utility>
 #include <vector>
 
-#include "job.hpp"
+#include "input/input_file.hpp"
 
 namespace dfft::cli {
 
 using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;  // device and inode
 
-struct Task {
+struct BatchItem {
   std::string input;
-  Destination destination;
+  OutputPaths destination;
 };
 
-class Tasks {
+class FileBatch {
  public:
   // Checks the usage.
-  explicit Tasks(const Arguments& arguments);
+  explicit FileBatch(const CommandLine& arguments);
 
   // Reads the list and the folders.
   void find();
 
   // Fails if the task would replace an input, or among many and without --overwrite any file.
   // Among many, makes the folders that it writes to.
-  void prepare(const Task& task) const;
+  void prepare(const BatchItem& task) const;
 
   bool many = false;  // if not, there is one task
-  std::vector<Task> list;
+  std::vector<BatchItem> list;
   Index passed_over = 0;  // files that are no recordings
 
  private:
@@ -41,7 +41,7 @@ class Tasks {
   bool overwrite_;
   std::string list_file_;
   std::vector<std::string> also_read_;
-  Destination patterns_;
+  OutputPaths patterns_;
   std::set<FileIdentity> inputs_;
 };
 

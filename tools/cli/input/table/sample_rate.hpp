@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "input/spool.hpp"
-#include "input/table_columns.hpp"
+#include "input/table/columns.hpp"
+#include "input/table/scratch_vector.hpp"
 
 namespace dfft::cli {
 
@@ -16,7 +16,7 @@ double time_unit_of(const Column& column, double start, const std::string& file,
                     const InputSettings& settings);
 
 // One reading of a time column.
-class Times {
+class TimeColumn {
  public:
   void add(const Cell& time, Index line);
 
@@ -29,23 +29,23 @@ class Times {
   double last = 0;
 
  private:
-  struct Step {
+  struct TimeStep {
     double size = 0;
     Index line = 0;
   };
 
   double rounding() const;
 
-  Spool times_;  // less the first
+  ScratchVector times_;  // less the first
   long double sum_ = 0;
   long double moment_ = 0;  // the sum of index times time
-  Step shortest_{INFINITY};
-  Step longest_{-INFINITY};
+  TimeStep shortest_{INFINITY};
+  TimeStep longest_{-INFINITY};
   double finest_place_ = INFINITY;
   int most_digits_ = 0;
 };
 
 // Sets the rate of `format` if a setting such as "Delta_X" or "Sample rate" gives one.
-void read_rate_setting(const Block& block, const std::string& file, SignalFormat& format);
+void read_rate_setting(const DataBlock& block, const std::string& file, SignalFormat& format);
 
 }  // namespace dfft::cli

@@ -1,6 +1,6 @@
-#include "input/table_time.hpp"
+#include "input/table/sample_rate.hpp"
 
-#include "input/table_names.hpp"
+#include "input/table/names.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -102,11 +102,11 @@ double time_unit_of(const Column& column, double start, const std::string& file,
        "; give --time-unit, or --time-format for a stamp such as %Y%m%d%H%M%S");
 }
 
-void Times::add(const Cell& time, Index line) {
+void TimeColumn::add(const Cell& time, Index line) {
   if (times_.size() == 0) {
     first = time.value;
   } else {
-    const Step step{time.value - last, line};
+    const TimeStep step{time.value - last, line};
     if (step.size < shortest_.size) shortest_ = step;
     if (step.size > longest_.size) longest_ = step;
   }
@@ -120,7 +120,7 @@ void Times::add(const Cell& time, Index line) {
 
 // Of the print, which has fixed decimals or fixed digits and may drop zeros at the end; of a
 // double; and of a float, in which the times may have been computed.
-double Times::rounding() const {
+double TimeColumn::rounding() const {
   const double largest = std::max(std::abs(first), std::abs(last));
   const double by_digits =
       most_digits_ > 0 ? std::floor(std::log10(largest)) + 1 - most_digits_ : -INFINITY;
@@ -128,8 +128,8 @@ double Times::rounding() const {
          0x1p-23 * (last - first);
 }
 
-std::optional<double> Times::sample_rate(const std::string& file, const std::string& what,
-                                         double unit, const InputSettings& settings) {
+std::optional<double> TimeColumn::sample_rate(const std::string& file, const std::string& what,
+                                              double unit, const InputSettings& settings) {
   if (times_.size() < 2 || (settings.even && settings.sample_rate && !settings.resample)) return {};
   const auto count = static_cast<long double>(times_.size());
   const long double middle = (count - 1) / 2;
@@ -142,7 +142,8 @@ std::optional<double> Times::sample_rate(const std::string& file, const std::str
                      static_cast<double>(std::abs(time - sum_ / count - slope * (row - middle))));
   });
 
-  const Step& worst = longest_.size - mean_step > mean_step - shortest_.size ? longest_ : shortest_;
+  const TimeStep& worst =
+      longest_.size - mean_step > mean_step - shortest_.size ? longest_ : shortest_;
   const bool coarse = rounding() > 1.5 * mean_step;
   const bool explained =
       mean_step > 0 && stray <= rounding() + kHarmlessJitter * mean_step &&
@@ -162,8 +163,8 @@ std::optional<double> Times::sample_rate(const std::string& file, const std::str
 }
 
 // The value follows the name: in its cell after a colon, in the next cell, or in the next row.
-void read_rate_setting(const Block& block, const std::string& file, SignalFormat& format) {
-  const auto consider = [&](const Row& row, std::vector<std::string> texts) {
+void read_rate_setting(const DataBlock& block, const std::string& file, SignalFormat& format) {
+  const auto consider = [&](const TableRow& row, std::vector<std::string> texts) {
     texts.resize(3);
     const std::optional<double> rate = rate_in_setting(texts);
     if (!rate) return false;
@@ -177,7 +178,7 @@ void read_rate_setting(const Block& block, const std::string& file, SignalFormat
     return true;
   };
   for (std::size_t number = 0; number < block.header.size(); ++number) {
-    const Row& row = block.header[number];
+    const TableRow& row = block.header[number];
     if (block.separator == kBlanks || block.separator == kNoSeparator) {
       std::string line;
       for (const std::string& cell : row.cells) line.append(cell).append(1, ' ');

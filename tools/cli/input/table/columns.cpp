@@ -1,7 +1,7 @@
-#include "input/table_columns.hpp"
+#include "input/table/columns.hpp"
 
-#include "input/table_names.hpp"
-#include "input/table_time.hpp"
+#include "input/table/names.hpp"
+#include "input/table/sample_rate.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMaxHeaderRows = 3;  // names, units, and how a logger sampled
 
 // The cells of a row of the header, each above its column. None if they do not match the columns.
-Row aligned(Row row, const Block& block) {
+TableRow aligned(TableRow row, const DataBlock& block) {
   std::vector<std::string>& cells = row.cells;
   const bool comment = row.has_comment_mark();
   if (comment) cells[0] = trimmed(cells[0], "#% ");
@@ -39,15 +39,15 @@ Row aligned(Row row, const Block& block) {
   const bool exact = row.width() == width || row.cells.size() == block.typical.cells.size();
   const bool fits = row.width() > last && (exact || !(comment || block.separator == kBlanks)) &&
                     std::ranges::none_of(block.value_columns, is_setting);
-  return fits && !row[0].starts_with("sep=") && !row[0].starts_with("```") ? row : Row{};
+  return fits && !row[0].starts_with("sep=") && !row[0].starts_with("```") ? row : TableRow{};
 }
 
 class ColumnFinder {
  public:
-  ColumnFinder(const Block& block, const std::string& file, const InputSettings& settings)
+  ColumnFinder(const DataBlock& block, const std::string& file, const InputSettings& settings)
       : block_(block), file_(file), settings_(settings) {}
 
-  Columns find() {
+  ColumnRoles find() {
     read_header();
     find_decimal_marks();
     for (const std::string& word : settings_.columns) {
@@ -63,10 +63,10 @@ class ColumnFinder {
   // Of the rows that fit, next above the data, the names are the one that names a time, or else
   // the lowest that is not of units.
   void read_header() {
-    std::vector<Row> rows;
+    std::vector<TableRow> rows;
     for (auto row = block_.header.rbegin();
          row != block_.header.rend() && rows.size() < kMaxHeaderRows; ++row) {
-      Row cells = aligned(*row, block_);
+      TableRow cells = aligned(*row, block_);
       if (cells.width() > 0) {
         rows.push_back(std::move(cells));
       } else if (!rows.empty() || !row->has_comment_mark()) {
@@ -75,7 +75,7 @@ class ColumnFinder {
     }
     if (rows.empty() && block_.separator == kBlanks) check_blanks_divide();
     const auto has = [](const auto& holds) {
-      return [&holds](const Row& row) { return std::ranges::any_of(row.cells, holds); };
+      return [&holds](const TableRow& row) { return std::ranges::any_of(row.cells, holds); };
     };
     const auto names_time = [](std::string_view name) {
       return is_time_name(name) && !is_unit_name(name);
@@ -101,7 +101,7 @@ class ColumnFinder {
 
   // Without names that match the columns, a blank may also lie within a name or a text.
   void check_blanks_divide() const {
-    const Row last = block_.header.empty() ? Row{} : block_.header.back();
+    const TableRow last = block_.header.empty() ? TableRow{} : block_.header.back();
     if (!settings_.time && is_time_name(last[0]) && !last[0].ends_with(':')) {
       fail(file_, ", line ", last.line, ": its names do not match the ", block_.kinds.size(),
            " columns; give --time with a column's number, and --time-unit");
@@ -120,7 +120,7 @@ class ColumnFinder {
   void find_decimal_marks() {
     for (Column& column : columns_) column.decimal_mark = settings_.decimal_mark.value_or(0);
     std::string shown;
-    for (const Row& row : block_.data) {
+    for (const TableRow& row : block_.data) {
       for (Index index = 0; index < std::min(std::ssize(row.cells), found_.width); ++index) {
         Column& column = columns_[index];
         if (column.kind != Cell::Kind::number || column.decimal_mark != 0) continue;
@@ -138,7 +138,7 @@ class ColumnFinder {
   std::vector<double> steps_of(const Column& column) const {
     std::vector<double> steps;
     std::optional<double> last;
-    for (const Row& row : block_.data) {
+    for (const TableRow& row : block_.data) {
       const std::string_view text = row[column.index];
       const bool comma = column.decimal_mark != '.' && text.find(',') != std::string_view::npos;
       const Cell cell = read_cell(text, comma || column.decimal_mark == ',' ? ',' : '.');
@@ -167,7 +167,7 @@ class ColumnFinder {
   }
 
   bool is_time(const Column& column) const {
-    if (column.kind == Cell::Kind::stamp) return true;
+    if (column.kind == Cell::Kind::timestamp) return true;
     if (is_time_name(column.name)) return found_.times.empty() || rises(column);
     const bool may_be = first_word(column.name) == "t" || names_time_unit(column);
     return may_be && columns_.size() > 1 && rises(column);
@@ -233,7 +233,7 @@ class ColumnFinder {
   // Numbers in a column of text mean a damaged signal, unless they are settings that follow their
   // labels beside the data.
   void check_holds_no_numbers() const {
-    for (const Row& row : block_.data) {
+    for (const TableRow& row : block_.data) {
       for (Index index = 0; index < std::min(row.width(), found_.width); ++index) {
         const std::string_view text = row[index];
         if (columns_[index].kind != Cell::Kind::text || taken_[index] || !starts_like_number(text))
@@ -268,13 +268,13 @@ class ColumnFinder {
     }
   }
 
-  const Block& block_;
+  const DataBlock& block_;
   const std::string& file_;
   const InputSettings& settings_;
   std::vector<Column> columns_;
   std::vector<bool> taken_;
   bool has_header_ = false;
-  Columns found_;
+  ColumnRoles found_;
 };
 
 }  // namespace
@@ -283,7 +283,8 @@ std::string Column::label() const {
   return name.empty() ? concat("column ", index + 1) : concat("column '", printable(name), "'");
 }
 
-Columns find_columns(const Block& block, const std::string& file, const InputSettings& settings) {
+ColumnRoles find_columns(const DataBlock& block, const std::string& file,
+                         const InputSettings& settings) {
   return ColumnFinder(block, file, settings).find();
 }
 

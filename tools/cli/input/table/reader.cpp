@@ -1,7 +1,7 @@
 // The columns of a table, as rows. They are parsed once, into a scratch file.
 #include <list>
 
-#include "input/table_time.hpp"
+#include "input/table/sample_rate.hpp"
 #include "support/failure.hpp"
 #include "support/text.hpp"
 
@@ -16,12 +16,12 @@ class TableReader {
       : text_(text),
         name_(text.name()),
         settings_(settings),
-        block_(find_block(text, settings)),
+        block_(find_data_block(text, settings)),
         columns_(find_columns(block_, name_, settings)) {
     prepare_times();
   }
 
-  std::unique_ptr<Signals> read() {
+  std::unique_ptr<SignalArray> read() {
     read_rows();
     const std::vector<Column>& signals = columns_.signals;
     const Index rows = values_.size() / std::ssize(signals);
@@ -50,15 +50,15 @@ class TableReader {
     if (columns_.counter)
       format.skipped.push_back(columns_.counter->label() + ", which orders the rows");
     if (settings_.inverse) check_is_spectrum(format);
-    if (settings_.time != "none") settle_rate(format);
+    if (settings_.time != "none") find_sample_rate(format);
     return table;
   }
 
  private:
   // One way to read the first time column. A date may have several, until the rows tell them apart.
-  struct Reading {
+  struct TimeReading {
     std::string format;  // empty for numbers
-    Times times{};
+    TimeColumn times{};
     double days = 0;  // in seconds, that a time of day has wrapped around
   };
 
@@ -71,14 +71,14 @@ class TableReader {
                   " between cells");
   }
 
-  [[noreturn]] void refuse(const Row& row, const Column& column, const auto&... cause) const {
+  [[noreturn]] void refuse(const TableRow& row, const Column& column, const auto&... cause) const {
     const bool first = row.line == block_.data[0].line;
     fail(name_, ", line ", row.line, ", ", column.label(), ": ", cause...,
          encoding_hint(row[column.index]),
          first ? concat("; if the line is not data, give --skip ", row.line) : "");
   }
 
-  Cell read_number(const Row& row, Column& column) const {
+  Cell read_number(const TableRow& row, Column& column) const {
     const std::string_view text = row[column.index];
     const auto refuse_cell = [&](const auto&... cause) {
       refuse(row, column, "'", printable(text), "' ", cause...);
@@ -109,39 +109,40 @@ class TableReader {
   }
 
   // A date, its time of day, and AM or PM may each have a column.
-  std::string stamp_text(const Row& row) const {
+  std::string timestamp_text(const TableRow& row) const {
     std::string text;
-    for (const Index column : stamp_columns_)
+    for (const Index column : timestamp_columns_)
       text.append(text.empty() ? "" : " ").append(row[column]);
     return text;
   }
 
   void prepare_times() {
-    if (columns_.times.empty() || columns_.times[0].kind != Cell::Kind::stamp) {
+    if (columns_.times.empty() || columns_.times[0].kind != Cell::Kind::timestamp) {
       if (!settings_.time_format.empty())
         fail(name_, " has no column of times in the --time-format given");
       readings_.emplace_back();
       return;
     }
     if (settings_.time_unit) fail(name_, " has dates or times of day, which take no --time-unit");
-    const Row& row = block_.typical;
+    const TableRow& row = block_.typical;
     const Index first = columns_.times[0].index;
     for (const Shape& columns : {Shape{first, first + 1, first + 2}, Shape{first, first + 1},
                                  Shape{first + 1, first}, Shape{first - 1, first}, Shape{first}}) {
       if (columns[0] < 0 || row[std::ranges::max(columns)].empty()) continue;
-      stamp_columns_ = columns;
-      for (const std::string& format : stamp_formats(stamp_text(row), settings_.time_format)) {
+      timestamp_columns_ = columns;
+      for (const std::string& format :
+           timestamp_formats(timestamp_text(row), settings_.time_format)) {
         readings_.push_back({format});
       }
       if (!readings_.empty()) return;
     }
   }
 
-  void read_stamps(const Row& row) {
+  void read_timestamps(const TableRow& row) {
     constexpr double kDay = 86400;
-    const std::string text = stamp_text(row);
-    readings_.remove_if([&](Reading& reading) {
-      std::optional<Cell> time = read_stamp(text, reading.format);
+    const std::string text = timestamp_text(row);
+    readings_.remove_if([&](TimeReading& reading) {
+      std::optional<Cell> time = read_timestamp(text, reading.format);
       if (!time) return true;
       const bool wraps = reading.format.starts_with(" %") && values_.size() > 0;
       if (wraps && time->value + reading.days < reading.times.last - kDay / 2) reading.days += kDay;
@@ -155,14 +156,14 @@ class TableReader {
     }
   }
 
-  void read_row(const Row& row) {
+  void read_row(const TableRow& row) {
     for (Index index = columns_.width; index < std::ssize(row.cells); ++index) {
       if (read_cell(row[index]).kind != Cell::Kind::number) continue;
       fail(name_, ", line ", row.line, ": it has ", row.width(), " cells, where the table has ",
            columns_.width, "; a number with a comma in it needs quotes");
     }
-    if (!stamp_columns_.empty()) {
-      read_stamps(row);
+    if (!timestamp_columns_.empty()) {
+      read_timestamps(row);
     } else if (Column* axis = !columns_.times.empty() ? columns_.times.data()
                               : columns_.counter      ? &*columns_.counter
                                                       : nullptr) {
@@ -177,10 +178,10 @@ class TableReader {
   }
 
   void read_rows() {
-    std::optional<Row> remark;
+    std::optional<TableRow> remark;
     Index blank_line = 0;
     RowReader reader(text_, block_.data[0].line - 1);
-    for (Row row; reader.next(block_.separator, row);) {
+    for (TableRow row; reader.next(block_.separator, row);) {
       if (last_.line > 0 && row.line > last_.line + 1 && blank_line == 0)
         blank_line = last_.line + 1;
       if (block_.is_comment(row)) {
@@ -208,9 +209,9 @@ class TableReader {
   // Every reading of the times that gives an even grid must give the same one.
   std::optional<double> rate_of_times(const Column& column, double unit) {
     std::exception_ptr failure;
-    const Reading* even = nullptr;
+    const TimeReading* even = nullptr;
     std::optional<double> found;
-    for (Reading& reading : readings_) {
+    for (TimeReading& reading : readings_) {
       std::optional<double> rate;
       try {
         rate = reading.times.sample_rate(name_, column.label(), unit, settings_);
@@ -230,7 +231,7 @@ class TableReader {
     return found;
   }
 
-  void settle_rate(SignalFormat& format) {
+  void find_sample_rate(SignalFormat& format) {
     if (columns_.times.empty()) {
       if (settings_.time_unit)
         fail(name_, " has no time column for --time-unit; name one with --time");
@@ -238,16 +239,17 @@ class TableReader {
       return read_rate_setting(block_, name_, format);
     }
     const Column& time = columns_.times[0];
-    const Times& times = readings_.front().times;
+    const TimeColumn& times = readings_.front().times;
     const bool overruled = settings_.even && settings_.sample_rate && !settings_.resample;
-    const double unit = !stamp_columns_.empty() || overruled
+    const double unit = !timestamp_columns_.empty() || overruled
                             ? 1
                             : time_unit_of(time, times.first, name_, settings_);
     format.sample_rate = rate_of_times(time, unit);
     format.rate_source = time.label();
     // Channels with a time column each may have a rate each.
     for (Column& other : columns_.times) {
-      if (!stamp_columns_.empty() || other.index == time.index || other.name != time.name) continue;
+      if (!timestamp_columns_.empty() || other.index == time.index || other.name != time.name)
+        continue;
       const double span =
           read_number(last_, other).value - read_number(block_.data[0], other).value;
       if (std::abs(span - (times.last - times.first)) <= 1e-3 * span) continue;
@@ -297,20 +299,20 @@ class TableReader {
   const File& text_;
   const std::string& name_;
   const InputSettings& settings_;
-  Block block_;
-  Columns columns_;
-  Shape stamp_columns_;
-  std::list<Reading> readings_;
-  Spool values_;
-  Spool frequencies_;
-  Row last_;
+  DataBlock block_;
+  ColumnRoles columns_;
+  Shape timestamp_columns_;
+  std::list<TimeReading> readings_;
+  ScratchVector values_;
+  ScratchVector frequencies_;
+  TableRow last_;
   Index comments_ = 0;
   bool integers_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<Signals> open_table(const File& file, const InputSettings& settings) {
+std::unique_ptr<SignalArray> open_table(const File& file, const InputSettings& settings) {
   const File text = decoded_text(file, settings.encoding);
   if (!is_text(text))
     fail(file.name(), " is not text in the encoding that its mark or --encoding names");

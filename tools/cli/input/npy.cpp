@@ -1,4 +1,4 @@
-#include "input/npy_header.hpp"
+#include "input/npy.hpp"
 
 #include <bit>
 #include <charconv>

@@ -4,23 +4,23 @@
 
 #include <functional>
 
-#include "input/signals.hpp"
+#include "input/signal_array.hpp"
 #include "support/command.hpp"
 
 namespace dfft::cli {
 
 // Where a result goes. Either may be empty.
-struct Destination {
+struct OutputPaths {
   std::string data;  // a .npy or .csv file, or "-"
   std::string plot;  // a .png or .svg file
 };
 
-struct Job {
+struct InputFile {
   const Context& context;  // the ranks that share this input
   const InputSettings& settings;
   std::string name;
-  std::unique_ptr<Signals> signals;
-  Destination destination;
+  std::unique_ptr<SignalArray> signals;
+  OutputPaths destination;
   // The same on all ranks, so that all cut an array into the same tiles.
   Index memory;   // bytes that a rank's arrays and plans may take
   Index threads;  // the most that any rank has
@@ -47,30 +47,31 @@ struct Job {
 
 // Collective. Standard input and other pipes are read by rank 0, for all. The signals are
 // those that `settings` ask for.
-Job open_job(const Context& context, const InputSettings& settings, const std::string& path);
+InputFile open_input(const Context& context, const InputSettings& settings,
+                     const std::string& path);
 
 // A command's own `parameters`, with those that say what it reads and writes.
-std::vector<Parameter> with_job_parameters(const std::vector<Parameter>& parameters);
+std::vector<Parameter> with_file_parameters(const std::vector<Parameter>& parameters);
 
 // The axes that --axes names, from 0; by default the last. With an empty `shape`, only the usage is
 // checked.
-Shape named_axes(const Arguments& arguments, const Shape& shape);
+Shape named_axes(const CommandLine& arguments, const Shape& shape);
 
 // Fails for flags that do not apply to work along these axes.
-void check_axes(const Job& job, const Shape& axes);
+void check_axes(const InputFile& job, const Shape& axes);
 
 // The library's options for what comes before and after a transform.
-std::vector<std::string> stage_keys();
+std::vector<std::string> spectral_keys();
 
 // What a command asks of all its inputs.
-struct JobRules {
+struct InputRules {
   bool one_rate = false;  // they have that of the first
   bool mono_sound = false;
   bool resamples = false;  // --resample has a meaning without --sample-rate
 };
 
 // Calls `work`, which is collective, for each input. Returns the exit status.
-int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work,
-             JobRules rules = {});
+int for_each_input(const CommandLine& arguments, const std::function<void(InputFile&)>& work,
+                   InputRules rules = {});
 
 }  // namespace dfft::cli

@@ -1,4 +1,4 @@
-#include "job.hpp"
+#include "input/input_file.hpp"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -10,13 +10,13 @@
 #include <csignal>
 #include <iostream>
 
-#include "input/npy_header.hpp"
+#include "commands/batch.hpp"
+#include "input/npy.hpp"
 #include "out_of_core/transpose.hpp"
 #include "parser.hpp"
 #include "support/failure.hpp"
 #include "support/ranks.hpp"
 #include "support/text.hpp"
-#include "tasks.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -27,7 +27,7 @@ constexpr Index kProgramBytes = 16 * kMiB;
 // What arrays and plans leave to the program itself, of a `limit`.
 Index reserve_of(Index limit) { return std::min(limit / 2, kProgramBytes + limit / 16); }
 
-Index memory_limit(const Arguments& arguments) {
+Index memory_limit(const CommandLine& arguments) {
   const Index limit = size_in_bytes(arguments, "--memory", kDefaultMemory);
   if (limit < kMiB)
     fail<UsageError>("--memory is ", limit, " bytes; give at least 1M, such as 512M");
@@ -55,7 +55,7 @@ File copy_of_pipe(const Context& context, const std::string& path, const std::st
   on_every_rank(context, [&] { copy.emplace(File::scratch()); });
   for (std::string piece = " "; !piece.empty();) {
     on_first_rank(context, [&] { piece = pipe->read_next(kMiB); });
-    piece = text_of_rank(context, 0, piece);
+    piece = broadcast_text(context, 0, piece);
     on_every_rank(context, [&] { copy->append(piece); });
   }
   copy->rename(name);
@@ -63,7 +63,7 @@ File copy_of_pipe(const Context& context, const std::string& path, const std::st
 }
 
 // Collective. Hosts may have different files of one name.
-void check_same_everywhere(const Job& job, const File& file) {
+void check_same_everywhere(const InputFile& job, const File& file) {
   if (job.context.size() == 1) return;
   constexpr Index kSampleBytes = 64 * kKiB;
   std::string sample;
@@ -75,13 +75,13 @@ void check_same_everywhere(const Job& job, const File& file) {
   const std::string mine = concat("shape ", tuple_text(job.format().shape), ", rate ",
                                   job.format().sample_rate.value_or(0), ", checksum ", std::hex,
                                   std::hash<std::string>()(sample));
-  const std::string first = text_of_rank(job.context, 0, mine);
+  const std::string first = broadcast_text(job.context, 0, mine);
   on_every_rank(job.context, [&] {
     if (mine != first) fail(job.name, " has ", mine, " here, but ", first, " on rank 0");
   });
 }
 
-void apply_settings(Job& job) {
+void apply_settings(InputFile& job) {
   const InputSettings& settings = job.settings;
   const std::optional<double> own = job.format().sample_rate;
   const std::optional<double> given = settings.sample_rate;
@@ -95,7 +95,7 @@ void apply_settings(Job& job) {
     job.signals->format.rate_source = "--sample-rate";
   }
   job.signals =
-      mixed(in_rows(excerpt(std::move(job.signals), job.name, settings)), job.name, settings);
+      mixed(row_major(excerpt(std::move(job.signals), job.name, settings)), job.name, settings);
   if (differs) job.signals = resampled(*job.signals, *given);
   SignalFormat& format = job.signals->format;
   if (settings.center_frequency && !(is_complex(format.dtype) && format.sample_rate)) {
@@ -106,9 +106,10 @@ void apply_settings(Job& job) {
   if (!format.sample_rate) format.center_frequency = 0;
 }
 
-class Runner {
+class BatchRunner {
  public:
-  Runner(const Arguments& arguments, const std::function<void(Job&)>& work, JobRules rules)
+  BatchRunner(const CommandLine& arguments, const std::function<void(InputFile&)>& work,
+              InputRules rules)
       : settings_(arguments), memory_(memory_limit(arguments)), work_(work), rules_(rules) {
     settings_.mono_sound = rules.mono_sound;
     if (settings_.resample && !settings_.sample_rate && !rules.resamples) {
@@ -116,10 +117,10 @@ class Runner {
     }
   }
 
-  void run_one(const Context& context, const Task& task) const {
-    Job job = open_job(context, settings_, task.input);
+  void run_one(const Context& context, const BatchItem& task) const {
+    InputFile job = open_input(context, settings_, task.input);
     job.destination = task.destination;
-    job.memory = -greatest(context, reserve_of(memory_) - memory_);
+    job.memory = -max_over_ranks(context, reserve_of(memory_) - memory_);
     const std::optional<double> rate = job.format().sample_rate;
     if (rate && first_rate_ && !is_same_rate(*rate, *first_rate_)) {
       fail(job.name, " is at ", shortest(*rate), " Hz, but ", first_name_, " is at ",
@@ -132,12 +133,12 @@ class Runner {
   }
 
   // Each file is left to one rank. Returns the names of those that failed, a line for each.
-  std::string run_many(const Context& context, const Tasks& tasks) {
+  std::string run_many(const Context& context, const FileBatch& tasks) {
     const Context alone = context.split(context.rank());
     const bool terminal = context.rank() == 0 && isatty(STDERR_FILENO) != 0;
     const Index count = std::ssize(tasks.list);
     std::string mine;
-    run_at_own_pace(context, count, [&](Index i) {
+    distribute_without_timeout(context, count, [&](Index i) {
       if (rules_.one_rate && i == context.rank()) find_first_rate(tasks);
       // The cursor goes back to the start, so that a message overwrites the line.
       if (terminal) std::cerr << concat("\x1b[K", i + 1, " of ", count, " files\r");
@@ -146,12 +147,12 @@ class Runner {
     });
     if (terminal) std::cerr << "\x1b[K";
     std::string failed;
-    for (int rank = 0; rank < context.size(); ++rank) failed += text_of_rank(context, rank, mine);
+    for (int rank = 0; rank < context.size(); ++rank) failed += broadcast_text(context, rank, mine);
     return failed;
   }
 
  private:
-  void find_first_rate(const Tasks& tasks) {
+  void find_first_rate(const FileBatch& tasks) {
     for (auto task = tasks.list.begin(); task != tasks.list.end() && !first_rate_; ++task) {
       first_name_ = task->input;
       try {
@@ -162,7 +163,7 @@ class Runner {
     }
   }
 
-  bool attempt(const Context& alone, const Tasks& tasks, const Task& task) const {
+  bool attempt(const Context& alone, const FileBatch& tasks, const BatchItem& task) const {
     try {
       tasks.prepare(task);
       run_one(alone, task);
@@ -176,37 +177,37 @@ class Runner {
 
   InputSettings settings_;
   Index memory_;
-  const std::function<void(Job&)>& work_;
-  JobRules rules_;
+  const std::function<void(InputFile&)>& work_;
+  InputRules rules_;
   std::optional<double> first_rate_;
   std::string first_name_;
 };
 
 }  // namespace
 
-void Job::report_notes() const {
+void InputFile::report_notes() const {
   for (const std::string& note : format().notes) {
     if (context.rank() == 0) report(concat("note: ", name, ": ", note));
   }
 }
 
-void Job::check_has_samples() const {
+void InputFile::check_has_samples() const {
   on_every_rank(context, [&] {
     if (format().length() == 0) refuse_no_samples(name, format().shape);
   });
 }
 
-double Job::start_along(Index axis) const {
+double InputFile::start_along(Index axis) const {
   return axis + 1 == std::ssize(format().shape) ? format().start * format().sample_rate.value_or(1)
                                                 : 0;
 }
 
-std::optional<double> Job::sample_rate_along(Index axis) const {
+std::optional<double> InputFile::sample_rate_along(Index axis) const {
   const bool known = axis + 1 == std::ssize(format().shape) || settings.sample_rate;
   return known ? format().sample_rate : std::nullopt;
 }
 
-void Job::check_fits(const std::string& what, double bytes, const std::string& remedy) const {
+void InputFile::check_fits(const std::string& what, double bytes, const std::string& remedy) const {
   if (bytes <= static_cast<double>(memory)) return;
   const double limit =
       std::min(2 * bytes, (bytes + kProgramBytes) * 16 / 15);  // undoes reserve_of()
@@ -215,7 +216,7 @@ void Job::check_fits(const std::string& what, double bytes, const std::string& r
 }
 
 // Below the size of the program itself, the limit holds only for the arrays.
-void Job::check_fits(const Plan& plan) const {
+void InputFile::check_fits(const Plan& plan) const {
   const auto arrays = static_cast<double>(bytes_of(plan.signal()) + bytes_of(plan.spectrum()));
   const double all =
       arrays + static_cast<double>(plan.workspace_bytes()) + plan.query("table_bytes");
@@ -225,15 +226,22 @@ void Job::check_fits(const Plan& plan) const {
     check_fits("the shortest piece", 1.25 * needed + kProgramBytes);
 }
 
-void Job::check_memory(const std::string& what, double bytes, const std::string& remedy) const {
+void InputFile::check_memory(const std::string& what, double bytes,
+                             const std::string& remedy) const {
   on_every_rank(context, [&] { check_fits(what, bytes, remedy); });
 }
 
-Job open_job(const Context& context, const InputSettings& settings, const std::string& path) {
-  Job job{context,       settings,       path == "-" ? "standard input" : path,      nullptr,
-          Destination{}, kDefaultMemory, greatest(context, context.query("threads"))};
+InputFile open_input(const Context& context, const InputSettings& settings,
+                     const std::string& path) {
+  InputFile job{context,
+                settings,
+                path == "-" ? "standard input" : path,
+                nullptr,
+                OutputPaths{},
+                kDefaultMemory,
+                max_over_ranks(context, context.query("threads"))};
   std::optional<File> file;
-  if (!text_of_rank(context, 0, is_pipe(path) ? "pipe" : "").empty()) {
+  if (!broadcast_text(context, 0, is_pipe(path) ? "pipe" : "").empty()) {
     file.emplace(copy_of_pipe(context, path, job.name));
   }
   on_every_rank(context, [&] {
@@ -245,7 +253,7 @@ Job open_job(const Context& context, const InputSettings& settings, const std::s
   return job;
 }
 
-std::vector<Parameter> with_job_parameters(const std::vector<Parameter>& parameters) {
+std::vector<Parameter> with_file_parameters(const std::vector<Parameter>& parameters) {
   std::vector<Parameter> all = {
       {.name = "input",
        .help = "A .npy, sound, table or raw IQ file; several; a folder; or - for standard input.",
@@ -263,7 +271,7 @@ std::vector<Parameter> with_job_parameters(const std::vector<Parameter>& paramet
   return with_input_parameters(std::move(all));
 }
 
-Shape named_axes(const Arguments& arguments, const Shape& shape) {
+Shape named_axes(const CommandLine& arguments, const Shape& shape) {
   const Index ndim = std::ssize(shape);
   const std::string text = arguments.has("--axes") ? arguments.text("--axes") : "-1";
   if (text == "all") return fastest_first(ndim, true, {});
@@ -278,7 +286,7 @@ Shape named_axes(const Arguments& arguments, const Shape& shape) {
   return axes;
 }
 
-void check_axes(const Job& job, const Shape& axes) {
+void check_axes(const InputFile& job, const Shape& axes) {
   const InputSettings& settings = job.settings;
   if ((settings.start || settings.duration || settings.center_frequency) &&
       std::ranges::max(axes) + 1 < std::ssize(job.format().shape)) {
@@ -291,14 +299,15 @@ void check_axes(const Job& job, const Shape& axes) {
   }
 }
 
-std::vector<std::string> stage_keys() {
+std::vector<std::string> spectral_keys() {
   return {"output",  "window",  "window_symmetric", "window_values",
           "detrend", "scaling", "log_floor"};
 }
 
-int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work, JobRules rules) {
-  Runner runner(arguments, work, rules);
-  Tasks tasks(arguments);
+int for_each_input(const CommandLine& arguments, const std::function<void(InputFile&)>& work,
+                   InputRules rules) {
+  BatchRunner runner(arguments, work, rules);
+  FileBatch tasks(arguments);
   std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails like any other
   // Tiles differ in their plans, which would otherwise pile up in the cache.
   const Context context = join_ranks(
@@ -315,7 +324,7 @@ int run_jobs(const Arguments& arguments, const std::function<void(Job&)>& work, 
   }
 
   const std::string count = concat(tasks.list.size());
-  const std::string first_count = text_of_rank(context, 0, count);
+  const std::string first_count = broadcast_text(context, 0, count);
   on_every_rank(context, [&] {
     if (count != first_count) fail("it finds ", count, " files, but rank 0 finds ", first_count);
   });

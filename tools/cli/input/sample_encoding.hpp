@@ -9,7 +9,7 @@
 
 namespace dfft::cli {
 
-struct Elements {
+struct SampleEncoding {
   Index stored_bytes;
   Dtype dtype;
   bool ready;  // stored as `dtype` already
@@ -19,11 +19,12 @@ struct Elements {
 
 // `type` is a header's descr, such as "<f4". The precision is that in which NumPy 2 transforms it.
 // Nothing if it is not a number that dfft can take.
-std::optional<Elements> npy_elements(std::string_view type);
+std::optional<SampleEncoding> npy_encoding(std::string_view type);
 
-Elements native_elements(Dtype dtype);
+SampleEncoding native_encoding(Dtype dtype);
 
 // `type` is as SigMF names it, such as ci16_le or ru8. Integers are scaled to ±1.
-std::optional<Elements> radio_elements(std::string_view type, std::optional<double> unsigned_zero);
+std::optional<SampleEncoding> sigmf_encoding(std::string_view type,
+                                             std::optional<double> unsigned_zero);
 
 }  // namespace dfft::cli

@@ -1,7 +1,7 @@
 // What each column of a table's block is, by the names and units above it and by its first values.
 #pragma once
 
-#include "input/table_block.hpp"
+#include "input/table/data_block.hpp"
 
 namespace dfft::cli {
 
@@ -17,7 +17,7 @@ struct Column {
   std::string label() const;
 };
 
-struct Columns {
+struct ColumnRoles {
   Index width = 0;  // no row has a number further right
   std::vector<Column> signals;
   std::vector<Column> times;        // the first gives the sample rate
@@ -26,6 +26,7 @@ struct Columns {
   std::vector<std::string> notes;
 };
 
-Columns find_columns(const Block& block, const std::string& file, const InputSettings& settings);
+ColumnRoles find_columns(const DataBlock& block, const std::string& file,
+                         const InputSettings& settings);
 
 }  // namespace dfft::cli

@@ -3,7 +3,7 @@
 #include <mpg123.h>
 #include <unistd.h>
 
-#include "input/stored_array.hpp"
+#include "input/file_array.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -47,12 +47,12 @@ class MpegFrames {
   Index end = 0;  // of this frame, in bytes
 
  private:
-  Owner<mpg123_handle*, mpg123_delete> handle_;
+  UniqueHandle<mpg123_handle*, mpg123_delete> handle_;
 };
 
 }  // namespace
 
-std::unique_ptr<Signals> open_mpeg(const File& file) {
+std::unique_ptr<SignalArray> open_mpeg(const File& file) {
   MpegFrames frames(file);
   long rate = 0;
   int channels = 0;
@@ -97,8 +97,8 @@ std::unique_ptr<Signals> open_mpeg(const File& file) {
     fail(file.name(), " is truncated: it ends inside an MPEG frame");
   }
 
-  auto array = std::make_unique<StoredArray>(std::move(scratch), 0, native_elements(Dtype::float32),
-                                             shape_of_channels(channels, present), true);
+  auto array = std::make_unique<FileArray>(std::move(scratch), 0, native_encoding(Dtype::float32),
+                                           shape_of_channels(channels, present), true);
   array->format.description = "MPEG audio";
   array->format.sample_rate = rate;
   if (end < file.size())

@@ -1,6 +1,6 @@
-#include "input/table_block.hpp"
+#include "input/table/data_block.hpp"
 
-#include "input/table_names.hpp"
+#include "input/table/names.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::cli {
@@ -15,8 +15,8 @@ constexpr Index kHeadBytes = 2 * kMiB;
 constexpr std::size_t kFewestHeadRows = 4;
 
 // The head as one separator splits it, and its longest run of rows with values in the same columns.
-struct Run {
-  Block block;                 // whose header has all rows
+struct RowRun {
+  DataBlock block;             // whose header has all rows
   std::exception_ptr failure;  // that ended the head
   Index first = 0;
   Index length = 0;
@@ -35,15 +35,15 @@ struct Run {
   Index score() const { return std::ssize(block.value_columns) - count_fragments(); }
 };
 
-Run longest_run(const File& file, const InputSettings& settings, char separator) {
-  Run run;
-  Block& block = run.block;
+RowRun longest_run(const File& file, const InputSettings& settings, char separator) {
+  RowRun run;
+  DataBlock& block = run.block;
   block.separator = separator;
-  block.stamp_format = settings.time_format;
+  block.time_format = settings.time_format;
   try {
     RowReader reader(file, settings.skip.value_or(0));
     Index cells = 0;
-    for (Row row; block.header.size() < kHeadRows && reader.next(separator, row);) {
+    for (TableRow row; block.header.size() < kHeadRows && reader.next(separator, row);) {
       cells += std::ssize(block.header.emplace_back(row).cells);
       const bool full = cells > kHeadCells || reader.bytes_read() > kHeadBytes;
       if (full && block.header.size() >= kFewestHeadRows) break;
@@ -55,7 +55,7 @@ Run longest_run(const File& file, const InputSettings& settings, char separator)
   const bool must_split = !settings.separator && separator != kNoSeparator;
   std::vector<Kind> previous;
   for (Index i = 0, first = 0, length = 0; i < std::ssize(block.header); ++i) {
-    const Row& row = block.header[i];
+    const TableRow& row = block.header[i];
     if (row.has_comment_mark()) continue;
     std::vector<Kind> kinds;
     for (const std::string& cell : row.cells)
@@ -78,12 +78,13 @@ Run longest_run(const File& file, const InputSettings& settings, char separator)
 }
 
 // Lines such as 12,5 are two whole numbers, or one with a decimal comma.
-bool commas_divide(const Run& lines, const File& file, const InputSettings& settings) {
+bool commas_divide(const RowRun& lines, const File& file, const InputSettings& settings) {
   if (settings.decimal_mark) return settings.decimal_mark == '.';
-  const std::vector<Row>& rows = lines.block.header;
-  const Index top = std::ranges::find_if(
-                        rows, [&](const Row& row) { return lines.block.count_values(row) > 0; }) -
-                    rows.begin();
+  const std::vector<TableRow>& rows = lines.block.header;
+  const Index top =
+      std::ranges::find_if(rows,
+                           [&](const TableRow& row) { return lines.block.count_values(row) > 0; }) -
+      rows.begin();
   if (top > 0 && rows[top - 1][0].find(',') != std::string_view::npos) return true;  // two names
   for (Index i = top; i < std::ssize(rows); ++i) {
     const std::string_view text = rows[i][0];
@@ -97,16 +98,16 @@ bool commas_divide(const Run& lines, const File& file, const InputSettings& sett
 }
 
 // Blanks also stand within names, dates and numbers, so they divide only where nothing else does.
-Run find_run(const File& file, const InputSettings& settings) {
+RowRun find_run(const File& file, const InputSettings& settings) {
   if (settings.separator) return longest_run(file, settings, *settings.separator);
-  Run lines = longest_run(file, settings, kNoSeparator);
-  Run blanks = longest_run(file, settings, kBlanks);
-  const auto is_short = [](const Run& run, const Run& other) {
+  RowRun lines = longest_run(file, settings, kNoSeparator);
+  RowRun blanks = longest_run(file, settings, kBlanks);
+  const auto is_short = [](const RowRun& run, const RowRun& other) {
     return 2 * run.length < other.length;
   };
-  Run best;
+  RowRun best;
   for (const char separator : {'\t', ';', '|', ','}) {
-    Run run = longest_run(file, settings, separator);
+    RowRun run = longest_run(file, settings, separator);
     if (!best.failure) best.failure = best.length == 0 ? run.failure : nullptr;
     if (run.length == 0 || is_short(run, best)) continue;
     const bool is_better = best.leaves_text() && run.score() > best.score();
@@ -115,7 +116,7 @@ Run find_run(const File& file, const InputSettings& settings) {
   const bool commas = best.block.separator == ',';
   if (blanks.length > 0 && !is_short(blanks, best) && !is_short(blanks, lines)) {
     const bool only_values = blanks.count(Kind::text) == 0;
-    const bool only_numbers = only_values && blanks.count(Kind::stamp) == 0;
+    const bool only_numbers = only_values && blanks.count(Kind::timestamp) == 0;
     if (is_short(best, blanks)
             ? only_numbers || is_short(lines, blanks)
             : (only_values && best.count_fragments() > 0) || (only_numbers && commas)) {
@@ -128,7 +129,7 @@ Run find_run(const File& file, const InputSettings& settings) {
 }
 
 // Whether the numbers of `row` could be names: whole, rising, and from 0 or 1 if there is but one.
-bool numbers_columns(const Block& block, const Row& row) {
+bool numbers_columns(const DataBlock& block, const TableRow& row) {
   std::vector<double> numbers;
   for (const Index column : block.value_columns) {
     if (block.kind_of(row[column]) != Kind::number) continue;
@@ -141,8 +142,8 @@ bool numbers_columns(const Block& block, const Row& row) {
 
 // Whether a row above the data is data too. One that is damaged counts, so that it is refused and
 // not lost as a header.
-bool continues_data(const Block& block, Index number) {
-  const Row& row = block.header[number];
+bool continues_data(const DataBlock& block, Index number) {
+  const TableRow& row = block.header[number];
   const Index values = block.count_values(row);
   if (values == 0 || values == std::ssize(block.value_columns))
     return values > 0 || !block.is_remark(row);
@@ -156,7 +157,7 @@ bool continues_data(const Block& block, Index number) {
   }
   if (!has_word) return !(row[0].empty() && row[1] == "0");  // pandas' names, beside its index
   const Index width = std::ssize(block.kinds);
-  const Row above = number > 0 ? block.header[number - 1] : Row{};
+  const TableRow above = number > 0 ? block.header[number - 1] : TableRow{};
   if (row.width() == width && above.width() == width && block.is_remark(above)) return true;
   const bool is_setting = row.width() != width || block.header[number + 1].line > row.line + 1 ||
                           (block.count_values(above) > 0 && block.kind_of(above[0]) == Kind::text);
@@ -164,15 +165,15 @@ bool continues_data(const Block& block, Index number) {
 }
 
 // pandas names columns 0, 1, 2, and writes each floating-point number with a mark.
-bool may_be_pandas_names(const Block& block) {
-  const std::vector<Row>& data = block.data;
+bool may_be_pandas_names(const DataBlock& block) {
+  const std::vector<TableRow>& data = block.data;
   for (Index column = 0; column < std::ssize(block.kinds); ++column) {
     if (data[0][column] != std::to_string(column)) return false;
   }
   if (data.size() < 2 || (!block.header.empty() && !block.header.back().has_comment_mark()))
     return false;
   if (block.kinds.size() == 1) {
-    return std::all_of(data.begin() + 1, data.end(), [](const Row& row) {
+    return std::all_of(data.begin() + 1, data.end(), [](const TableRow& row) {
       return row[0].find_first_of(".,e") != std::string_view::npos;
     });
   }
@@ -181,8 +182,8 @@ bool may_be_pandas_names(const Block& block) {
 }
 
 // With --skip, the user has said where the table starts.
-void check_start(const Block& block, const File& file, const InputSettings& settings) {
-  const Row& first = block.data[0];
+void check_start(const DataBlock& block, const File& file, const InputSettings& settings) {
+  const TableRow& first = block.data[0];
   const bool labelled =
       block.value_columns[0] == 1 && block.typical[0].empty() && !first[0].empty();
   if (!settings.skip && (labelled || may_be_pandas_names(block))) {
@@ -190,7 +191,7 @@ void check_start(const Block& block, const File& file, const InputSettings& sett
          first.line - 1, " if the data starts there, or --skip ", first.line,
          " if it starts below");
   }
-  for (const Row& row : block.header) {
+  for (const TableRow& row : block.header) {
     if (block.count_values(row) == std::ssize(block.value_columns) && !block.is_comment(row) &&
         row.width() == block.typical.width() && row[0].empty() == block.typical[0].empty()) {
       fail(file.name(), ", line ", block.header.back().line,
@@ -214,20 +215,21 @@ bool starts_like_number(std::string_view text) {
   return !text.empty() && is_digit(text[0]);
 }
 
-Kind Block::kind_of(std::string_view text) const {
-  if (!stamp_format.empty() && !text.empty() && read_stamp(text, stamp_format)) return Kind::stamp;
+Kind DataBlock::kind_of(std::string_view text) const {
+  if (!time_format.empty() && !text.empty() && read_timestamp(text, time_format))
+    return Kind::timestamp;
   const Kind kind = read_cell(text).kind;
-  return kind == Kind::text && !stamp_formats(text, "").empty() ? Kind::stamp : kind;
+  return kind == Kind::text && !timestamp_formats(text, "").empty() ? Kind::timestamp : kind;
 }
 
-Index Block::count_values(const Row& row) const {
+Index DataBlock::count_values(const TableRow& row) const {
   const auto end = std::ranges::lower_bound(value_columns, std::ssize(row.cells));
   return std::count_if(value_columns.begin(), end,
                        [&](Index column) { return kind_of(row[column]) == kinds[column]; });
 }
 
 // A spreadsheet's error starts like a comment, and so may a label in a first column of text.
-bool Block::is_comment(const Row& row) const {
+bool DataBlock::is_comment(const TableRow& row) const {
   if (!row.has_comment_mark()) return false;
   if (kinds[0] == Kind::text) return count_values(row) < std::ssize(value_columns);
   const auto is_missing = [&](const std::string& cell) { return kind_of(cell) == Kind::missing; };
@@ -236,7 +238,7 @@ bool Block::is_comment(const Row& row) const {
   return !is_missing(row.cells[0]) || (count_values(row) == 0 && !all_errors);
 }
 
-bool Block::is_remark(const Row& row) const {
+bool DataBlock::is_remark(const TableRow& row) const {
   bool has_word = false;
   bool has_mark = row.width() == 0;
   for (const Index column : value_columns) {
@@ -252,11 +254,11 @@ bool Block::is_remark(const Row& row) const {
   return has_word || !has_mark;
 }
 
-Block find_block(const File& file, const InputSettings& settings) {
-  Run run = find_run(file, settings);
+DataBlock find_data_block(const File& file, const InputSettings& settings) {
+  RowRun run = find_run(file, settings);
   if (run.failure) std::rethrow_exception(run.failure);
   if (run.length == 0) fail(file.name(), " is text, but has no row of numbers");
-  Block& block = run.block;
+  DataBlock& block = run.block;
   for (Index row = run.first - 1; row >= 0; --row) {
     if (block.is_comment(block.header[row])) continue;
     if (!continues_data(block, row)) break;
@@ -265,7 +267,7 @@ Block find_block(const File& file, const InputSettings& settings) {
   block.data.assign(std::move_iterator(block.header.begin() + run.first),
                     std::move_iterator(block.header.end()));
   block.header.resize(run.first);
-  std::erase_if(block.data, [&](const Row& row) { return block.is_comment(row); });
+  std::erase_if(block.data, [&](const TableRow& row) { return block.is_comment(row); });
   check_start(block, file, settings);
   return std::move(block);
 }

@@ -1,4 +1,4 @@
-#include "input/elements.hpp"
+#include "input/sample_encoding.hpp"
 
 #include <array>
 #include <bit>
@@ -49,7 +49,7 @@ void convert(const std::byte* in, Index stride, std::byte* out, Index count) {
 }
 
 template <class Stored, class Real, int kParts = 1>
-Elements elements(bool swap) {
+SampleEncoding elements(bool swap) {
   constexpr bool kSingle = std::is_same_v<Real, float>;
   constexpr Dtype kReal = kSingle ? Dtype::float32 : Dtype::float64;
   constexpr Dtype kComplex = kSingle ? Dtype::complex64 : Dtype::complex128;
@@ -64,12 +64,12 @@ constexpr bool kBigEndian = std::endian::native == std::endian::big;
 
 // A float holds up to 16 bits exactly.
 template <class Stored>
-Elements scaled(bool complex, bool swap, std::optional<double> given_zero) {
+SampleEncoding scaled(bool complex, bool swap, std::optional<double> given_zero) {
   using Real = std::conditional_t<sizeof(Stored) <= 2, float, double>;
   constexpr Real kFullScale = std::uint64_t{1} << (8 * sizeof(Stored) - 1);
   const auto zero =
       static_cast<Real>(std::is_signed_v<Stored> ? 0 : given_zero.value_or(kFullScale - 0.5));
-  Elements values = complex ? elements<Stored, Real, 2>(swap) : elements<Stored, Real>(swap);
+  SampleEncoding values = complex ? elements<Stored, Real, 2>(swap) : elements<Stored, Real>(swap);
   values.convert = [zero, complex, plain = values.convert](const std::byte* in, Index stride,
                                                            std::byte* out, Index count) {
     plain(in, stride, out, count);
@@ -81,7 +81,7 @@ Elements scaled(bool complex, bool swap, std::optional<double> given_zero) {
 
 }  // namespace
 
-std::optional<Elements> npy_elements(std::string_view type) {
+std::optional<SampleEncoding> npy_encoding(std::string_view type) {
   const bool swap = type.starts_with(kBigEndian ? '<' : '>');
   if (type.find_first_of("<>|=") == 0) type.remove_prefix(1);
 
@@ -102,11 +102,12 @@ std::optional<Elements> npy_elements(std::string_view type) {
   return std::nullopt;
 }
 
-Elements native_elements(Dtype dtype) {
-  return npy_elements(concat(is_complex(dtype) ? 'c' : 'f', bytes_of(dtype))).value();
+SampleEncoding native_encoding(Dtype dtype) {
+  return npy_encoding(concat(is_complex(dtype) ? 'c' : 'f', bytes_of(dtype))).value();
 }
 
-std::optional<Elements> radio_elements(std::string_view type, std::optional<double> unsigned_zero) {
+std::optional<SampleEncoding> sigmf_encoding(std::string_view type,
+                                             std::optional<double> unsigned_zero) {
   const bool complex = type.starts_with('c');
   const bool swap = type.ends_with("_be") != kBigEndian;
   if (!complex && !type.starts_with('r')) return std::nullopt;
