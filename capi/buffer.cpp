@@ -15,28 +15,28 @@ std::shared_ptr<std::byte> allocate(Context& context, dfft_memory memory, Index 
   }
   if (bytes < 0) fail(DFFT_ERROR_ARGUMENT, "bytes is ", bytes, "; it cannot be negative");
   if (context.gpus() == nullptr || memory == DFFT_MEMORY_HOST) return context.cpu().allocate(bytes);
-  const Fleet& fleet = context.gpus()->fleet();
+  const GpuSet& gpu_set = context.gpus()->gpu_set();
   const int position =
       options.has(Key::gpu)
-          ? fleet.position_of(static_cast<int>(options.integer(Key::gpu)), "option gpu asks for")
+          ? gpu_set.position_of(static_cast<int>(options.integer(Key::gpu)), "option gpu asks for")
           : 0;
-  return fleet[position].gpu->allocate_as(static_cast<Memory>(memory), bytes);
+  return gpu_set[position].gpu->allocate_as(static_cast<Memory>(memory), bytes);
 }
 
 // A copy between two GPUs goes into a stream of the target's.
-GpuQueue::Order order_of_copy(const GpuQueue& gpus, const void* from, const void* to,
-                              const Options& options) {
-  Gpu& first = gpus.fleet().first();
-  const Residence source = first.locate(from);
-  const Residence target = first.locate(to);
-  const GpuQueue::Order order = gpus.read_order(
-      options, false, gpus.holder_of({target.memory == Memory::device ? to : from}).position);
-  const Gpu::Scope scope(first, nullptr, order.waits);
+GpuQueue::Submission order_of_copy(const GpuQueue& gpus, const void* from, const void* to,
+                                   const Options& options) {
+  Gpu& first = gpus.gpu_set().first();
+  const PointerAttributes source = first.locate(from);
+  const PointerAttributes target = first.locate(to);
+  const GpuQueue::Submission submission = gpus.read_submission(
+      options, false, gpus.owner_of({target.memory == Memory::device ? to : from}).position);
+  const Gpu::Scope scope(first, nullptr, submission.waits);
   if (source.memory == Memory::host || target.memory == Memory::host ||
       (source.on_host() && target.on_host())) {
     require_waiting(first, "one end is pageable memory, or both are on the host");
   }
-  return order;
+  return submission;
 }
 
 }  // namespace
@@ -79,12 +79,13 @@ dfft_status dfft_copy(dfft_context context, const void* from, void* to, int64_t 
     const auto copy_on = [=](Device& device) {
       return [=, &device] {
         device.copy(static_cast<const std::byte*>(from), static_cast<std::byte*>(to), bytes,
-                    Store::cached);
+                    StoreMode::cached);
       };
     };
     if (const GpuQueue* gpus = owner->gpus()) {
-      const GpuQueue::Order order = order_of_copy(*gpus, from, to, given);
-      return run_on_gpu({"dfft_copy"}, owner, order, request, copy_on(*order.member->gpu));
+      const GpuQueue::Submission submission = order_of_copy(*gpus, from, to, given);
+      return run_on_gpu({"dfft_copy"}, owner, submission, request,
+                        copy_on(*submission.member->gpu));
     }
     check_completion(given);
     if (request == nullptr) return copy_on(owner->cpu())();

@@ -17,12 +17,12 @@ dfft_status collective_call(const char* name, Object* handle, dfft_options optio
     comm::Group& group = owner->group();
     group.counters().collective_calls.add_in_turn(1);
     GpuQueue* const gpus = owner->gpus();
-    GpuQueue::Order order{};
+    GpuQueue::Submission submission{};
     auto work = [&] {
       try {
         const Options& given = options_or_defaults(options);
         if (gpus == nullptr) check_completion(given);
-        if (gpus != nullptr) order = gpus->read_order(given, true);
+        if (gpus != nullptr) submission = gpus->read_submission(given, true);
         auto asked = read(*owner, given);
         report_detached_collectively(*owner, request == nullptr);
         return asked;
@@ -31,10 +31,10 @@ dfft_status collective_call(const char* name, Object* handle, dfft_options optio
         throw;
       }
     }();
-    const Task task{name, Parties::group, handle};
+    const BackgroundTask task{name, Participants::group, handle};
     group.in_step([&] {
       if (gpus != nullptr) {
-        return run_on_gpu(task, owner, order, request,
+        return run_on_gpu(task, owner, submission, request,
                           [gpus, own = std::move(work)] { own(gpus->group()); });
       }
       if (request == nullptr) return group.run([&] { work(group); });

@@ -8,7 +8,7 @@ using comm::Pattern;
 
 namespace {
 
-comm::Collective read_call(const Context& context, const comm::Arguments& arguments,
+comm::Collective read_call(const Context& context, const comm::CollectiveArguments& arguments,
                            const Options& options) {
   if (arguments.pattern == Pattern::broadcast) {
     options.refuse_unused({Key::threshold}, "a broadcast without a broadcaster");
@@ -17,8 +17,9 @@ comm::Collective read_call(const Context& context, const comm::Arguments& argume
                                           context.size());
 }
 
-dfft_status collective(const char* name, dfft_context context, const comm::Arguments& arguments,
-                       dfft_options options, dfft_request* request) {
+dfft_status collective(const char* name, dfft_context context,
+                       const comm::CollectiveArguments& arguments, dfft_options options,
+                       dfft_request* request) {
   return collective_call(name, context, options, request,
                          [&](Context& owner, const Options& given) {
                            return [call = read_call(owner, arguments, given)](auto& group) {
@@ -27,14 +28,14 @@ dfft_status collective(const char* name, dfft_context context, const comm::Argum
                          });
 }
 
-dfft_status transfer(const char* name, dfft_context context, comm::Way way, const void* buffer,
-                     int64_t count, dfft_dtype dtype, int32_t peer, dfft_options options,
-                     dfft_request* request) {
+dfft_status transfer(const char* name, dfft_context context, comm::SendOrReceive way,
+                     const void* buffer, int64_t count, dfft_dtype dtype, int32_t peer,
+                     dfft_options options, dfft_request* request) {
   clear_output(request);
   return guarded(name, context_of(context), [&] {
     const std::shared_ptr<Context>& owner = unwrap(context).context;
     comm::Group& group = owner->group();
-    comm::Courier& courier = group.courier();
+    comm::PointToPoint& point_to_point = group.point_to_point();
     group.counters().transfer_calls.add(1);
     comm::check_rank(peer, owner->size(), "peer");
     comm::Transfer asked{way, peer, static_cast<std::byte*>(const_cast<void*>(buffer)), count};
@@ -49,12 +50,13 @@ dfft_status transfer(const char* name, dfft_context context, comm::Way way, cons
       }
       owner->report_detached(true);
     } catch (...) {
-      if (group.checks()) group.in_step([&] { courier.refuse(way, peer); });
+      if (group.checks()) group.in_step([&] { point_to_point.refuse(way, peer); });
       throw;
     }
     group.in_step([&] {
-      if (request == nullptr) return courier.run(asked);
-      start_request(request, owner, {name, Parties::peer}, [&] { return courier.submit(asked); });
+      if (request == nullptr) return point_to_point.run(asked);
+      start_request(request, owner, {name, Participants::peer},
+                    [&] { return point_to_point.submit(asked); });
     });
   });
 }
@@ -88,16 +90,16 @@ dfft_status dfft_reduce_scatter(dfft_context context, const void* send, void* re
 
 dfft_status dfft_broadcast(dfft_context context, void* buffer, int64_t count, dfft_dtype dtype,
                            int32_t root, dfft_options options, dfft_request* request) {
-  const comm::Arguments arguments{Pattern::broadcast, buffer, buffer, count, dtype, DFFT_SUM, root};
-  if (!is_valid(options) || !comm::Occasion::is_given(options->options)) {
+  const comm::CollectiveArguments arguments{Pattern::broadcast, buffer, buffer, count, dtype,
+                                            DFFT_SUM,           root};
+  if (!is_valid(options) || !comm::BroadcastOptions::is_given(options->options)) {
     return collective(__func__, context, arguments, options, request);
   }
   return collective_call(
       __func__, context, options, request, [&](Context& owner, const Options& given) {
         const comm::Collective call = read_call(owner, arguments, given);
-        return [call, occasion = comm::Occasion::read(given, call, owner.rank())](auto& group) {
-          comm::broadcast_once(group, call, occasion);
-        };
+        return [call, per_call = comm::BroadcastOptions::read(given, call, owner.rank())](
+                   auto& group) { comm::broadcast_once(group, call, per_call); };
       });
 }
 
@@ -171,11 +173,12 @@ dfft_status dfft_alltoallv(dfft_context context, const void* send, const int64_t
 
 dfft_status dfft_send(dfft_context context, const void* buffer, int64_t count, dfft_dtype dtype,
                       int32_t peer, dfft_options options, dfft_request* request) {
-  return transfer(__func__, context, comm::Way::send, buffer, count, dtype, peer, options, request);
+  return transfer(__func__, context, comm::SendOrReceive::send, buffer, count, dtype, peer, options,
+                  request);
 }
 
 dfft_status dfft_recv(dfft_context context, void* buffer, int64_t count, dfft_dtype dtype,
                       int32_t peer, dfft_options options, dfft_request* request) {
-  return transfer(__func__, context, comm::Way::receive, buffer, count, dtype, peer, options,
-                  request);
+  return transfer(__func__, context, comm::SendOrReceive::receive, buffer, count, dtype, peer,
+                  options, request);
 }

@@ -90,12 +90,12 @@ dfft_status dfft_predict(dfft_context context, const char* collective, int64_t c
                          const char** algorithm, int64_t* segment_bytes) {
   return guarded(__func__, context_of(context), [&] {
     Context& owner = *unwrap(context).context;
-    if (owner.group().advisor().topology().size() != owner.size()) {
+    if (owner.group().selector().topology().size() != owner.size()) {
       fail(DFFT_ERROR_ARGUMENT, "the dry run has ", owner.size(), " ranks; the model takes up to ",
-           comm::kMostImaginedRanks);
+           comm::kMostModelledRanks);
     }
     const comm::Pattern pattern = comm::pattern_named(required(collective, "collective"));
-    const comm::Prediction prediction = owner.group().advisor().predict(
+    const comm::Prediction prediction = owner.group().selector().predict(
         comm::Collective::outline({pattern, nullptr, nullptr, count, dtype},
                                   options_or_defaults(options), owner.options(), 0, owner.size()));
     thread_local std::string name;

@@ -44,12 +44,13 @@ void check_completion(const Options& options) {
   }
 }
 
-void run_on_gpu(Task task, const std::shared_ptr<Context>& context, GpuQueue::Order order,
-                dfft_request* request, std::function<void()> work) {
-  order.name = task.call;
-  if (request == nullptr) return context->gpus()->run(order, work);
+void run_on_gpu(BackgroundTask task, const std::shared_ptr<Context>& context,
+                GpuQueue::Submission submission, dfft_request* request,
+                std::function<void()> work) {
+  submission.name = task.call;
+  if (request == nullptr) return context->gpus()->run(submission, work);
   start_request(request, context, task,
-                [&] { return context->gpus()->submit(order, std::move(work)); });
+                [&] { return context->gpus()->submit(submission, std::move(work)); });
 }
 
 }  // namespace dfft::capi

@@ -49,22 +49,22 @@ void clear_output(Object** handle) noexcept {
 void check_completion(const Options& options);
 
 // What a call does in the background.
-struct Task {
+struct BackgroundTask {
   const char* call;
-  Parties parties = Parties::none;
+  Participants participants = Participants::none;
   const void* source = nullptr;  // the handle whose state it uses, if any
 };
 
 // Writes a request for the work that start() sets going. The handle is allocated first, so that
 // work is never left running without one.
 template <class Start>
-void start_request(dfft_request* request, const std::shared_ptr<Context>& context, Task task,
-                   const Start& start) {
+void start_request(dfft_request* request, const std::shared_ptr<Context>& context,
+                   BackgroundTask task, const Start& start) {
   auto handle = std::make_unique<dfft_request_s>(
       context, BackgroundWork::Entry{task.call, task.source, static_cast<const void*>(request)});
-  handle->parties = task.parties;
+  handle->participants = task.participants;
   handle->outcome = start();
-  context->background().started(handle->ticket, handle->outcome);
+  context->background().started(handle->entry_ref, handle->outcome);
   *request = handle.release();
 }
 
@@ -76,7 +76,7 @@ inline void report_detached_collectively(Context& context, bool blocking) {
 }
 
 // Work for a context's GPU, with a request if the caller asks for one.
-void run_on_gpu(Task task, const std::shared_ptr<Context>& context, GpuQueue::Order order,
-                dfft_request* request, std::function<void()> work);
+void run_on_gpu(BackgroundTask task, const std::shared_ptr<Context>& context,
+                GpuQueue::Submission submission, dfft_request* request, std::function<void()> work);
 
 }  // namespace dfft::capi

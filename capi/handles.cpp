@@ -3,23 +3,23 @@
 namespace dfft::capi {
 namespace {
 
-std::string_view name_of(Kind kind) {
+std::string_view name_of(HandleKind kind) {
   switch (kind) {
-    case Kind::context:
+    case HandleKind::context:
       return "context";
-    case Kind::plan:
+    case HandleKind::plan:
       return "plan";
-    case Kind::options:
+    case HandleKind::options:
       return "options";
-    case Kind::request:
+    case HandleKind::request:
       return "request";
-    case Kind::reducer:
+    case HandleKind::reducer:
       return "reducer";
-    case Kind::broadcaster:
+    case HandleKind::broadcaster:
       return "broadcaster";
-    case Kind::stream:
+    case HandleKind::stream:
       return "stream";
-    case Kind::buffer:
+    case HandleKind::buffer:
       return "buffer";
     default:
       return "";
@@ -28,7 +28,7 @@ std::string_view name_of(Kind kind) {
 
 }  // namespace
 
-void refuse_handle(const void* handle, Kind wanted) {
+void refuse_handle(const void* handle, HandleKind wanted) {
   const std::string_view found = name_of(kind_of(handle));
   const std::string what = handle == nullptr ? "NULL"
                            : found.empty()   ? "not a live handle"

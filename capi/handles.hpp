@@ -11,13 +11,13 @@
 #include "runtime/context.hpp"
 
 namespace dfft::spectral {
-struct Request;
+struct PlanRequest;
 }
 
 namespace dfft::capi {
 
 // The first word of every handle. Bindings pass handles as plain pointers, so kinds get mixed up.
-enum class Kind : std::uint64_t {
+enum class HandleKind : std::uint64_t {
   destroyed = 0,
   context = 0x6466667463747874,
   plan = 0x64666674706c616e,
@@ -29,17 +29,17 @@ enum class Kind : std::uint64_t {
   buffer = 0x6466667462756666,
 };
 
-template <Kind kOwnKind>
+template <HandleKind kOwnKind>
 struct Handle {
-  static constexpr Kind kKind = kOwnKind;
+  static constexpr HandleKind kKind = kOwnKind;
 
-  ~Handle() { kind = Kind::destroyed; }
+  ~Handle() { kind = HandleKind::destroyed; }
 
-  volatile Kind kind = kKind;
+  volatile HandleKind kind = kKind;
 };
 
-inline Kind kind_of(const void* handle) {
-  Kind kind = Kind::destroyed;
+inline HandleKind kind_of(const void* handle) {
+  HandleKind kind = HandleKind::destroyed;
   if (handle != nullptr) std::memcpy(&kind, handle, sizeof kind);
   return kind;
 }
@@ -49,7 +49,7 @@ bool is_valid(const Object* handle) {
   return kind_of(handle) == Object::kKind;
 }
 
-[[noreturn]] void refuse_handle(const void* handle, Kind wanted);
+[[noreturn]] void refuse_handle(const void* handle, HandleKind wanted);
 
 template <class Object>
 Object& unwrap(Object* handle) {
@@ -69,51 +69,51 @@ inline void wait_for_users(Context& context, const void* handle) noexcept {
 }
 
 // Who takes part in a request's work, besides this rank.
-enum class Parties { none, peer, group };
+enum class Participants { none, peer, group };
 
 }  // namespace dfft::capi
 
-struct dfft_options_s : dfft::capi::Handle<dfft::capi::Kind::options> {
+struct dfft_options_s : dfft::capi::Handle<dfft::capi::HandleKind::options> {
   dfft::Options options;
 };
 
 // Plans and requests share the Context, so handles may be destroyed in any order.
-struct dfft_context_s : dfft::capi::Handle<dfft::capi::Kind::context> {
+struct dfft_context_s : dfft::capi::Handle<dfft::capi::HandleKind::context> {
   std::shared_ptr<dfft::Context> context;
 };
 
-struct dfft_plan_s : dfft::capi::Handle<dfft::capi::Kind::plan> {
+struct dfft_plan_s : dfft::capi::Handle<dfft::capi::HandleKind::plan> {
   ~dfft_plan_s() {
     if (context) dfft::capi::wait_for_users(*context, this);
   }
 
   std::shared_ptr<dfft::Context> context;
   std::shared_ptr<const dfft::Plan> plan;
-  std::shared_ptr<const dfft::spectral::Request> request;  // of a spectral plan
-  bool runs_at_once = false;                               // on this rank's CPU alone, and untimed
+  std::shared_ptr<const dfft::spectral::PlanRequest> request;  // of a spectral plan
+  bool runs_at_once = false;  // on this rank's CPU alone, and untimed
 };
 
-struct dfft_buffer_s : dfft::capi::Handle<dfft::capi::Kind::buffer> {
+struct dfft_buffer_s : dfft::capi::Handle<dfft::capi::HandleKind::buffer> {
   std::shared_ptr<dfft::Context> context;
   std::shared_ptr<std::byte> memory;
 };
 
-struct dfft_request_s : dfft::capi::Handle<dfft::capi::Kind::request> {
+struct dfft_request_s : dfft::capi::Handle<dfft::capi::HandleKind::request> {
   dfft_request_s(std::shared_ptr<dfft::Context> owner, dfft::BackgroundWork::Entry entry)
-      : context(std::move(owner)), ticket(context->background().add(std::move(entry))) {}
+      : context(std::move(owner)), entry_ref(context->background().add(std::move(entry))) {}
   ~dfft_request_s() {
     // Whoever has cancelled work expects it to fail.
     const bool heard = !outcome || (cancelled && outcome->ready());
-    heard ? context->background().forget(ticket) : context->background().detach(ticket);
+    heard ? context->background().forget(entry_ref) : context->background().detach(entry_ref);
   }
 
-  void wait() const { context->group().link().wait(*outcome); }
+  void wait() const { context->group().progress().wait(*outcome); }
 
   std::shared_ptr<dfft::Context> context;
-  dfft::BackgroundWork::Ticket ticket;
-  dfft::capi::Parties parties = dfft::capi::Parties::none;
+  dfft::BackgroundWork::EntryRef entry_ref;
+  dfft::capi::Participants participants = dfft::capi::Participants::none;
   bool cancelled = false;
-  std::shared_ptr<const dfft::Outcome> outcome;  // until the caller has heard it
+  std::shared_ptr<const dfft::WorkResult> outcome;  // until the caller has heard it
 };
 
 namespace dfft::capi {

@@ -28,15 +28,16 @@ void write_if_wanted(const Dims& values, int64_t* output) {
   if (output != nullptr) std::ranges::copy(values, output);
 }
 
-Execution read_execution(const Plan& plan, dfft_direction direction, const void* in, void* out,
-                         dfft_options options, const GpuQueue* gpus, GpuQueue::Order& order) {
-  Execution execution{plan, to_direction(direction), in, out, nullptr};
+ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* in, void* out,
+                        dfft_options options, const GpuQueue* gpus,
+                        GpuQueue::Submission& submission) {
+  ExecCall execution{plan, to_direction(direction), in, out, nullptr};
   if (options != nullptr) {
     execution.workspace = unwrap(options).options.pointer(Key::workspace);
     if (gpus == nullptr) check_completion(options->options);
   }
   plan.check_buffers(execution.direction, in, out, execution.workspace);
-  if (gpus != nullptr) order = order_of(execution, *gpus, options_or_defaults(options));
+  if (gpus != nullptr) submission = submission_of(execution, *gpus, options_or_defaults(options));
   return execution;
 }
 
@@ -44,42 +45,44 @@ Execution read_execution(const Plan& plan, dfft_direction direction, const void*
                                       void* out, dfft_options options, dfft_request* request) {
   clear_output(request);
   return guarded("dfft_exec", context_of(plan), [&] {
-    const Plan& recipe = *unwrap(plan).plan;
+    const Plan& planned = *unwrap(plan).plan;
     comm::Group& group = plan->context->group();
     const bool blocking = request == nullptr;
     GpuQueue* const gpus = plan->context->gpus();
-    GpuQueue::Order order{};
+    GpuQueue::Submission submission{};
     std::optional<Gpu::Scope> current;
-    Execution execution = [&] {
+    ExecCall execution = [&] {
       try {
         if (gpus != nullptr) gpus->enter(current);
-        const Execution asked = read_execution(recipe, direction, in, out, options, gpus, order);
-        recipe.is_collective() ? report_detached_collectively(*plan->context, blocking)
-                               : plan->context->report_detached(false);
+        const ExecCall asked =
+            read_execution(planned, direction, in, out, options, gpus, submission);
+        planned.is_collective() ? report_detached_collectively(*plan->context, blocking)
+                                : plan->context->report_detached(false);
         return asked;
       } catch (...) {
-        if (recipe.is_collective()) group.decline(blocking);
+        if (planned.is_collective()) group.decline(blocking);
         throw;
       }
     }();
-    execution.timesheet = group.timesheet();
+    execution.timers = group.timers();
     group.counters().transform_calls.add(1);
-    // The handle waits for the work when it is destroyed, so `recipe` outlives that.
-    const Task task{"dfft_exec", recipe.is_collective() ? Parties::group : Parties::none, plan};
+    // The handle waits for the work when it is destroyed, so `planned` outlives that.
+    const BackgroundTask task{
+        "dfft_exec", planned.is_collective() ? Participants::group : Participants::none, plan};
     const auto start = [&] {
       if (gpus != nullptr) {
         const auto work = [gpus, execution] { run_on(*gpus, execution); };
         // Only a request needs a copy of it, which allocates.
-        return run_on_gpu(task, plan->context, order, request,
+        return run_on_gpu(task, plan->context, submission, request,
                           blocking ? std::function<void()>(std::cref(work)) : work);
       }
-      if (blocking) return recipe.is_collective() ? group.run(execution) : execution();
+      if (blocking) return planned.is_collective() ? group.run(execution) : execution();
       start_request(request, plan->context, task, [&] {
-        return recipe.is_collective() ? group.submit(execution)
-                                      : plan->context->worker().submit(execution);
+        return planned.is_collective() ? group.submit(execution)
+                                       : plan->context->worker().submit(execution);
       });
     };
-    recipe.is_collective() ? group.in_step(start) : start();
+    planned.is_collective() ? group.in_step(start) : start();
   });
 }
 
@@ -89,13 +92,13 @@ dfft_status dfft_plan_fft(dfft_context context, dfft_dtype dtype, int32_t ndim,
                           const int64_t* shape, int32_t naxes, const int32_t* axes,
                           dfft_options options, dfft_plan* plan) {
   if (is_valid(options) && spectral::has_stages(options->options)) {
-    return plan_on_axes(__func__, spectral::Kind::fft, context, {dtype, ndim, shape, naxes, axes},
-                        options, plan);
+    return plan_on_axes(__func__, spectral::PlanKind::fft, context,
+                        {dtype, ndim, shape, naxes, axes}, options, plan);
   }
   return make_plan(__func__, context, plan, [&](Planner& planner, const auto& check_output) {
     return planner.plan_fft(asks_for_local(options), [&] {
       check_output();
-      spectral::check_options(spectral::Kind::fft, options_or_defaults(options));
+      spectral::check_options(spectral::PlanKind::fft, options_or_defaults(options));
       return FftProblem::from_arguments(dtype, ndim, shape, naxes, axes,
                                         options_or_defaults(options));
     });
@@ -105,9 +108,10 @@ dfft_status dfft_plan_fft(dfft_context context, dfft_dtype dtype, int32_t ndim,
 dfft_status dfft_plan_redistribute(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                    const int64_t* shape, dfft_options options, dfft_plan* plan) {
   return make_plan(__func__, context, plan, [&](Planner& planner, const auto& check_output) {
-    return planner.plan_move([&] {
+    return planner.plan_redistribution([&] {
       check_output();
-      return MoveProblem::from_arguments(dtype, ndim, shape, options_or_defaults(options));
+      return RedistributionProblem::from_arguments(dtype, ndim, shape,
+                                                   options_or_defaults(options));
     });
   });
 }
@@ -116,14 +120,14 @@ dfft_status dfft_plan_halo(dfft_context context, dfft_dtype dtype, int32_t ndim,
                            const int64_t* shape, const int64_t* widths, dfft_options options,
                            dfft_plan* plan) {
   return make_plan(__func__, context, plan, [&](Planner& planner, const auto& check_output) {
-    return planner.plan_move([&] {
+    return planner.plan_redistribution([&] {
       check_output();
       const Options& given = options_or_defaults(options);
       if (given.has(Key::in_place) && !given.flag(Key::in_place)) {
         fail(DFFT_ERROR_ARGUMENT,
              "option in_place is 0, but halos are filled in place; leave it out");
       }
-      return MoveProblem::from_arguments(dtype, ndim, shape, given).with_halo(widths);
+      return RedistributionProblem::from_arguments(dtype, ndim, shape, given).with_halo(widths);
     });
   });
 }
@@ -182,7 +186,7 @@ dfft_status dfft_exec(dfft_plan plan, dfft_direction direction, const void* in, 
   if (options != nullptr || request != nullptr || !is_valid(plan) || !plan->runs_at_once ||
       plan->context->background().has_detached() ||
       (direction != DFFT_FORWARD && direction != DFFT_INVERSE) ||
-      !plan->plan->plainly_accepts(way, in, out)) {
+      !plan->plan->quickly_accepts(way, in, out)) {
     return execute(plan, direction, in, out, options, request);
   }
   return guarded(__func__, plan->context.get(), [&] {

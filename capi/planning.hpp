@@ -27,7 +27,7 @@ dfft_status make_plan(const char* name, dfft_context context, dfft_plan* plan, c
     handle->context = owner;
     handle->plan = std::move(planned);
     handle->runs_at_once = !handle->plan->is_collective() && owner->gpus() == nullptr &&
-                           owner->group().timesheet() == nullptr;
+                           owner->group().timers() == nullptr;
     *plan = handle.release();
   });
 }
@@ -41,8 +41,8 @@ struct ArrayArguments {
 };
 
 // A spectral plan. `complete` reads the arguments that only some kinds have.
-dfft_status plan_on_axes(const char* name, spectral::Kind kind, dfft_context context,
+dfft_status plan_on_axes(const char* name, spectral::PlanKind kind, dfft_context context,
                          const ArrayArguments& array, dfft_options options, dfft_plan* plan,
-                         const FunctionRef<void(spectral::Request&)>& complete = {});
+                         const FunctionRef<void(spectral::PlanRequest&)>& complete = {});
 
 }  // namespace dfft::capi

@@ -10,7 +10,7 @@ using namespace dfft::capi;
 namespace {
 
 // Waits, and takes the outcome off the request, since the caller is about to hear it.
-std::shared_ptr<const Outcome> take_outcome(dfft_request_s& request) {
+std::shared_ptr<const WorkResult> take_outcome(dfft_request_s& request) {
   request.wait();
   return std::move(request.outcome);
 }
@@ -43,8 +43,8 @@ dfft_status dfft_wait(dfft_request request) { return finish(__func__, request); 
 
 dfft_status dfft_test(dfft_request request, int32_t* done) {
   return guarded(__func__, context_of(request), [&] {
-    comm::Link& link = unwrap(request).context->group().link();
-    *required(done, "done") = link.test(*request->outcome) ? 1 : 0;
+    comm::ProgressEngine& progress = unwrap(request).context->group().progress();
+    *required(done, "done") = progress.test(*request->outcome) ? 1 : 0;
   });
 }
 
@@ -76,12 +76,12 @@ dfft_status dfft_request_cancel(dfft_request request) {
   return guarded(__func__, context_of(request), [&] {
     if (unwrap(request).outcome->ready()) return;
     comm::Group& group = request->context->group();
-    if (request->parties == Parties::peer) {
-      group.in_step([&] { group.courier().cancel(*request->outcome); });
-    } else if (request->parties == Parties::group && group.size() > 1) {
+    if (request->participants == Participants::peer) {
+      group.in_step([&] { group.point_to_point().cancel(*request->outcome); });
+    } else if (request->participants == Participants::group && group.size() > 1) {
       group.abort();
     }
-    request->cancelled = request->parties != Parties::none;
+    request->cancelled = request->participants != Participants::none;
     request->context->note_reported_failure();
   });
 }

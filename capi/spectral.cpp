@@ -9,10 +9,10 @@
 
 using namespace dfft;
 using namespace dfft::capi;
-using spectral::Request;
-using PlanKind = spectral::Kind;
+using spectral::PlanKind;
+using spectral::PlanRequest;
 
-struct dfft_stream_s : Handle<Kind::stream> {
+struct dfft_stream_s : Handle<HandleKind::stream> {
   dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
       : context(std::move(owner)), stream(context->device(), dtype, channels, options) {
     stream.stft().warn_of_empty_bands(context->logger());
@@ -20,7 +20,7 @@ struct dfft_stream_s : Handle<Kind::stream> {
   ~dfft_stream_s() { wait_for_users(*context, this); }
 
   std::shared_ptr<Context> context;
-  spectral::Stream stream;
+  spectral::StftStream stream;
 };
 
 namespace {
@@ -38,15 +38,15 @@ DType signal_type(dfft_dtype dtype) {
   return FftProblem::from_arguments(dtype, 1, &one, 1, &kLastAxis, Options::none()).dtype;
 }
 
-spectral::Stft stft_of(dfft_plan plan) {
-  const Request* request = unwrap(plan).request.get();
+spectral::StftSettings stft_of(dfft_plan plan) {
+  const PlanRequest* request = unwrap(plan).request.get();
   if (request == nullptr || (request->kind != PlanKind::stft && request->kind != PlanKind::welch)) {
     fail(DFFT_ERROR_ARGUMENT,
          "plan has no frames; pass one from dfft_plan_stft or dfft_plan_welch");
   }
   const DefaultFloatingPoint default_mode;
-  return spectral::Stft::read(request->options, request->kind, request->problem.dtype,
-                              request->problem.shape.back());
+  return spectral::StftSettings::read(request->options, request->kind, request->problem.dtype,
+                                      request->problem.shape.back());
 }
 
 bool to_flag(int32_t last) {
@@ -58,19 +58,19 @@ bool to_flag(int32_t last) {
 
 dfft_status capi::plan_on_axes(const char* name, PlanKind kind, dfft_context context,
                                const ArrayArguments& array, dfft_options options, dfft_plan* plan,
-                               const FunctionRef<void(Request&)>& complete) {
-  std::shared_ptr<Request> request;
+                               const FunctionRef<void(PlanRequest&)>& complete) {
+  std::shared_ptr<PlanRequest> request;
   const dfft_status status =
       make_plan(name, context, plan, [&](Planner& planner, const auto& check_output) {
         return planner.plan_commission(asks_for_local(options), [&] {
           check_output();
           const Options& given = options_or_defaults(options);
           spectral::check_options(kind, given);
-          request = std::make_shared<Request>(
-              Request{kind,
-                      FftProblem::from_arguments(array.dtype, array.ndim, array.shape, array.naxes,
-                                                 array.axes, given, kind == PlanKind::stft ? 1 : 0),
-                      given});
+          request = std::make_shared<PlanRequest>(PlanRequest{
+              kind,
+              FftProblem::from_arguments(array.dtype, array.ndim, array.shape, array.naxes,
+                                         array.axes, given, kind == PlanKind::stft ? 1 : 0),
+              given});
           if (complete) complete(*request);
           return spectral::commission(*request);
         });
@@ -83,7 +83,7 @@ dfft_status dfft_plan_stft(dfft_context context, dfft_dtype dtype, int32_t ndim,
                            const int64_t* shape, dfft_options options, dfft_plan* plan) {
   return plan_on_axes(
       __func__, PlanKind::stft, context, {dtype, ndim, shape, 1, &kLastAxis}, options, plan,
-      [&](Request& /*request*/) { check_count(ndim, "ndim", 1, DFFT_MAX_DIMS - 1); });
+      [&](PlanRequest& /*request*/) { check_count(ndim, "ndim", 1, DFFT_MAX_DIMS - 1); });
 }
 
 dfft_status dfft_plan_welch(dfft_context context, dfft_dtype dtype, int32_t ndim,
@@ -95,7 +95,7 @@ dfft_status dfft_plan_welch(dfft_context context, dfft_dtype dtype, int32_t ndim
 dfft_status dfft_plan_bins(dfft_context context, dfft_dtype dtype, int32_t ndim,
                            const int64_t* shape, int64_t nfrequencies, const double* frequencies,
                            dfft_options options, dfft_plan* plan) {
-  const auto read_frequencies = [&](Request& request) {
+  const auto read_frequencies = [&](PlanRequest& request) {
     check_count(nfrequencies, "nfrequencies", 0, kMostFrequencies);
     if (nfrequencies > 0) required(frequencies, "frequencies");
     for (Index i = 0; i < nfrequencies; ++i) {
@@ -114,7 +114,7 @@ dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, int32_t n
                                const int64_t* shape, int32_t naxes, const int32_t* axes,
                                const int64_t* filter_shape, const void* filter,
                                dfft_options options, dfft_plan* plan) {
-  const auto read_filter = [&](Request& request) {
+  const auto read_filter = [&](PlanRequest& request) {
     request.filter_shape.assign(required(filter_shape, "filter_shape"), filter_shape + naxes);
     Index bytes = bytes_of(request.problem.dtype);
     for (int32_t i = 0; i < naxes; ++i) {
@@ -153,7 +153,7 @@ dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* frames) {
 
 dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies) {
   return guarded(__func__, context_of(plan), [&] {
-    const Request* request = unwrap(plan).request.get();
+    const PlanRequest* request = unwrap(plan).request.get();
     const bool chosen = request != nullptr && request->kind == PlanKind::bins;
     std::ranges::copy(chosen ? request->frequencies : stft_of(plan).frequencies(),
                       required(frequencies, "frequencies"));
@@ -198,7 +198,7 @@ dfft_status dfft_stream_create(dfft_context context, dfft_dtype dtype, int64_t c
 dfft_status dfft_stream_shape(dfft_stream stream, int64_t count, int32_t last, dfft_dtype* dtype,
                               int64_t* shape) {
   return guarded(__func__, context_of(stream), [&] {
-    const spectral::Stream& state = unwrap(stream).stream;
+    const spectral::StftStream& state = unwrap(stream).stream;
     const Dims extents = state.shape(state.next(count, to_flag(last)));
     if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(state.result_type());
     if (shape != nullptr) std::ranges::copy(extents, shape);
@@ -209,20 +209,20 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
                              void* out, dfft_options options, dfft_request* request) {
   clear_output(request);
   return guarded(__func__, context_of(stream), [&] {
-    spectral::Stream& state = unwrap(stream).stream;
+    spectral::StftStream& state = unwrap(stream).stream;
     check_completion(options_or_defaults(options));
-    const spectral::Stream::Push push = state.next(count, to_flag(last));
+    const spectral::StftStream::Push push = state.next(count, to_flag(last));
     GpuQueue* const gpus = stream->context->gpus();
-    const GpuQueue::Order order =
-        gpus != nullptr ? gpus->read_order(options_or_defaults(options), false) : GpuQueue::Order{};
+    const GpuQueue::Submission submission =
+        gpus != nullptr ? gpus->read_submission(options_or_defaults(options), false)
+                        : GpuQueue::Submission{};
     if (request == nullptr) wait_for_users(*stream->context, stream);
     stream->context->report_detached(false);
     state.accept(push, samples, out);
-    const Task task{"dfft_stream_push", Parties::none, stream};
+    const BackgroundTask task{"dfft_stream_push", Participants::none, stream};
     if (gpus != nullptr) {
-      return run_on_gpu(task, stream->context, order, request, [&state, push, samples, out] {
-        state.run_by_way_of_device(push, samples, out);
-      });
+      return run_on_gpu(task, stream->context, submission, request,
+                        [&state, push, samples, out] { state.run_staged(push, samples, out); });
     }
     const auto work = [&state, push, samples, out] {
       const NonStopFloatingPoint non_stop;

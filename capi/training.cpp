@@ -7,20 +7,20 @@ using namespace dfft;
 using namespace dfft::capi;
 using comm::Pattern;
 
-struct dfft_reducer_s : Handle<Kind::reducer> {
+struct dfft_reducer_s : Handle<HandleKind::reducer> {
   ~dfft_reducer_s() {
-    if (!ticket) return;
+    if (!entry_ref) return;
     reducer->wait();
-    context->background().detach(*ticket);
+    context->background().detach(*entry_ref);
   }
 
   std::shared_ptr<Context> context;
   Options options;
   std::shared_ptr<comm::Reducer> reducer;
-  std::optional<BackgroundWork::Ticket> ticket;  // for a round that never gets its finish
+  std::optional<BackgroundWork::EntryRef> entry_ref;  // for a round that never gets its finish
 };
 
-struct dfft_broadcaster_s : Handle<Kind::broadcaster> {
+struct dfft_broadcaster_s : Handle<HandleKind::broadcaster> {
   ~dfft_broadcaster_s() {
     if (broadcaster) wait_for_users(*context, this);
   }
@@ -32,26 +32,27 @@ struct dfft_broadcaster_s : Handle<Kind::broadcaster> {
 
 namespace {
 
-struct List {
+struct BufferListArguments {
   void* const* buffers;
   const int64_t* counts;
   const dfft_dtype* dtypes;
   int64_t length;
 };
 
-std::vector<comm::Listed> read_list(const List& list, const comm::Treatment& treatment) {
+std::vector<comm::ListEntry> read_list(const BufferListArguments& list,
+                                       const comm::ListSettings& settings) {
   if (list.length < 0)
     fail(DFFT_ERROR_ARGUMENT, "length is ", list.length, "; it cannot be negative");
   if (list.length == 0) return {};
   required(list.buffers, "buffers");
   required(list.counts, "counts");
   required(list.dtypes, "dtypes");
-  std::vector<comm::Listed> buffers;
-  comm::Claims claims;
+  std::vector<comm::ListEntry> buffers;
+  comm::OverlapChecker overlaps;
   for (int64_t i = 0; i < list.length; ++i) {
     try {
-      buffers.push_back(treatment.admit(list.buffers[i], list.counts[i], list.dtypes[i]));
-      if (treatment.model().reduces()) claims.claim(buffers.back());
+      buffers.push_back(settings.checked_entry(list.buffers[i], list.counts[i], list.dtypes[i]));
+      if (settings.model().reduces()) overlaps.insert(buffers.back());
     } catch (const Error& error) {
       fail(error.status(), "entry ", i, " of the list: ", error.what());
     }
@@ -59,8 +60,8 @@ std::vector<comm::Listed> read_list(const List& list, const comm::Treatment& tre
   return buffers;
 }
 
-comm::Treatment read_treatment(Context& context, const comm::Arguments& arguments,
-                               const Options& options) {
+comm::ListSettings read_list_settings(Context& context, const comm::CollectiveArguments& arguments,
+                                      const Options& options) {
   return {arguments, options, context.options(), context.rank(), context.size()};
 }
 
@@ -75,13 +76,14 @@ void require_unchanged(const Options& given, const Options& at_creation) {
   }
 }
 
-dfft_status many(const char* name, dfft_context context, const List& list,
-                 const comm::Arguments& arguments, dfft_options options, dfft_request* request) {
+dfft_status many(const char* name, dfft_context context, const BufferListArguments& list,
+                 const comm::CollectiveArguments& arguments, dfft_options options,
+                 dfft_request* request) {
   return collective_call(
       name, context, options, request, [&](Context& owner, const Options& given) {
-        const comm::Treatment treatment = read_treatment(owner, arguments, given);
-        return [name, treatment, buffers = read_list(list, treatment)](auto& group) {
-          comm::perform_list(group, name, treatment, buffers);
+        const comm::ListSettings settings = read_list_settings(owner, arguments, given);
+        return [name, settings, buffers = read_list(list, settings)](auto& group) {
+          comm::perform_list(group, name, settings, buffers);
         };
       });
 }
@@ -113,9 +115,9 @@ dfft_status dfft_reducer_create(dfft_context context, dfft_op op, dfft_options o
     Context& owner = *handle->context;
     handle->reducer = std::make_shared<comm::Reducer>(
         owner.group(), owner.gpus() != nullptr ? &owner.gpus()->group() : nullptr,
-        read_treatment(owner, {.pattern = Pattern::allreduce, .op = op}, handle->options));
+        read_list_settings(owner, {.pattern = Pattern::allreduce, .op = op}, handle->options));
     std::function<void()> check = [own = handle->reducer] { own->require_finished(); };
-    handle->ticket = owner.background().add(
+    handle->entry_ref = owner.background().add(
         {.subject = "a reducer was left without its finish", .check = std::move(check)});
     *reducer = handle.release();
   });
@@ -129,8 +131,8 @@ dfft_status dfft_reducer_add(dfft_reducer reducer, void* buffer, int64_t count, 
       const Options& given = options_or_defaults(options);
       require_unchanged(given, reducer->options);
       if (const GpuQueue* gpus = reducer->context->gpus())
-        own.follow(GpuQueue::mark(gpus->read_order(given, true)));
-      return own.treatment().admit(buffer, count, dtype);
+        own.wait_event(GpuQueue::record_event(gpus->read_submission(given, true)));
+      return own.settings().checked_entry(buffer, count, dtype);
     });
   });
 }
@@ -148,7 +150,7 @@ dfft_status dfft_reducer_finish(dfft_reducer reducer, dfft_options options, dfft
     }
     reducer->context->group().in_step([&] {
       if (request == nullptr) return own.finish();
-      start_request(request, reducer->context, {"dfft_reducer_finish", Parties::group},
+      start_request(request, reducer->context, {"dfft_reducer_finish", Participants::group},
                     [&] { return own.submit_finish(); });
     });
   });
@@ -180,8 +182,8 @@ dfft_status dfft_broadcaster_update(dfft_broadcaster broadcaster, dfft_options o
       __func__, broadcaster, options, request, [&](Context& owner, const Options& given) {
         require_unchanged(given, broadcaster->options);
         comm::Broadcaster& own = *broadcaster->broadcaster;
-        return [&own, occasion = comm::Occasion::read(given, own.call(), owner.rank())](
-                   auto& group) { comm::update(group, own, occasion); };
+        return [&own, per_call = comm::BroadcastOptions::read(given, own.call(), owner.rank())](
+                   auto& group) { comm::update(group, own, per_call); };
       });
 }
 

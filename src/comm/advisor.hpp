@@ -1,5 +1,5 @@
 // Chooses a call's algorithm and segment: as measured if the group has been tuned, and else by the
-// cost model. Ranks with the same call get the same advice.
+// cost model. Ranks with the same call get the same selection.
 #pragma once
 
 #include <map>
@@ -11,9 +11,9 @@
 
 namespace dfft::comm {
 
-constexpr int kMostImaginedRanks = 4096;
+constexpr int kMostModelledRanks = 4096;
 
-struct Choice {
+struct AlgorithmChoice {
   Algorithm algorithm = Algorithm::automatic;
   Index segment_bytes = 0;  // 0: the model's
 };
@@ -22,13 +22,13 @@ struct Choice {
 int size_class_of(Index bytes);
 
 struct Tuning {
-  Links links;
+  LinkSpeeds links;
   // The quickest for each pattern and size class, where automatic means the untuned choice.
-  std::map<std::pair<Pattern, int>, Choice> measured = {};
+  std::map<std::pair<Pattern, int>, AlgorithmChoice> measured = {};
 };
 
-struct Advice {
-  Method method;
+struct Selection {
+  ScheduleKey method;
   Index segment_bytes;
 };
 
@@ -38,9 +38,10 @@ struct Prediction {
   double seconds;
 };
 
-class Advisor {
+class AlgorithmSelector {
  public:
-  Advisor(Topology topology, const Links& links) : topology_(std::move(topology)), tuning_{links} {}
+  AlgorithmSelector(Topology topology, const LinkSpeeds& links)
+      : topology_(std::move(topology)), tuning_{links} {}
 
   // As the algorithms see it, which may be as the user has described it.
   const Topology& topology() const { return topology_; }
@@ -58,21 +59,21 @@ class Advisor {
     return !tuning_.measured.empty() && measured(call).algorithm != Algorithm::automatic;
   }
   // From any thread, as is predict().
-  Advice advise(const Collective& call);
+  Selection select(const Collective& call);
   Prediction predict(Collective call);
   // The seconds that `rank` takes to send that, while the others on its host send as much.
-  double predict(int rank, const std::map<int, Postage>& by_peer) const;
+  double predict(int rank, const std::map<int, MessageTotals>& by_peer) const;
 
  private:
-  Choice measured(const Collective& call) const;
-  Choice modelled(Method method, int size_class);
-  const Cost& cost(const Method& method);
+  AlgorithmChoice measured(const Collective& call) const;
+  AlgorithmChoice modelled(ScheduleKey method, int size_class);
+  const ScheduleCost& cost(const ScheduleKey& method);
 
   Topology topology_;
   Tuning tuning_;
   ForkSafeMutex mutex_;
-  std::map<Method, Cost> costs_;
-  std::map<std::pair<Method, int>, Choice> choices_;
+  std::map<ScheduleKey, ScheduleCost> costs_;
+  std::map<std::pair<ScheduleKey, int>, AlgorithmChoice> choices_;
 };
 
 }  // namespace dfft::comm

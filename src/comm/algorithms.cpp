@@ -7,22 +7,22 @@ namespace {
 
 using enum Algorithm;
 
-// A rank's neighbours in the tree, as positions in the team.
-struct Family {
+// A rank's neighbours in the tree, as positions in the subset.
+struct TreeNeighbours {
   int parent = -1;
   std::vector<int> children;
 };
 
 // The tree is a heap of the positions, counted from the root's.
-Family family_of(const Team& team, int root, int fan_out) {
-  const Index node = team.wrap(team.me - root);
-  Family family;
-  if (node > 0) family.parent = team.wrap(static_cast<int>((node - 1) / fan_out) + root);
-  const Index end = std::min<Index>((node + 1) * fan_out + 1, team.size());
+TreeNeighbours neighbours_of(const RankSubset& subset, int root, int fan_out) {
+  const Index node = subset.wrap(subset.me - root);
+  TreeNeighbours neighbours;
+  if (node > 0) neighbours.parent = subset.wrap(static_cast<int>((node - 1) / fan_out) + root);
+  const Index end = std::min<Index>((node + 1) * fan_out + 1, subset.size());
   for (Index child = node * fan_out + 1; child < end; ++child) {
-    family.children.push_back(team.wrap(static_cast<int>(child) + root));
+    neighbours.children.push_back(subset.wrap(static_cast<int>(child) + root));
   }
-  return family;
+  return neighbours;
 }
 
 int fan_out_of(Algorithm algorithm, int size) {
@@ -30,45 +30,47 @@ int fan_out_of(Algorithm algorithm, int size) {
 }
 
 void broadcast_by_level(Schedule& schedule, int rank, int root, const Topology& topology) {
-  for (std::vector<Team> teams = topology.teams_of(rank, root); !teams.empty(); teams.pop_back()) {
-    if (teams.back().size() > 1) broadcast_down(schedule, teams.back(), 0, 2);
+  for (std::vector<RankSubset> subsets = topology.subsets_of(rank, root); !subsets.empty();
+       subsets.pop_back()) {
+    if (subsets.back().size() > 1) broadcast_down(schedule, subsets.back(), 0, 2);
   }
 }
 
-void gather(Schedule& schedule, const Team& team, int root) {
-  if (team.me != root) return schedule.send(root, {team.me}, Place::input);
-  for (int i = 1; i < team.size(); ++i) {
-    schedule.receive(team[root + i], {team[root + i]}, Place::output);
+void gather(Schedule& schedule, const RankSubset& subset, int root) {
+  if (subset.me != root) return schedule.send(root, {subset.me}, BlockLocation::input);
+  for (int i = 1; i < subset.size(); ++i) {
+    schedule.receive(subset[root + i], {subset[root + i]}, BlockLocation::output);
   }
-  schedule.copy({root}, Place::input, Place::output);
+  schedule.copy({root}, BlockLocation::input, BlockLocation::output);
 }
 
-void scatter(Schedule& schedule, const Team& team, int root) {
-  if (team.me != root) return schedule.receive(root, {team.me}, Place::output);
-  for (int i = 1; i < team.size(); ++i) {
-    schedule.send(team[root + i], {team[root + i]}, Place::input);
+void scatter(Schedule& schedule, const RankSubset& subset, int root) {
+  if (subset.me != root) return schedule.receive(root, {subset.me}, BlockLocation::output);
+  for (int i = 1; i < subset.size(); ++i) {
+    schedule.send(subset[root + i], {subset[root + i]}, BlockLocation::input);
   }
-  schedule.copy({root}, Place::input, Place::output);
+  schedule.copy({root}, BlockLocation::input, BlockLocation::output);
 }
 
 // In round k the ranks that add up to k swap parts. So a part leaves in the round in which its
 // replacement comes, and in place one block of scratch is enough.
-void alltoall(Schedule& schedule, const Team& team, bool in_place) {
-  const Place landing = in_place ? schedule.add_scratch(1) : Place::output;
-  for (int round = 0; round < team.size(); ++round) {
-    const int peer = team[round - team.me];
-    if (peer == team.me) continue;
-    schedule.receive(peer, {peer}, landing);
-    schedule.send(peer, {peer}, Place::input);
-    if (in_place) schedule.copy({peer}, landing, Place::output);
+void alltoall(Schedule& schedule, const RankSubset& subset, bool in_place) {
+  const BlockLocation incoming = in_place ? schedule.add_scratch(1) : BlockLocation::output;
+  for (int round = 0; round < subset.size(); ++round) {
+    const int peer = subset[round - subset.me];
+    if (peer == subset.me) continue;
+    schedule.receive(peer, {peer}, incoming);
+    schedule.send(peer, {peer}, BlockLocation::input);
+    if (in_place) schedule.copy({peer}, incoming, BlockLocation::output);
   }
-  schedule.copy({team.me}, Place::input, Place::output);
+  schedule.copy({subset.me}, BlockLocation::input, BlockLocation::output);
 }
 
-void allgather(Schedule& schedule, const Team& team, Algorithm algorithm) {
-  if (algorithm == direct) allgather_directly(schedule, team, {0, team.size()}, Place::input);
-  schedule.copy({team[team.me]}, Place::input, Place::output);
-  if (algorithm == ring) allgather_around(schedule, team, {0, team.size()});
+void allgather(Schedule& schedule, const RankSubset& subset, Algorithm algorithm) {
+  if (algorithm == direct)
+    allgather_directly(schedule, subset, {0, subset.size()}, BlockLocation::input);
+  schedule.copy({subset[subset.me]}, BlockLocation::input, BlockLocation::output);
+  if (algorithm == ring) allgather_around(schedule, subset, {0, subset.size()});
 }
 
 }  // namespace
@@ -92,99 +94,104 @@ std::span<const Algorithm> algorithms_for(Pattern pattern, bool striped) {
   }
 }
 
-Schedule make_schedule(const Method& method, int rank, const Topology& topology) {
+Schedule make_schedule(const ScheduleKey& method, int rank, const Topology& topology) {
   if (method.pattern == Pattern::allreduce) return allreduce_schedule(method, rank, topology);
   if (method.stripes() > 1) return striped_broadcast(method, rank, topology);
-  const Team team =
-      method.algorithm == direct ? Team::everyone(rank, topology.size()) : topology.in_order(rank);
-  const int fan_out = fan_out_of(method.algorithm, team.size());
+  const RankSubset subset = method.algorithm == direct ? RankSubset::everyone(rank, topology.size())
+                                                       : topology.in_order(rank);
+  const int fan_out = fan_out_of(method.algorithm, subset.size());
   const bool whole = method.pattern == Pattern::reduce || method.pattern == Pattern::broadcast;
   Schedule schedule(whole ? 1 : Schedule::kByRank);
   switch (method.pattern) {
     case Pattern::reduce:
-      reduce_up(schedule, team, team.position_of(method.root), fan_out, Place::input, true);
+      reduce_up(schedule, subset, subset.position_of(method.root), fan_out, BlockLocation::input,
+                true);
       break;
     case Pattern::broadcast:
       if (method.algorithm == hierarchical) {
         broadcast_by_level(schedule, rank, method.root, topology);
       } else {
-        broadcast_down(schedule, team, team.position_of(method.root), fan_out);
+        broadcast_down(schedule, subset, subset.position_of(method.root), fan_out);
       }
       break;
     case Pattern::reduce_scatter:
-      reduce_scatter_directly(schedule, team, {0, team.size()});
+      reduce_scatter_directly(schedule, subset, {0, subset.size()});
       break;
     case Pattern::allgather:
-      allgather(schedule, team, method.algorithm);
+      allgather(schedule, subset, method.algorithm);
       break;
     case Pattern::gather:
-      gather(schedule, team, method.root);
+      gather(schedule, subset, method.root);
       break;
     case Pattern::scatter:
-      scatter(schedule, team, method.root);
+      scatter(schedule, subset, method.root);
       break;
     default:
-      alltoall(schedule, team, method.in_place);
+      alltoall(schedule, subset, method.in_place);
   }
   return schedule;
 }
 
-void broadcast_down(Schedule& schedule, const Team& team, int root, int fan_out) {
-  const Family family = family_of(team, root, fan_out);
-  const Blocks all = schedule.all_slices();
-  if (family.parent >= 0) schedule.receive(team[family.parent], all, Place::output);
-  for (const int child : family.children) schedule.send(team[child], all, Place::output);
+void broadcast_down(Schedule& schedule, const RankSubset& subset, int root, int fan_out) {
+  const TreeNeighbours neighbours = neighbours_of(subset, root, fan_out);
+  const BlockRange all = schedule.all_slices();
+  if (neighbours.parent >= 0)
+    schedule.receive(subset[neighbours.parent], all, BlockLocation::output);
+  for (const int child : neighbours.children)
+    schedule.send(subset[child], all, BlockLocation::output);
 }
 
-void reduce_up(Schedule& schedule, const Team& team, int root, int fan_out, Place own, bool last) {
-  const Family family = family_of(team, root, fan_out);
-  const Blocks all = schedule.all_slices();
-  const bool is_root = family.parent < 0;
-  if (!is_root && family.children.empty()) {
-    return schedule.send(team[family.parent], all, own);
+void reduce_up(Schedule& schedule, const RankSubset& subset, int root, int fan_out,
+               BlockLocation own, bool last) {
+  const TreeNeighbours neighbours = neighbours_of(subset, root, fan_out);
+  const BlockRange all = schedule.all_slices();
+  const bool is_root = neighbours.parent < 0;
+  if (!is_root && neighbours.children.empty()) {
+    return schedule.send(subset[neighbours.parent], all, own);
   }
-  std::vector<int> members = family.children;
-  members.push_back(team.me);
+  std::vector<int> members = neighbours.children;
+  members.push_back(subset.me);
   std::ranges::sort(members);
-  std::vector<Place> operands;
+  std::vector<BlockLocation> operands;
   for (const int member : members) {
-    operands.push_back(member == team.me ? own : schedule.add_scratch(all.count));
-    if (member != team.me) schedule.receive(team[member], all, operands.back());
+    operands.push_back(member == subset.me ? own : schedule.add_scratch(all.count));
+    if (member != subset.me) schedule.receive(subset[member], all, operands.back());
   }
-  const Place result = is_root ? Place::output : schedule.add_scratch(all.count);
+  const BlockLocation result = is_root ? BlockLocation::output : schedule.add_scratch(all.count);
   schedule.reduce(all, operands, result, last && is_root);
-  if (!is_root) schedule.send(team[family.parent], all, result);
+  if (!is_root) schedule.send(subset[neighbours.parent], all, result);
 }
 
-void reduce_scatter_directly(Schedule& schedule, const Team& team, Blocks blocks) {
-  const Blocks mine = blocks.part(team.me, team.size());
-  std::vector<Place> operands(team.size(), Place::input);
-  for (int i = 1; i < team.size(); ++i) {
-    const int from = team.wrap(team.me - i);
-    const int to = team.wrap(team.me + i);
+void reduce_scatter_directly(Schedule& schedule, const RankSubset& subset, BlockRange blocks) {
+  const BlockRange mine = blocks.part(subset.me, subset.size());
+  std::vector<BlockLocation> operands(subset.size(), BlockLocation::input);
+  for (int i = 1; i < subset.size(); ++i) {
+    const int from = subset.wrap(subset.me - i);
+    const int to = subset.wrap(subset.me + i);
     operands[from] = schedule.add_scratch(mine.count);
-    schedule.receive(team[from], mine, operands[from]);
-    schedule.send(team[to], blocks.part(to, team.size()), Place::input);
+    schedule.receive(subset[from], mine, operands[from]);
+    schedule.send(subset[to], blocks.part(to, subset.size()), BlockLocation::input);
   }
-  schedule.reduce(mine, operands, Place::output, true);
+  schedule.reduce(mine, operands, BlockLocation::output, true);
 }
 
-void allgather_directly(Schedule& schedule, const Team& team, Blocks blocks, Place own) {
-  for (int i = 1; i < team.size(); ++i) {
-    const int from = team.wrap(team.me - i);
-    schedule.receive(team[from], blocks.part(from, team.size()), Place::output);
-    schedule.send(team[team.me + i], blocks.part(team.me, team.size()), own);
+void allgather_directly(Schedule& schedule, const RankSubset& subset, BlockRange blocks,
+                        BlockLocation own) {
+  for (int i = 1; i < subset.size(); ++i) {
+    const int from = subset.wrap(subset.me - i);
+    schedule.receive(subset[from], blocks.part(from, subset.size()), BlockLocation::output);
+    schedule.send(subset[subset.me + i], blocks.part(subset.me, subset.size()), own);
   }
 }
 
-void allgather_around(Schedule& schedule, const Team& team, Blocks blocks) {
+void allgather_around(Schedule& schedule, const RankSubset& subset, BlockRange blocks) {
   const bool by_rank = schedule.slices() == Schedule::kByRank;
   const auto part = [&](int member) {
-    return blocks.part(by_rank ? team[member] : team.wrap(member), team.size());
+    return blocks.part(by_rank ? subset[member] : subset.wrap(member), subset.size());
   };
-  for (int hop = 0; hop + 1 < team.size(); ++hop) {
-    schedule.send(team[team.me + 1], part(team.me - hop), Place::output);
-    schedule.receive(team[team.me - 1], part(team.me - hop - 1), Place::output);
+  for (int hop = 0; hop + 1 < subset.size(); ++hop) {
+    schedule.send(subset[subset.me + 1], part(subset.me - hop), BlockLocation::output);
+    schedule.receive(subset[subset.me - 1], part(subset.me - hop - 1), BlockLocation::output);
   }
 }
 

@@ -1,6 +1,6 @@
 // Broadcasts in which the root decides what travels: nothing, the changes, or an array to expand.
 //
-// The ranks first share the root's verdict, and then move the data as a plain or compressed
+// The ranks first share the root's decision, and then move the data as a plain or compressed
 // broadcast does.
 #pragma once
 
@@ -13,7 +13,7 @@
 namespace dfft::comm {
 
 // The options that may change from one broadcast to the next.
-struct Occasion {
+struct BroadcastOptions {
   std::optional<bool> condition;
   std::optional<const std::byte*> mask;
   std::optional<Dims> shape;
@@ -23,11 +23,11 @@ struct Occasion {
     return options.has(Key::condition) || options.has(Key::mask) ||
            options.has(Key::broadcast_shape) || options.has(Key::sent);
   }
-  static Occasion read(const Options& options, const Collective& call, int rank);
+  static BroadcastOptions read(const Options& options, const Collective& call, int rank);
 };
 
 // Collective. A dfft_broadcast that has any of those.
-void broadcast_once(Group& group, const Collective& call, const Occasion& occasion);
+void broadcast_once(Group& group, const Collective& call, const BroadcastOptions& per_call);
 
 // Keeps one buffer of every rank up to date with the root's. Each rank compares its buffer with
 // what was last sent, so neither a receiver's own change nor one that a mask leaves out can part
@@ -41,7 +41,7 @@ class Broadcaster {
   Index version() const { return version_; }
 
   // Collective. `buffer` is the call's, or a copy of it.
-  void update(Group& group, const Occasion& occasion, std::byte* buffer);
+  void update(Group& group, const BroadcastOptions& per_call, std::byte* buffer);
   // This rank's buffer no longer holds what was last sent. While no update runs.
   void reset() { stamp_ = version_ = 0; }
 

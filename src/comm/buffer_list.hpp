@@ -9,7 +9,7 @@ namespace dfft::comm {
 
 class GpuGroup;
 
-struct Listed {
+struct ListEntry {
   std::byte* data;
   Index count;
   DType dtype;
@@ -18,20 +18,20 @@ struct Listed {
 };
 
 // What is done to every buffer of a list.
-class Treatment {
+class ListSettings {
  public:
   // Of `arguments`, the pattern, the operation and the root count.
-  Treatment(const Arguments& arguments, const Options& options, const Options& tuning, int rank,
-            int size);
+  ListSettings(const CollectiveArguments& arguments, const Options& options, const Options& tuning,
+               int rank, int size);
   // A call's own, for a list that holds just its buffer.
-  explicit Treatment(const Collective& call) : model_(call) {}
+  explicit ListSettings(const Collective& call) : model_(call) {}
 
   const Collective& model() const { return model_; }
   bool coalesces() const { return coalesces_; }
   Index bucket_bytes() const { return bucket_bytes_; }
 
   // Fails for a buffer that cannot be treated so.
-  Listed admit(void* data, Index count, dfft_dtype dtype) const;
+  ListEntry checked_entry(void* data, Index count, dfft_dtype dtype) const;
 
  private:
   Collective model_;
@@ -40,10 +40,10 @@ class Treatment {
 };
 
 // Finds buffers that would be reduced twice.
-class Claims {
+class OverlapChecker {
  public:
   // Fails if the buffer overlaps one that was claimed before.
-  void claim(const Listed& buffer);
+  void insert(const ListEntry& buffer);
   void clear() { ends_.clear(); }
 
  private:
@@ -51,12 +51,12 @@ class Claims {
 };
 
 // The messages that a list travels in.
-class Convoy {
+class Buckets {
  public:
   // Gets all the memory that the run needs. With `gpus`, every rank's buffers are on its GPU, and
   // are not to be compressed.
-  Convoy(Group& group, const Treatment& treatment, std::span<const Listed> buffers,
-         GpuGroup* gpus = nullptr);
+  Buckets(Group& group, const ListSettings& settings, std::span<const ListEntry> buffers,
+          GpuGroup* gpus = nullptr);
 
   // Collective, and compares nothing. If `source` is given, the one buffer's input lies there.
   void run(const std::byte* source = nullptr) const;
@@ -66,14 +66,15 @@ class Convoy {
   struct Bucket {
     DType dtype;
     bool compressed;
-    std::vector<Listed> pieces = {};
+    std::vector<ListEntry> pieces = {};
     Index bytes = 0;
 
     bool is_copied() const { return compressed || pieces.size() > 1; }
   };
 
-  void add(const Listed& buffer, const Treatment& treatment, std::map<DType, std::size_t>& open);
-  void carry_out(const Collective& call) const;
+  void add(const ListEntry& buffer, const ListSettings& settings,
+           std::map<DType, std::size_t>& open);
+  void perform_agreed(const Collective& call) const;
   void run(const Bucket& bucket, const std::byte* source) const;
 
   Group& group_;
@@ -84,8 +85,8 @@ class Convoy {
 };
 
 // Collective. `name` is that of the call, and any "key=value" words that ranks must also share.
-void perform_list(Group& group, const std::string& name, const Treatment& treatment,
-                  std::span<const Listed> buffers, GpuGroup* gpus = nullptr);
+void perform_list(Group& group, const std::string& name, const ListSettings& settings,
+                  std::span<const ListEntry> buffers, GpuGroup* gpus = nullptr);
 
 // Collective. As Group::perform, for a call that may be compressed.
 void perform(Group& group, const Collective& call);

@@ -28,10 +28,10 @@ bool for_each_difference(const std::byte* before, const std::byte* now, Index co
   return true;
 }
 
-std::optional<Changes> find_changes(const std::byte* before, const std::byte* now, Index count,
-                                    Index compared_bytes, DType dtype) {
+std::optional<SparseDelta> find_changes(const std::byte* before, const std::byte* now, Index count,
+                                        Index compared_bytes, DType dtype) {
   const Index value_bytes = bytes_of(dtype);
-  Changes changes;
+  SparseDelta changes;
   Index next = 0;
   const bool sparse = for_each_difference(before, now, count, compared_bytes, [&](Index index) {
     Index gap = index - next;
@@ -108,12 +108,12 @@ std::complex<long double> value_of(const std::byte* element, DType dtype) {
 
 }  // namespace
 
-std::optional<Changes> changes_between(const std::byte* before, const std::byte* now, Index count,
-                                       DType dtype) {
+std::optional<SparseDelta> changes_between(const std::byte* before, const std::byte* now,
+                                           Index count, DType dtype) {
   return find_changes(before, now, count, bytes_of(dtype), dtype);
 }
 
-std::optional<Changes> changes_in_mask(const std::byte* mask, Index count, DType dtype) {
+std::optional<SparseDelta> changes_in_mask(const std::byte* mask, Index count, DType dtype) {
   return find_changes(nullptr, mask, count, 1, dtype);
 }
 

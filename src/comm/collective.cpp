@@ -54,8 +54,8 @@ Reduction read_reduction(DType dtype, dfft_op code, const Options& options, int 
   return {dtype, op, op == Op::mean ? size : 1.0, scale};
 }
 
-Grid read_grid(const std::vector<Index>& sides, int size) {
-  Grid grid = {1, 1, 1};
+TorusShape read_grid(const std::vector<Index>& sides, int size) {
+  TorusShape grid = {1, 1, 1};
   double ranks = 1;
   for (const Index side : sides) ranks *= static_cast<double>(side);
   if (sides.size() < 2 || sides.size() > grid.size() || ranks != size) {
@@ -136,12 +136,13 @@ void read_method(Collective& call, const Options& options, const Options& tuning
 }
 
 // Without offsets, the parts follow one another.
-Parts read_parts(Arguments::Lists lists, DType dtype, int size, std::string_view prefix) {
+RankParts read_parts(CollectiveArguments::CountsAndOffsets lists, DType dtype, int size,
+                     std::string_view prefix) {
   if (lists.counts == nullptr) {
     fail(DFFT_ERROR_ARGUMENT, prefix, "counts is NULL; pass one count for each of ", size,
          " ranks");
   }
-  Parts parts;
+  RankParts parts;
   Index end = 0;
   for (int rank = 0; rank < size; ++rank) {
     const Index begin = lists.offsets != nullptr ? lists.offsets[rank] : end;
@@ -157,21 +158,21 @@ Parts read_parts(Arguments::Lists lists, DType dtype, int size, std::string_view
 }
 
 // Says which of this rank's buffers hold a part for every rank, one part, or nothing.
-void read_layout(Collective& call, const Arguments& arguments, int rank, int size) {
+void read_layout(Collective& call, const CollectiveArguments& arguments, int rank, int size) {
   const DType dtype = call.reduction.dtype;
   const bool is_root = rank == call.root;
-  const auto every = [&]() -> Parts {
+  const auto every = [&]() -> RankParts {
     if (!call.per_rank) {
       checked_multiply(call.bytes(), size, "count times the number of ranks, in bytes,");
       return {call.count, call.count};
     }
     if (call.pattern == Pattern::alltoall) return read_parts(arguments.lists, dtype, size, "send_");
-    Parts parts = read_parts(arguments.lists, dtype, size, "");
+    RankParts parts = read_parts(arguments.lists, dtype, size, "");
     call.counts.assign(arguments.lists.counts, arguments.lists.counts + size);
     return parts;
   };
-  Parts& in = call.input_parts;
-  Parts& out = call.output_parts;
+  RankParts& in = call.input_parts;
+  RankParts& out = call.output_parts;
   switch (call.pattern) {
     case Pattern::reduce_scatter:
     case Pattern::scatter:
@@ -197,13 +198,13 @@ void read_layout(Collective& call, const Arguments& arguments, int rank, int siz
 
 // Fails if some byte would be written twice, or both read and written.
 void check_listed_overlap(const Collective& call, bool in_place, int size) {
-  struct Use {
+  struct AccessedRange {
     std::uintptr_t begin;
     std::uintptr_t end;
     bool written;
   };
-  std::vector<Use> uses;
-  const auto add = [&](const void* buffer, const Parts& parts, bool written) {
+  std::vector<AccessedRange> uses;
+  const auto add = [&](const void* buffer, const RankParts& parts, bool written) {
     const auto at = [&](Index element) {
       return reinterpret_cast<std::uintptr_t>(buffer) + element * bytes_of(call.reduction.dtype);
     };
@@ -214,10 +215,10 @@ void check_listed_overlap(const Collective& call, bool in_place, int size) {
   };
   add(call.output, call.output_parts, true);
   if (!in_place) add(call.input, call.input_parts, false);
-  std::ranges::sort(uses, {}, &Use::begin);
+  std::ranges::sort(uses, {}, &AccessedRange::begin);
   std::uintptr_t used_until = 0;
   std::uintptr_t written_until = 0;
-  for (const Use& use : uses) {
+  for (const AccessedRange& use : uses) {
     if (use.begin < (use.written ? used_until : written_until)) {
       fail(DFFT_ERROR_ARGUMENT,
            "a part of recv overlaps another, or send; check the counts and offsets");
@@ -250,7 +251,7 @@ bool settle_in_place(Collective& call, int rank) {
 }
 
 void check_buffers(Collective& call, int rank, int size) {
-  const auto extent = [&](const Parts& parts) {
+  const auto extent = [&](const RankParts& parts) {
     const Index elements = parts.listed.empty() ? parts[size - 1].end : parts.largest();
     return elements * bytes_of(call.reduction.dtype);
   };
@@ -314,7 +315,7 @@ void check_rank(int rank, int size, std::string_view name) {
   }
 }
 
-Index Parts::largest() const {
+Index RankParts::largest() const {
   Index most = count;
   for (const Range& part : listed) most = std::max(most, part.size());
   return most;
@@ -328,16 +329,16 @@ Digest Digest::of(std::string_view text) {
 
 Digest Digest::then(std::uint64_t word) const { return {hash_of(call, word), balance}; }
 
-Collective Collective::from_arguments(const Arguments& arguments, const Options& options,
+Collective Collective::from_arguments(const CollectiveArguments& arguments, const Options& options,
                                       const Options& tuning, int rank, int size) {
   Collective call = outline(arguments, options, tuning, rank, size);
   if (call.pattern != Pattern::barrier) check_buffers(call, rank, size);
   return call;
 }
 
-Collective Collective::outline(const Arguments& arguments, const Options& options,
+Collective Collective::outline(const CollectiveArguments& arguments, const Options& options,
                                const Options& tuning, int rank, int size) {
-  // A list of initialisers would clear it all first, which adds 5% to a brief call.
+  // A list of initialisers would clear it all first, which adds 5% to a small call.
   Collective call;
   call.pattern = arguments.pattern;
   call.input = static_cast<const std::byte*>(arguments.send);
@@ -371,10 +372,11 @@ Collective Collective::on(std::byte* buffer, Index elements, DType dtype) const 
   return call;
 }
 
-Store Collective::store(int size) const {
+StoreMode Collective::store(int size) const {
   const bool one_part = output_parts.listed.empty() && output_parts.stride == 0;
   const Index most = kStreamingBytes / (one_part ? 1 : size);
-  return output_parts.largest() * element_bytes() >= most ? Store::streaming : Store::cached;
+  return output_parts.largest() * element_bytes() >= most ? StoreMode::streaming
+                                                          : StoreMode::cached;
 }
 
 std::string Collective::describe() const {

@@ -36,10 +36,10 @@ std::string_view name_of(Pattern pattern);
 Pattern pattern_named(std::string_view name);
 
 // The sides of a torus, padded with leading ones; all zero if the algorithm is to choose.
-using Grid = std::array<int, 3>;
+using TorusShape = std::array<int, 3>;
 
 // Where each rank's part lies in a buffer, in elements. A buffer of one part has stride 0.
-struct Parts {
+struct RankParts {
   Index count = 0;
   Index stride = 0;
   std::vector<Range> listed = {};  // if not empty, these instead
@@ -51,8 +51,8 @@ struct Parts {
 };
 
 // The arguments of an entry point, as they came.
-struct Arguments {
-  struct Lists {
+struct CollectiveArguments {
+  struct CountsAndOffsets {
     const std::int64_t* counts = nullptr;
     const std::int64_t* offsets = nullptr;
   };
@@ -64,9 +64,9 @@ struct Arguments {
   dfft_dtype dtype = DFFT_UINT8;
   dfft_op op = DFFT_SUM;
   std::int32_t root = 0;
-  bool per_rank = false;  // the lists count, instead of `count`
-  Lists lists = {};       // of an all-to-all, those of `send`
-  Lists recv_lists = {};
+  bool per_rank = false;        // the lists count, instead of `count`
+  CountsAndOffsets lists = {};  // of an all-to-all, those of `send`
+  CountsAndOffsets recv_lists = {};
 };
 
 // What ranks compare in place of their calls. The tokens of all ranks add up to size * call if they
@@ -88,8 +88,8 @@ struct Collective {
   Pattern pattern = Pattern::barrier;
   const std::byte* input = nullptr;
   std::byte* output = nullptr;
-  Parts input_parts = {};
-  Parts output_parts = {};
+  RankParts input_parts = {};
+  RankParts output_parts = {};
   Index count = 0;                 // as the caller gave it
   bool per_rank = false;           // the caller gave `counts` instead
   std::vector<Index> counts = {};  // those that every rank gives alike
@@ -97,7 +97,7 @@ struct Collective {
   int root = 0;
   Algorithm algorithm = Algorithm::automatic;
   bool reproducible = false;
-  Grid grid = {};
+  TorusShape grid = {};
   Index segment_bytes = 0;      // 0: the algorithm chooses
   std::vector<int> roots = {};  // of a broadcast that has several, in order
   int paths = 1;
@@ -105,16 +105,16 @@ struct Collective {
   bool packed = false;  // the elements are already compressed blocks
 
   // `tuning` are the context's options, which stand in for an algorithm and a segment not given.
-  static Collective from_arguments(const Arguments& arguments, const Options& options,
+  static Collective from_arguments(const CollectiveArguments& arguments, const Options& options,
                                    const Options& tuning, int rank, int size);
   // The same without looking at the buffers, for a call that is not going to run as it is.
-  static Collective outline(const Arguments& arguments, const Options& options,
+  static Collective outline(const CollectiveArguments& arguments, const Options& options,
                             const Options& tuning, int rank, int size);
 
   // A broadcast or an allreduce like this one, in place on another buffer.
   Collective on(std::byte* buffer, Index elements, DType dtype) const;
 
-  Packing packing() const { return {compression, real_type(reduction.dtype)}; }
+  CompressionFormat packing() const { return {compression, real_type(reduction.dtype)}; }
   Index element_bytes() const {
     return packed ? packing().block_bytes() : bytes_of(reduction.dtype);
   }
@@ -130,7 +130,7 @@ struct Collective {
   bool striped() const { return paths > 1 || !roots.empty(); }
   bool is_root(int rank) const { return rank == root || std::ranges::count(roots, rank) > 0; }
   // How to write the output.
-  Store store(int size) const;
+  StoreMode store(int size) const;
 
   // Everything that must be the same on every rank: as a name and "key=value" words, and in short.
   std::string describe() const;
@@ -146,7 +146,7 @@ void check_buffer(const void* buffer, Index bytes, std::string_view name);
 void check_reduction(DType dtype, Op op, double scale);
 void check_rank(int rank, int size, std::string_view name);
 
-class Link;
+class ProgressEngine;
 
 // Whole collectives that a Transport runs faster than any Schedule could.
 class NativeCollectives {
@@ -157,7 +157,7 @@ class NativeCollectives {
   virtual bool offers(const Collective& call) const = 0;
   // Compares the ranks' digests on the way, and returns false, with nothing written, if they
   // differ. Ranks may be in different calls until then.
-  virtual bool run(const Collective& call, Digest digest, Link& link) = 0;
+  virtual bool run(const Collective& call, Digest digest, ProgressEngine& progress) = 0;
 };
 
 }  // namespace dfft::comm

@@ -15,7 +15,7 @@ namespace {
 constexpr Index kMostSteps = Index{1} << 18;
 
 // A message, or from a rank to itself a reduction.
-struct Load {
+struct ModelledTransfer {
   int round;
   int from;
   int to;
@@ -23,112 +23,114 @@ struct Load {
 };
 
 // Takes one segment through the ranks' steps, and notes the round of each.
-class Rehearsal {
+class RoundSimulation {
  public:
-  Rehearsal(const Method& method, const Topology& topology) : by_rank_(topology.size()) {
+  RoundSimulation(const ScheduleKey& method, const Topology& topology) : by_rank_(topology.size()) {
     Index steps = 0;
     for (const int rank : topology.order()) {
       if (steps > kMostSteps && rank != topology.order().back()) continue;
-      Actor& actor = actors_.emplace_back(rank, make_schedule(method, rank, topology));
-      by_rank_[rank] = &actor;
-      steps += std::ssize(actor.steps);
+      SimulatedRank& state = states_.emplace_back(rank, make_schedule(method, rank, topology));
+      by_rank_[rank] = &state;
+      steps += std::ssize(state.steps);
     }
     for (bool moved = true; std::exchange(moved, false);) {
-      for (Actor& actor : actors_) {
-        for (; actor.next < actor.steps.size() && take_step(actor); ++actor.next) moved = true;
+      for (SimulatedRank& state : states_) {
+        for (; state.next < state.steps.size() && take_step(state); ++state.next) moved = true;
       }
     }
   }
 
-  int slices() const { return actors_.front().schedule.slices(); }
-  std::vector<Load>& loads() { return loads_; }
+  int slices() const { return states_.front().schedule.slices(); }
+  std::vector<ModelledTransfer>& loads() { return loads_; }
 
  private:
   // Blocks that a receive brings, and that no step has read yet.
-  struct Arrival {
+  struct PendingReceive {
     Index end;
     int peer;
     std::size_t number;        // among the messages from that peer
     std::optional<int> round;  // known at once if the peer is not followed
   };
 
-  struct Actor {
-    Actor(int own_rank, Schedule own_schedule)
+  struct SimulatedRank {
+    SimulatedRank(int own_rank, Schedule own_schedule)
         : rank(own_rank),
           schedule(std::move(own_schedule)),
           steps(schedule.steps().begin(), schedule.steps().end()) {
-      std::ranges::stable_sort(steps, {}, &Step::lag);
+      std::ranges::stable_sort(steps, {}, &ScheduleStep::lag);
     }
 
     int rank;
     Schedule schedule;
-    std::vector<Step> steps;
+    std::vector<ScheduleStep> steps;
     std::size_t next = 0;
     int round = 0;
-    std::map<Index, Arrival> arrivals;  // by their first block
+    std::map<Index, PendingReceive> arrivals;  // by their first block
     std::unordered_map<int, std::size_t> received;
     std::unordered_map<int, std::vector<int>> rounds_sent;
   };
 
   // Scratch blocks are numbered after those of the output.
-  static Index first_block(Place place, Blocks blocks) {
-    return place == Place::output ? blocks.first : (Index{1} << 32) + static_cast<Index>(place);
+  static Index first_block(BlockLocation place, BlockRange blocks) {
+    return place == BlockLocation::output ? blocks.first
+                                          : (Index{1} << 32) + static_cast<Index>(place);
   }
 
-  // Moves the actor on to the round in which it has the blocks; false if they are yet to be sent.
-  bool obtain(Actor& actor, Place place, Blocks blocks) {
-    if (place == Place::input) return true;
+  // Moves the rank on to the round in which it has the blocks; false if they are yet to be sent.
+  bool obtain(SimulatedRank& state, BlockLocation place, BlockRange blocks) {
+    if (place == BlockLocation::input) return true;
     const Index first = first_block(place, blocks);
-    auto found = actor.arrivals.lower_bound(first);
-    if (found != actor.arrivals.begin() && std::prev(found)->second.end > first) --found;
-    while (found != actor.arrivals.end() && found->first < first + blocks.count) {
-      Arrival& arrival = found->second;
+    auto found = state.arrivals.lower_bound(first);
+    if (found != state.arrivals.begin() && std::prev(found)->second.end > first) --found;
+    while (found != state.arrivals.end() && found->first < first + blocks.count) {
+      PendingReceive& arrival = found->second;
       if (!arrival.round) {
-        const std::vector<int>& sent = by_rank_[arrival.peer]->rounds_sent[actor.rank];
+        const std::vector<int>& sent = by_rank_[arrival.peer]->rounds_sent[state.rank];
         if (arrival.number >= sent.size()) return false;
         arrival.round = sent[arrival.number];
       }
-      actor.round = std::max(actor.round, *arrival.round + 1);
-      found = actor.arrivals.erase(found);
+      state.round = std::max(state.round, *arrival.round + 1);
+      found = state.arrivals.erase(found);
     }
     return true;
   }
 
-  bool take_step(Actor& actor) {
-    const Step& step = actor.steps[actor.next];
+  bool take_step(SimulatedRank& state) {
+    const ScheduleStep& step = state.steps[state.next];
     const double share = static_cast<double>(step.blocks.count) / std::max(slices(), 1);
-    if (step.kind == Step::Kind::receive) {
+    if (step.kind == ScheduleStep::Kind::receive) {
       const Index first = first_block(step.place, step.blocks);
-      Arrival arrival{first + step.blocks.count, step.peer, actor.received[step.peer]++, {}};
+      PendingReceive arrival{first + step.blocks.count, step.peer, state.received[step.peer]++, {}};
       if (by_rank_[step.peer] == nullptr) {
-        arrival.round = actor.round;
-        loads_.push_back({actor.round, step.peer, actor.rank, share});
+        arrival.round = state.round;
+        loads_.push_back({state.round, step.peer, state.rank, share});
       }
-      actor.arrivals[first] = arrival;
-    } else if (step.kind == Step::Kind::send) {
-      if (!obtain(actor, step.place, step.blocks)) return false;
-      actor.rounds_sent[step.peer].push_back(actor.round);
-      loads_.push_back({actor.round, actor.rank, step.peer, share});
-    } else if (step.kind != Step::Kind::copy) {
-      for (const Place operand : actor.schedule.operands(step)) {
-        if (!obtain(actor, operand, step.blocks)) return false;
+      state.arrivals[first] = arrival;
+    } else if (step.kind == ScheduleStep::Kind::send) {
+      if (!obtain(state, step.place, step.blocks)) return false;
+      state.rounds_sent[step.peer].push_back(state.round);
+      loads_.push_back({state.round, state.rank, step.peer, share});
+    } else if (step.kind != ScheduleStep::Kind::copy) {
+      for (const BlockLocation operand : state.schedule.operands(step)) {
+        if (!obtain(state, operand, step.blocks)) return false;
       }
-      loads_.push_back({actor.round, actor.rank, actor.rank, share * (step.operand_count - 1)});
+      loads_.push_back({state.round, state.rank, state.rank, share * (step.operand_count - 1)});
     }
     return true;
   }
 
-  std::deque<Actor> actors_;
-  std::vector<Actor*> by_rank_;  // NULL for a rank that is not followed
-  std::vector<Load> loads_;
+  std::deque<SimulatedRank> states_;
+  std::vector<SimulatedRank*> by_rank_;  // NULL for a rank that is not followed
+  std::vector<ModelledTransfer> loads_;
 };
 
 // The time that ranks and links are busy for, and the longest such.
-class Ledger {
+class BusyTimes {
  public:
-  Ledger(const Topology& topology, const Links& links) : topology_(topology), links_(links) {}
+  BusyTimes(const Topology& topology, const LinkSpeeds& links)
+      : topology_(topology), links_(links) {}
 
-  void add(const Load& load, bool pays_latency) {
+  void add(const ModelledTransfer& load, bool pays_latency) {
     if (load.from == load.to) {
       return reducing_.add(load.from, load.share * links_.seconds_a_reduced_byte());
     }
@@ -140,10 +142,12 @@ class Ledger {
     }
   }
 
-  Cost::Line longest() const { return {latency_.most, moving_.most + reducing_.most}; }
+  ScheduleCost::LinearCost longest() const {
+    return {latency_.most, moving_.most + reducing_.most};
+  }
 
  private:
-  struct Sums {
+  struct MaxOfSums {
     void add(int key, double amount) { most = std::max(most, by_key[key] += amount); }
 
     std::unordered_map<int, double> by_key;
@@ -151,10 +155,10 @@ class Ledger {
   };
 
   const Topology& topology_;
-  const Links& links_;
-  Sums latency_;
-  Sums moving_;
-  Sums reducing_;
+  const LinkSpeeds& links_;
+  MaxOfSums latency_;
+  MaxOfSums moving_;
+  MaxOfSums reducing_;
 };
 
 // The last value given holds for the greater distances too.
@@ -172,14 +176,14 @@ void read_by_distance(std::array<Index, 3>& values, const Options& options, Key 
 }  // namespace
 
 // Round figures for shared memory and 25 Gb/s Ethernet. Gloo passes each message between threads.
-Links Links::typical(std::string_view transport) {
+LinkSpeeds LinkSpeeds::typical(std::string_view transport) {
   if (transport == "gloo") return {{30'000, 40'000, 50'000}, {2'000, 2'000, 2'000}, 15'000};
   const Index network = transport.ends_with("gloo") ? 40'000 : 10'000;
   return {{1'000, network, network + 10'000}, {8'000, 3'000, 3'000}, 15'000};
 }
 
-Links Links::under(const Options& options) const {
-  Links links = *this;
+LinkSpeeds LinkSpeeds::under(const Options& options) const {
+  LinkSpeeds links = *this;
   read_by_distance(links.latency, options, Key::link_latency);
   read_by_distance(links.bandwidth, options, Key::link_bandwidth);
   if (options.has(Key::reduce_bandwidth)) {
@@ -188,7 +192,7 @@ Links Links::under(const Options& options) const {
   return links;
 }
 
-double Cost::seconds(Index bytes, Index segment_bytes) const {
+double ScheduleCost::seconds(Index bytes, Index segment_bytes) const {
   if (bytes == 0) return 0;
   const Index later_segments = (bytes - 1) / segment_bytes;
   const auto later = static_cast<double>(later_segments);
@@ -196,15 +200,17 @@ double Cost::seconds(Index bytes, Index segment_bytes) const {
   return first.fixed + first.per_byte * each + later * (further.fixed + further.per_byte * each);
 }
 
-Cost cost_of(const Method& method, const Topology& topology, const Links& links) {
-  Rehearsal rehearsal(method, topology);
-  std::vector<Load>& loads = rehearsal.loads();
-  const auto route = [](const Load& load) { return std::array{load.round, load.from, load.to}; };
+ScheduleCost cost_of(const ScheduleKey& method, const Topology& topology, const LinkSpeeds& links) {
+  RoundSimulation simulation(method, topology);
+  std::vector<ModelledTransfer>& loads = simulation.loads();
+  const auto route = [](const ModelledTransfer& load) {
+    return std::array{load.round, load.from, load.to};
+  };
   std::ranges::stable_sort(loads, {}, route);
-  Cost cost{{}, {}, rehearsal.slices()};
-  Ledger whole(topology, links);
+  ScheduleCost cost{{}, {}, simulation.slices()};
+  BusyTimes whole(topology, links);
   for (std::size_t i = 0; i < loads.size();) {
-    Ledger round(topology, links);
+    BusyTimes round(topology, links);
     for (const int number = loads[i].round; i < loads.size() && loads[i].round == number; ++i) {
       const bool pays_latency = i == 0 || route(loads[i - 1]) != route(loads[i]);
       round.add(loads[i], pays_latency);

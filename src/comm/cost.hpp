@@ -14,14 +14,14 @@
 namespace dfft::comm {
 
 // Speeds as the options give them, by Topology::distance.
-struct Links {
+struct LinkSpeeds {
   std::array<Index, 3> latency;    // nanoseconds
   std::array<Index, 3> bandwidth;  // MB/s
   Index reduce_bandwidth;          // MB/s; 0: reducing is free
 
-  static Links typical(std::string_view transport);
+  static LinkSpeeds typical(std::string_view transport);
   // With those replaced that `options` set.
-  Links under(const Options& options) const;
+  LinkSpeeds under(const Options& options) const;
 
   double seconds_a_message(int distance) const {
     return 1e-9 * static_cast<double>(latency[distance]);
@@ -34,14 +34,14 @@ struct Links {
   }
 };
 
-struct Cost {
-  struct Line {
+struct ScheduleCost {
+  struct LinearCost {
     double fixed = 0;  // seconds
     double per_byte = 0;
   };
 
-  Line first;    // segment
-  Line further;  // each segment
+  LinearCost first;    // segment
+  LinearCost further;  // each segment
   int slices = 0;
 
   // For a buffer of `bytes`; or for parts of that size, where a collective deals them out by rank.
@@ -50,6 +50,6 @@ struct Cost {
 
 // Follows the Schedules of all ranks. Where those are long, as in a ring of thousands, ranks move
 // in step with each other, and it follows the first few and the last.
-Cost cost_of(const Method& method, const Topology& topology, const Links& links);
+ScheduleCost cost_of(const ScheduleKey& method, const Topology& topology, const LinkSpeeds& links);
 
 }  // namespace dfft::comm

@@ -11,7 +11,7 @@ class Counter {
  public:
   Index get() const { return value_.load(std::memory_order_relaxed); }
   void add(Index amount) { value_.fetch_add(amount, std::memory_order_relaxed); }
-  // Where threads take turns. It spares a brief collective a locked instruction.
+  // Where threads take turns. It spares a small collective a locked instruction.
   void add_in_turn(Index amount) { value_.store(get() + amount, std::memory_order_relaxed); }
 
  private:
@@ -34,7 +34,7 @@ class OwnedCounter {
 };
 
 // Bytes.
-struct Traffic {
+struct ByteCounters {
   Counter sent;
   Counter received;
 };
@@ -44,8 +44,8 @@ struct Counters {
   Counter reducer_buckets;
   Counter transfer_calls;
   OwnedCounter transform_calls;
-  Traffic native;  // that of messages is the Transport's
-  Timesheet times;
+  ByteCounters native;  // that of messages is the Transport's
+  Timers times;
 };
 
 }  // namespace dfft::comm

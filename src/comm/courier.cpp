@@ -10,22 +10,22 @@ namespace dfft::comm {
 
 // One transfer under way. An end that could still be cancelled follows its terms with a decision,
 // as soon as it has the other's terms or is cancelled. If it was, the other end starts again.
-class Courier::Errand {
+class PointToPoint::ActiveTransfer {
  public:
-  Errand(const Transfer& transfer, Link& link, bool check, bool cancellable)
+  ActiveTransfer(const Transfer& transfer, ProgressEngine& progress, bool check, bool cancellable)
       : transfer_(transfer),
-        rank_(link.rank()),
+        rank_(progress.rank()),
         compares_(check),
         own_{transfer.count, static_cast<dfft_dtype>(transfer.dtype), transfer.refused,
              cancellable},
         theirs_(own_),
-        message_(link.transport()),
-        answer_(link.transport()),
-        decision_(link.transport()) {}
+        message_(progress.transport()),
+        answer_(progress.transport()),
+        decision_(progress.transport()) {}
 
-  const std::shared_ptr<Outcome>& outcome() const { return outcome_; }
+  const std::shared_ptr<WorkResult>& outcome() const { return outcome_; }
   int peer() const { return transfer_.peer; }
-  Way way() const { return transfer_.way; }
+  SendOrReceive way() const { return transfer_.way; }
 
   bool ready() const { return !transfer_.staging || transfer_.staging->ready(); }
   bool has_begun() const { return phase_ != Phase::queued; }
@@ -73,7 +73,7 @@ class Courier::Errand {
   }
 
   // Both ends are this rank.
-  void hand_over(Errand& receive) {
+  void hand_over(ActiveTransfer& receive) {
     theirs_ = receive.own_;
     receive.theirs_ = own_;
     if (agreed() && bytes() > 0) std::memmove(receive.transfer_.data, transfer_.data, bytes());
@@ -88,20 +88,21 @@ class Courier::Errand {
       return std::make_exception_ptr(
           AgreedError(DFFT_ERROR_PEER, concat("the matching call failed on rank ", peer())));
     }
-    const auto side = [](int rank, bool sends, const Terms& terms) {
+    const auto side = [](int rank, bool sends, const TransferHeader& terms) {
       return concat("rank ", rank, sends ? " sends" : " receives", " count=", terms.count,
                     " dtype=", name_of(to_dtype(terms.dtype)));
     };
-    return std::make_exception_ptr(AgreedError(
-        DFFT_ERROR_MISMATCH,
-        concat("ranks disagree: ", side(rank_, way() == Way::send, own_), "; ",
-               side(peer(), way() != Way::send, theirs_), "; pass the same at both ends")));
+    return std::make_exception_ptr(
+        AgreedError(DFFT_ERROR_MISMATCH,
+                    concat("ranks disagree: ", side(rank_, way() == SendOrReceive::send, own_),
+                           "; ", side(peer(), way() != SendOrReceive::send, theirs_),
+                           "; pass the same at both ends")));
   }
 
  private:
   enum class Phase { queued, comparing, deciding, moving };
 
-  struct Terms {
+  struct TransferHeader {
     Index count;
     dfft_dtype dtype;
     bool refused;
@@ -111,18 +112,18 @@ class Courier::Errand {
 
   template <class Record>
   void tell(ScopedMessage& message, const Record& record) {
-    const Channel channel = way() == Way::send ? Channel::transfer : Channel::reply;
-    message.post(Way::send, peer(), channel, &record, sizeof record);
+    const Channel channel = way() == SendOrReceive::send ? Channel::transfer : Channel::reply;
+    message.post(SendOrReceive::send, peer(), channel, &record, sizeof record);
   }
   template <class Record>
   void hear(Record& record) {
-    const Channel channel = way() == Way::send ? Channel::reply : Channel::transfer;
-    answer_.post(Way::receive, peer(), channel, &record, sizeof record);
+    const Channel channel = way() == SendOrReceive::send ? Channel::reply : Channel::transfer;
+    answer_.post(SendOrReceive::receive, peer(), channel, &record, sizeof record);
   }
 
   // The other end may not be listening, so the caller need not wait for what is left to say.
   void conclude_early(std::exception_ptr failure) {
-    auto unheeded = std::make_shared<Outcome>();
+    auto unheeded = std::make_shared<WorkResult>();
     transfer_.staging.reset();
     std::exchange(outcome_, std::move(unheeded))->finish(std::move(failure));
   }
@@ -150,8 +151,8 @@ class Courier::Errand {
   int rank_;
   bool compares_;
   Phase phase_ = Phase::queued;
-  Terms own_;
-  Terms theirs_;
+  TransferHeader own_;
+  TransferHeader theirs_;
   bool cancelled_ = false;      // and not yet known to be too late
   bool withdrawn_ = false;      // this end's decision
   bool they_withdrew_ = false;  // the other's
@@ -159,16 +160,16 @@ class Courier::Errand {
   ScopedMessage message_;
   ScopedMessage answer_;
   ScopedMessage decision_;
-  std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
+  std::shared_ptr<WorkResult> outcome_ = std::make_shared<WorkResult>();
 };
 
-struct Courier::Errands {
-  using Queue = std::list<Errand>;
+struct PointToPoint::TransferQueues {
+  using Queue = std::list<ActiveTransfer>;
 
   // The caller may reuse its buffer once the outcome is known, so the messages go first.
-  static void finish(Queue& queue, Queue::iterator errand, std::exception_ptr failure) {
-    const std::shared_ptr<Outcome> outcome = errand->outcome();
-    queue.erase(errand);
+  static void finish(Queue& queue, Queue::iterator active, std::exception_ptr failure) {
+    const std::shared_ptr<WorkResult> outcome = active->outcome();
+    queue.erase(active);
     outcome->finish(std::move(failure));
   }
   static void finish_first(Queue& queue, std::exception_ptr failure) {
@@ -176,72 +177,73 @@ struct Courier::Errands {
   }
 
   std::mutex mutex;
-  std::map<std::pair<int, Way>, Queue> queues;
+  std::map<std::pair<int, SendOrReceive>, Queue> queues;
 };
 
-Courier::Courier(Link& link, bool check, Timesheet* timesheet)
-    : link_(link), check_(check), timesheet_(timesheet) {}
+PointToPoint::PointToPoint(ProgressEngine& progress, bool check, Timers* timers)
+    : progress_(progress), check_(check), timers_(timers) {}
 
-Courier::~Courier() = default;
+PointToPoint::~PointToPoint() = default;
 
-std::shared_ptr<const Outcome> Courier::start(const Transfer& transfer, bool cancellable) {
-  link_.require_usable();
-  Errands& errands = errands_.get();
-  const std::lock_guard lock(errands.mutex);
-  return errands.queues[{transfer.peer, transfer.way}]
-      .emplace_back(transfer, link_, check_, cancellable)
+std::shared_ptr<const WorkResult> PointToPoint::start(const Transfer& transfer, bool cancellable) {
+  progress_.require_usable();
+  TransferQueues& queues = queues_.get();
+  const std::lock_guard lock(queues.mutex);
+  return queues.queues[{transfer.peer, transfer.way}]
+      .emplace_back(transfer, progress_, check_, cancellable)
       .outcome();
 }
 
-void Courier::advance() {
-  Errands& errands = errands_.get();
-  const std::lock_guard lock(errands.mutex);
-  for (auto& [route, queue] : errands.queues) {
-    if (route.first != link_.rank()) {
+void PointToPoint::advance() {
+  TransferQueues& queues = queues_.get();
+  const std::lock_guard lock(queues.mutex);
+  for (auto& [route, queue] : queues.queues) {
+    if (route.first != progress_.rank()) {
       while (!queue.empty() && queue.front().advance()) {
-        Errands::finish_first(queue, queue.front().conclude());
+        TransferQueues::finish_first(queue, queue.front().conclude());
       }
-    } else if (const auto receives = errands.queues.find({route.first, Way::receive});
-               route.second == Way::send && receives != errands.queues.end()) {
+    } else if (const auto receives = queues.queues.find({route.first, SendOrReceive::receive});
+               route.second == SendOrReceive::send && receives != queues.queues.end()) {
       while (!queue.empty() && !receives->second.empty() && queue.front().ready() &&
              receives->second.front().ready()) {
         queue.front().hand_over(receives->second.front());
-        for (Errands::Queue* end : {&queue, &receives->second}) {
-          Errands::finish_first(*end, end->front().conclude());
+        for (TransferQueues::Queue* end : {&queue, &receives->second}) {
+          TransferQueues::finish_first(*end, end->front().conclude());
         }
       }
     }
   }
-  std::erase_if(errands.queues, [](const auto& entry) { return entry.second.empty(); });
+  std::erase_if(queues.queues, [](const auto& entry) { return entry.second.empty(); });
 }
 
 // Whoever waits for one transfer advances them all. A fault ends them all.
-void Courier::drive(int peer, const Outcome& outcome) noexcept {
-  const Spell spell(timesheet_, Activity::communicating);
+void PointToPoint::drive(int peer, const WorkResult& outcome) noexcept {
+  const ScopedTimer timer(timers_, Activity::communicating);
   try {
-    link_.await(peer, [&] {
+    progress_.await(peer, [&] {
       advance();
       return outcome.ready();
     });
-    link_.transport().progress();  // for a refusal that has just come to the front
+    progress_.transport().progress();  // for a refusal that has just come to the front
   } catch (...) {
-    link_.abort();
-    Errands& errands = errands_.get();
-    const std::lock_guard lock(errands.mutex);
-    for (auto& entry : errands.queues) {
-      while (!entry.second.empty()) Errands::finish_first(entry.second, std::current_exception());
+    progress_.abort();
+    TransferQueues& queues = queues_.get();
+    const std::lock_guard lock(queues.mutex);
+    for (auto& entry : queues.queues) {
+      while (!entry.second.empty())
+        TransferQueues::finish_first(entry.second, std::current_exception());
     }
   }
 }
 
-void Courier::run(const Transfer& transfer) {
-  const std::shared_ptr<const Outcome> outcome = start(transfer, false);
+void PointToPoint::run(const Transfer& transfer) {
+  const std::shared_ptr<const WorkResult> outcome = start(transfer, false);
   drive(transfer.peer, *outcome);
   outcome->get();
 }
 
-std::shared_ptr<const Outcome> Courier::submit(const Transfer& transfer) {
-  std::shared_ptr<const Outcome> outcome = start(transfer, true);
+std::shared_ptr<const WorkResult> PointToPoint::submit(const Transfer& transfer) {
+  std::shared_ptr<const WorkResult> outcome = start(transfer, true);
   try {
     worker_.submit([this, outcome, peer = transfer.peer] { drive(peer, *outcome); });
   } catch (...) {
@@ -250,31 +252,34 @@ std::shared_ptr<const Outcome> Courier::submit(const Transfer& transfer) {
   return outcome;
 }
 
-void Courier::refuse(Way way, int peer) {
+void PointToPoint::refuse(SendOrReceive way, int peer) {
   start({.way = way, .peer = peer, .refused = true}, false);
   advance();
-  link_.transport().progress();
+  progress_.transport().progress();
 }
 
-void Courier::cancel(const Outcome& outcome) {
-  Errands& errands = errands_.get();
-  const std::lock_guard lock(errands.mutex);
-  const auto is_it = [&](const Errand& errand) { return errand.outcome().get() == &outcome; };
-  for (auto& [route, queue] : errands.queues) {
-    const auto errand = std::ranges::find_if(queue, is_it);
-    if (errand == queue.end()) continue;
-    if (!errand->has_begun()) return Errands::finish(queue, errand, Errand::cancellation());
+void PointToPoint::cancel(const WorkResult& outcome) {
+  TransferQueues& queues = queues_.get();
+  const std::lock_guard lock(queues.mutex);
+  const auto is_it = [&](const ActiveTransfer& active) {
+    return active.outcome().get() == &outcome;
+  };
+  for (auto& [route, queue] : queues.queues) {
+    const auto active = std::ranges::find_if(queue, is_it);
+    if (active == queue.end()) continue;
+    if (!active->has_begun())
+      return TransferQueues::finish(queue, active, ActiveTransfer::cancellation());
     // Without terms to compare, the data itself is already on its way.
-    if (!check_) return link_.abort();
-    errand->cancel();
-    link_.transport().progress();
+    if (!check_) return progress_.abort();
+    active->cancel();
+    progress_.transport().progress();
     return;
   }
 }
 
-void Courier::close() noexcept {
-  if (const auto last = worker_.newest()) link_.wait(*last);
-  if (Errands* errands = errands_.find()) errands->queues.clear();
+void PointToPoint::close() noexcept {
+  if (const auto last = worker_.newest()) progress_.wait(*last);
+  if (TransferQueues* queues = queues_.find()) queues->queues.clear();
 }
 
 }  // namespace dfft::comm

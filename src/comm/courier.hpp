@@ -15,53 +15,53 @@ namespace dfft::comm {
 
 // What stands between a transfer's data and the caller's buffer, if that is out of the host's
 // reach.
-class Staging {
+class TransferStaging {
  public:
-  virtual ~Staging() = default;
+  virtual ~TransferStaging() = default;
 
   virtual bool ready() const = 0;
-  // Called unless the link breaks.
+  // Called unless the group breaks.
   virtual void end(bool moved) = 0;
 };
 
 struct Transfer {
-  Way way;
+  SendOrReceive way;
   int peer;
   std::byte* data = nullptr;
   Index count = 0;
   DType dtype = DType::uint8;
   bool refused = false;
-  std::shared_ptr<Staging> staging = nullptr;
+  std::shared_ptr<TransferStaging> staging = nullptr;
 };
 
-class Courier {
+class PointToPoint {
  public:
-  Courier(Link& link, bool check, Timesheet* timesheet);
-  ~Courier();
+  PointToPoint(ProgressEngine& progress, bool check, Timers* timers);
+  ~PointToPoint();
 
   void run(const Transfer& transfer);
-  std::shared_ptr<const Outcome> submit(const Transfer& transfer);
+  std::shared_ptr<const WorkResult> submit(const Transfer& transfer);
   // Takes the place of a transfer that this rank cannot make, so that it fails at the other end
   // too. Nothing waits for that.
-  void refuse(Way way, int peer);
+  void refuse(SendOrReceive way, int peer);
   // From any thread. Unless that submitted transfer has met its match, it fails, and for the other
   // end it was never made.
-  void cancel(const Outcome& outcome);
+  void cancel(const WorkResult& outcome);
   // Waits for everything submitted, and drops the refusals that nobody came for.
   void close() noexcept;
 
  private:
-  class Errand;
-  struct Errands;
+  class ActiveTransfer;
+  struct TransferQueues;
 
-  std::shared_ptr<const Outcome> start(const Transfer& transfer, bool cancellable);
+  std::shared_ptr<const WorkResult> start(const Transfer& transfer, bool cancellable);
   void advance();
-  void drive(int peer, const Outcome& outcome) noexcept;
+  void drive(int peer, const WorkResult& outcome) noexcept;
 
-  Link& link_;
+  ProgressEngine& progress_;
   bool check_;
-  Timesheet* timesheet_;
-  PerProcess<Errands> errands_;
+  Timers* timers_;
+  PerProcess<TransferQueues> queues_;
   Worker worker_;
 };
 

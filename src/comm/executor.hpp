@@ -12,10 +12,10 @@
 namespace dfft::comm {
 
 // Issues steps in order. A step is held up only by a pending message that writes what it touches,
-// or reads what it writes. The Executor never waits, so one thread can run many ranks.
-class Executor {
+// or reads what it writes. The ScheduleExecutor never waits, so one thread can run many ranks.
+class ScheduleExecutor {
  public:
-  Executor(Transport& transport, Device& device) : transport_(transport), device_(device) {}
+  ScheduleExecutor(Transport& transport, Device& device) : transport_(transport), device_(device) {}
 
   // Gets all the memory that the run needs, and does nothing else. Both arguments outlive the run.
   void prepare(const Collective& call, const Schedule& schedule, Index segment_length);
@@ -30,17 +30,17 @@ class Executor {
   // Messages in flight at most. It is even, so that it parts no exchange.
   static constexpr Index kWindow = 64;
 
-  struct Memory {
+  struct ByteSpan {
     std::byte* data;
     Index bytes;
   };
 
-  Memory locate(Place place, Blocks blocks, Index segment) const;
-  const Message* conflict(Memory memory, bool written) const;
+  ByteSpan locate(BlockLocation place, BlockRange blocks, Index segment) const;
+  const Message* conflict(ByteSpan memory, bool written) const;
   const Message* oldest_pending();
   bool needs_new_round(Index segment) const;
-  const Message* issue_message(const Step& step, Memory memory);
-  const Message* issue_local(const Step& step, Memory target, Index segment);
+  const Message* issue_message(const ScheduleStep& step, ByteSpan memory);
+  const Message* issue_local(const ScheduleStep& step, ByteSpan target, Index segment);
 
   Transport& transport_;
   Device& device_;
@@ -50,7 +50,7 @@ class Executor {
 
   const Collective* call_ = nullptr;
   const Schedule* schedule_ = nullptr;
-  Store store_ = Store::cached;
+  StoreMode store_ = StoreMode::cached;
   Index element_bytes_ = 0;
   Index segment_length_ = 0;
   Index segments_ = 0;

@@ -19,7 +19,7 @@ Collective with_gpu_segments(Collective call) {
 }
 
 // The parts of a buffer that a call uses, in bytes.
-std::vector<Range> ranges_of(const Parts& parts, DType dtype, int size) {
+std::vector<Range> ranges_of(const RankParts& parts, DType dtype, int size) {
   std::vector<Range> ranges = parts.listed;
   if (ranges.empty()) ranges.push_back({0, parts[size - 1].end});
   std::erase_if(ranges, [](Range range) { return range.size() == 0; });
@@ -28,9 +28,9 @@ std::vector<Range> ranges_of(const Parts& parts, DType dtype, int size) {
 }
 
 // Pinned memory in the place of a buffer, if that is on a GPU.
-class StandIn {
+class PinnedCopy {
  public:
-  StandIn(Gpu& gpu, const std::byte* buffer, std::vector<Range> ranges)
+  PinnedCopy(Gpu& gpu, const std::byte* buffer, std::vector<Range> ranges)
       : gpu_(gpu), buffer_(const_cast<std::byte*>(buffer)), ranges_(std::move(ranges)) {
     if (ranges_.empty() || gpu.locate(buffer + ranges_[0].begin).on_host()) return;
     pinned_ = gpu.borrow_as(Memory::pinned, std::ranges::max(ranges_, {}, &Range::end).end);
@@ -54,33 +54,33 @@ class StandIn {
   std::shared_ptr<std::byte> pinned_;
 };
 
-class PinnedTransfer final : public Staging {
+class PinnedTransfer final : public TransferStaging {
  public:
   PinnedTransfer(Gpu& gpu, const Transfer& transfer)
-      : stand_in_(gpu, transfer.data, ranges_of({transfer.count}, transfer.dtype, 1)),
-        receives_(transfer.way == Way::receive) {
-    if (!receives_) stand_in_.download();
-    start_ = gpu.mark();
+      : pinned_copy_(gpu, transfer.data, ranges_of({transfer.count}, transfer.dtype, 1)),
+        receives_(transfer.way == SendOrReceive::receive) {
+    if (!receives_) pinned_copy_.download();
+    start_ = gpu.record_event();
   }
 
   ~PinnedTransfer() override {
     try {
       start_->wait();
     } catch (const Error&) {
-      stand_in_.abandon();
+      pinned_copy_.abandon();
     }
   }
 
-  std::byte* data() const { return stand_in_.data(); }
+  std::byte* data() const { return pinned_copy_.data(); }
   bool ready() const override { return start_->reached(); }
   void end(bool moved) override {
-    if (moved && receives_) stand_in_.upload();
+    if (moved && receives_) pinned_copy_.upload();
   }
 
  private:
-  StandIn stand_in_;
+  PinnedCopy pinned_copy_;
   bool receives_;
-  std::shared_ptr<const Mark> start_;
+  std::shared_ptr<const Event> start_;
 };
 
 }  // namespace
@@ -91,7 +91,7 @@ GpuGroup::GpuGroup(Group& group, Gpu& gpu)
 void GpuGroup::begin() {
   try {
     transport().require_healthy();
-    if (unfinished_) gpu_.follow(*unfinished_);
+    if (unfinished_) gpu_.wait_event(*unfinished_);
   } catch (...) {
     group_.abort();
     throw;
@@ -100,11 +100,11 @@ void GpuGroup::begin() {
 
 void GpuGroup::end() {
   try {
-    unfinished_ = gpu_.mark();
+    unfinished_ = gpu_.record_event();
     if (!gpu_.scope()->may_wait) return;
     if (transport().traits().in_rounds) {
-      group_.link().await((group_.rank() + 1) % group_.size(),
-                          [this] { return unfinished_->reached(); });
+      group_.progress().await((group_.rank() + 1) % group_.size(),
+                              [this] { return unfinished_->reached(); });
     }
     gpu_.finish();
     unfinished_.reset();
@@ -133,7 +133,7 @@ void GpuGroup::require_waiting_or_direct() const {
 }
 
 bool GpuGroup::lies_on_gpu(const Collective& call) {
-  const auto is_there = [&](const std::byte* buffer, const Parts& parts) {
+  const auto is_there = [&](const std::byte* buffer, const RankParts& parts) {
     const std::vector<Range> used = ranges_of(parts, call.reduction.dtype, group_.size());
     return used.empty() || gpu_.locate(buffer + used[0].begin).serves(gpu_.ordinal());
   };
@@ -150,11 +150,12 @@ void GpuGroup::perform(const Collective& call) {
 }
 
 bool GpuGroup::try_directly(const Collective& call, bool on_gpu) {
-  const Spell spell(group_.timesheet(), Activity::communicating);
+  const ScopedTimer timer(group_.timers(), Activity::communicating);
   const Collective segmented = with_gpu_segments(call);
   const bool native = on_gpu && transport().offers(call);
   std::shared_ptr<const Schedule> schedule;
-  if (on_gpu && !native) group_.get_ready([&] { schedule = group_.prepare(executor_, segmented); });
+  if (on_gpu && !native)
+    group_.prepare_or_refuse([&] { schedule = group_.prepare(executor_, segmented); });
   // Where counts differ by rank, one may have no buffer by which to tell where the others' are.
   if (group_.checks() || call.per_rank) {
     Digest digest = call.digest(group_.rank());
@@ -169,7 +170,7 @@ bool GpuGroup::try_directly(const Collective& call, bool on_gpu) {
   return on_gpu;
 }
 
-void GpuGroup::carry_out(const Collective& call) {
+void GpuGroup::perform_agreed(const Collective& call) {
   transport().offers(call) ? run_natively(call)
                            : group_.execute(executor_, with_gpu_segments(call));
 }
@@ -185,7 +186,7 @@ void GpuGroup::run_natively(Collective call) {
     ScopedMessage ticket(transport());
     ticket.peer = (group_.rank() + 1) % group_.size();
     transport().start_collective(call, ticket);
-    group_.link().await(ticket);
+    group_.progress().await(ticket);
     group_.count_native(call);
     if (call.reduction.scales() || call.output != output) {
       const std::byte* const result = call.output;
@@ -198,8 +199,9 @@ void GpuGroup::run_natively(Collective call) {
 }
 
 void GpuGroup::through_host(Collective call) {
-  const auto use = [&](const std::byte* buffer, const Parts& parts, bool read, bool written) {
-    return Use{buffer, ranges_of(parts, call.reduction.dtype, group_.size()), read, written};
+  const auto use = [&](const std::byte* buffer, const RankParts& parts, bool read, bool written) {
+    return BufferAccess{buffer, ranges_of(parts, call.reduction.dtype, group_.size()), read,
+                        written};
   };
   // A compressed allreduce, like a broadcast, works in one buffer if it was given one.
   const bool one_buffer = call.pattern == Pattern::broadcast ||
@@ -216,27 +218,27 @@ void GpuGroup::through_host(Collective call) {
   });
 }
 
-void GpuGroup::on_host(const std::vector<Use>& uses, const char* reason,
+void GpuGroup::on_host(const std::vector<BufferAccess>& uses, const char* reason,
                        const std::function<void(Buffers)>& work) {
-  std::vector<StandIn> stand_ins;
+  std::vector<PinnedCopy> copies;
   std::vector<std::byte*> buffers;
-  group_.get_ready([&] {
+  group_.prepare_or_refuse([&] {
     require_waiting_or_direct();
     require_waiting(gpu_, reason);
-    for (const Use& use : uses) {
-      buffers.push_back(stand_ins.emplace_back(gpu_, use.buffer, use.ranges).data());
-      if (use.read) stand_ins.back().download();
+    for (const BufferAccess& use : uses) {
+      buffers.push_back(copies.emplace_back(gpu_, use.buffer, use.ranges).data());
+      if (use.read) copies.back().download();
     }
     gpu_.finish();
   });
   work(buffers);
   for (std::size_t i = 0; i < uses.size(); ++i) {
-    if (uses[i].written) stand_ins[i].upload();
+    if (uses[i].written) copies[i].upload();
   }
 }
 
 Transfer GpuGroup::transfer(Transfer asked) {
-  require_waiting(gpu_, "dfft_send and dfft_recv go by way of the host");
+  require_waiting(gpu_, "dfft_send and dfft_recv go through host memory");
   const auto staging = std::make_shared<PinnedTransfer>(gpu_, asked);
   asked.data = staging->data();
   asked.staging = staging;

@@ -10,7 +10,7 @@ namespace dfft::comm {
 class GpuGroup {
  public:
   // The bytes of a buffer that some work reads, writes, or both.
-  struct Use {
+  struct BufferAccess {
     const std::byte* buffer;
     std::vector<Range> ranges;
     bool read;
@@ -38,21 +38,23 @@ class GpuGroup {
   // host.
   void perform(const Collective& call);
   // As Group's, from GPU to GPU.
-  void carry_out(const Collective& call);
+  void perform_agreed(const Collective& call);
   // Gives `work`, which starts by comparing the ranks' calls, the buffers or copies of them on the
   // host. `reason` says why, if the Scope may not wait.
-  void on_host(const std::vector<Use>& uses, const char* reason,
+  void on_host(const std::vector<BufferAccess>& uses, const char* reason,
                const std::function<void(Buffers)>& work);
 
   // Not collective. Throws what has gone wrong with work that was left in a stream.
   void require_healthy() const { transport().require_healthy(); }
   // Fails if the Scope may not wait, though messages need that.
   void require_waiting_or_direct() const;
-  // The same transfer for the Courier, after the work in the current stream.
+  // The same transfer for the PointToPoint, after the work in the current stream.
   Transfer transfer(Transfer asked);
 
  private:
-  GpuTransport& transport() const { return static_cast<GpuTransport&>(group_.link().transport()); }
+  GpuTransport& transport() const {
+    return static_cast<GpuTransport&>(group_.progress().transport());
+  }
   bool lies_on_gpu(const Collective& call);
   bool try_directly(const Collective& call, bool on_gpu);
   void run_natively(Collective call);
@@ -61,8 +63,8 @@ class GpuGroup {
   Group& group_;
   Gpu& gpu_;
   std::shared_ptr<void> stream_;
-  Executor executor_;
-  std::shared_ptr<const Mark> unfinished_;
+  ScheduleExecutor executor_;
+  std::shared_ptr<const Event> unfinished_;
 };
 
 }  // namespace dfft::comm

@@ -9,14 +9,14 @@ namespace dfft::comm {
 
 inline void perform(GpuGroup& gpus, const Collective& call) { gpus.perform(call); }
 
-void perform_list(GpuGroup& gpus, const std::string& name, const Treatment& treatment,
-                  std::span<const Listed> buffers);
+void perform_list(GpuGroup& gpus, const std::string& name, const ListSettings& settings,
+                  std::span<const ListEntry> buffers);
 
-void broadcast_once(GpuGroup& gpus, const Collective& call, const Occasion& occasion);
+void broadcast_once(GpuGroup& gpus, const Collective& call, const BroadcastOptions& per_call);
 
-void update(GpuGroup& gpus, Broadcaster& broadcaster, const Occasion& occasion);
-inline void update(Group& group, Broadcaster& broadcaster, const Occasion& occasion) {
-  broadcaster.update(group, occasion, broadcaster.call().output);
+void update(GpuGroup& gpus, Broadcaster& broadcaster, const BroadcastOptions& per_call);
+inline void update(Group& group, Broadcaster& broadcaster, const BroadcastOptions& per_call) {
+  broadcaster.update(group, per_call, broadcaster.call().output);
 }
 
 }  // namespace dfft::comm

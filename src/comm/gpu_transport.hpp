@@ -34,12 +34,12 @@ class GpuTransport : public Transport {
   void withdraw(Message& message) noexcept final {
     if (poster_.load() != std::this_thread::get_id() || !forget(message)) host_->withdraw(message);
   }
-  void nap(Clock::duration waited, const std::function<bool()>& poll) override {
-    host_->nap(waited, poll);
+  void back_off(Clock::duration waited, const std::function<bool()>& poll) override {
+    host_->back_off(waited, poll);
   }
   std::optional<int> lost_peer() final { return host_->lost_peer(); }
-  void announce(Notice notice) noexcept override { host_->announce(notice); }
-  void read_notices(std::vector<Notice>& notices) final { host_->read_notices(notices); }
+  void announce(FaultNotice notice) noexcept override { host_->announce(notice); }
+  void read_notices(std::vector<FaultNotice>& notices) final { host_->read_notices(notices); }
   NativeCollectives* native() final { return host_->native(); }
 
  protected:

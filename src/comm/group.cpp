@@ -35,23 +35,23 @@ Group::Group(std::unique_ptr<Transport> transport, Settings settings, Device& de
     : settings_(std::move(settings)),
       device_(device),
       worker_(worker),
-      link_(std::move(transport), settings_.patience),
-      advisor_(settings_.arrangement.value_or(settings_.topology),
-               Links::typical(transport_name())),
-      native_(link_.transport().native()),
-      courier_(link_, settings_.check, timesheet()),
+      progress_(std::move(transport), settings_.wait_policy),
+      selector_(settings_.arrangement.value_or(settings_.topology),
+                LinkSpeeds::typical(transport_name())),
+      native_(progress_.transport().native()),
+      point_to_point_(progress_, settings_.check, timers()),
       schedules_(kScheduleCacheLimits),
-      data_(link_.transport(), device),
-      digests_(link_.transport(), device),
+      data_(progress_.transport(), device),
+      digests_(progress_.transport(), device),
       exchanged_{.pattern = Pattern::alltoall, .per_rank = true} {}
 
-std::shared_ptr<const Outcome> Group::submit(std::function<void()> work) {
-  link_.require_usable();
+std::shared_ptr<const WorkResult> Group::submit(std::function<void()> work) {
+  progress_.require_usable();
   // The count falls when the Worker lets go of the work, whatever became of it.
   ++submitted_;
   const std::shared_ptr<void> counted(nullptr, [this](void*) { --submitted_; });
   return worker_.submit([this, counted, run = std::move(work)] {
-    link_.require_usable();
+    progress_.require_usable();
     in_step(run);
   });
 }
@@ -74,18 +74,18 @@ std::function<void()> Group::refusal() {
 }
 
 void Group::drain() noexcept {
-  if (const auto last = worker_.newest()) link_.wait(*last);
+  if (const auto last = worker_.newest()) progress_.wait(*last);
 }
 
 void Group::close() noexcept {
   drain();
-  courier_.close();
+  point_to_point_.close();
   borrowed_.clear();
-  link_.close();
+  progress_.close();
 }
 
-std::map<std::string_view, Index> Group::tally() const {
-  const Traffic& messages = link_.transport().traffic();
+std::map<std::string_view, Index> Group::counter_values() const {
+  const ByteCounters& messages = progress_.transport().traffic();
   const CacheStats schedules = schedules_.stats();
   std::map<std::string_view, Index> counts = {
       {"collective_calls", counters_.collective_calls.get()},
@@ -118,17 +118,17 @@ std::shared_ptr<std::byte> Group::borrow(Index bytes) {
 
 bool Group::runs_natively(const Collective& call) const {
   return native_ != nullptr && native_->offers(call) && !call.packed && !call.striped() &&
-         !advisor_.prefers_schedule(call);
+         !selector_.prefers_schedule(call);
 }
 
 void Group::run_natively(const Collective& call, Digest digest) {
-  if (!native_->run(call, digest, link_)) explain_mismatch(call);
+  if (!native_->run(call, digest, progress_)) explain_mismatch(call);
   count_native(call);
 }
 
 // There are no messages to count, so what counts is the data that leaves and reaches this rank.
 void Group::count_native(const Collective& call) {
-  const auto foreign_bytes = [&](const Parts& parts) {
+  const auto foreign_bytes = [&](const RankParts& parts) {
     Index elements = parts.stride == 0 ? parts.count : parts.count * (size() - 1);
     for (const Range& part : parts.listed) elements += part.size();
     if (!parts.listed.empty()) elements -= parts[rank()].size();
@@ -143,8 +143,8 @@ void Group::count_native(const Collective& call) {
 
 bool Group::digests_match(Digest digest) {
   if (size() == 1) return digest.balance == 0;
-  const Spell spell(timesheet(), Activity::communicating);
-  if (native_ != nullptr) return native_->run({}, digest, link_);
+  const ScopedTimer timer(timers(), Activity::communicating);
+  if (native_ != nullptr) return native_->run({}, digest, progress_);
   const std::uint64_t token = digest.token();
   std::uint64_t sum = 0;
   execute(digests_, on_words(Pattern::allreduce, &token, &sum, 0));
@@ -153,7 +153,7 @@ bool Group::digests_match(Digest digest) {
 
 // Every rank has seen the digests differ, so all come here.
 void Group::explain_mismatch(const std::function<std::string()>& describe) {
-  TeamRendezvous ranks(link_);
+  SubsetRendezvous ranks(progress_);
   require_same_call(all_or_none(ranks, describe));
 }
 
@@ -210,7 +210,7 @@ void Group::refuse(const std::exception_ptr& reason) {
 }
 
 std::vector<std::string> Group::allgather(std::string_view record) {
-  return TeamRendezvous(link_).exchange(record);
+  return SubsetRendezvous(progress_).exchange(record);
 }
 
 void Group::alltoall(const void* from, std::span<const Range> sent, void* to,
@@ -219,11 +219,11 @@ void Group::alltoall(const void* from, std::span<const Range> sent, void* to,
   exchanged_.output = static_cast<std::byte*>(to);
   exchanged_.input_parts.listed.assign(sent.begin(), sent.end());
   exchanged_.output_parts.listed.assign(received.begin(), received.end());
-  carry_out(exchanged_);
+  perform_agreed(exchanged_);
 }
 
-void Group::carry_out(const Collective& call) {
-  const Spell spell(timesheet(), Activity::communicating);
+void Group::perform_agreed(const Collective& call) {
+  const ScopedTimer timer(timers(), Activity::communicating);
   if (runs_natively(call)) return run_natively(call, kUnchecked);
   if (call.widens()) return execute_widened(call, borrow(widened_bytes(call)).get());
   execute(data_, call);
@@ -243,17 +243,17 @@ void Group::execute_widened(const Collective& call, std::byte* floats) {
   }
 }
 
-std::optional<Window> Group::share(Index bytes) {
+std::optional<SharedWindow> Group::share(Index bytes) {
   if (size() > 1 && transport_name() != choice_name(Key::transport, TransportKind::shm)) {
     return std::nullopt;
   }
-  TeamRendezvous ranks(link_);
-  return Window(
-      share_memory(ranks, *settings_.mappings, bytes, Team::everyone(rank(), size()).ranks));
+  SubsetRendezvous ranks(progress_);
+  return SharedWindow(
+      share_memory(ranks, *settings_.mappings, bytes, RankSubset::everyone(rank(), size()).ranks));
 }
 
 void Group::perform(const Collective& call) {
-  const Spell spell(timesheet(), Activity::communicating);
+  const ScopedTimer timer(timers(), Activity::communicating);
   if (runs_natively(call)) return run_natively(call, call.digest(rank()));
   if (call.pattern == Pattern::barrier) {
     if (!digests_match(call.digest(rank()))) explain_mismatch(call);
@@ -261,7 +261,7 @@ void Group::perform(const Collective& call) {
   }
   std::shared_ptr<const Schedule> schedule;
   std::shared_ptr<std::byte> floats;
-  get_ready([&] {
+  prepare_or_refuse([&] {
     if (call.widens()) {
       floats = borrow(widened_bytes(call));
     } else {
@@ -272,12 +272,12 @@ void Group::perform(const Collective& call) {
   call.widens() ? execute_widened(call, floats.get()) : finish(data_);
 }
 
-std::shared_ptr<const Schedule> Group::prepare(Executor& executor, const Collective& call) {
-  const Advice advice = advisor_.advise(call);
-  const Method& method = advice.method;
+std::shared_ptr<const Schedule> Group::prepare(ScheduleExecutor& executor, const Collective& call) {
+  const Selection selection = selector_.select(call);
+  const ScheduleKey& method = selection.method;
   auto schedule = schedules_.find_or_make(method, [&] {
     auto made =
-        std::make_shared<const Schedule>(make_schedule(method, rank(), advisor_.topology()));
+        std::make_shared<const Schedule>(make_schedule(method, rank(), selector_.topology()));
     if (settings_.logger.enabled(LogLevel::debug)) {
       settings_.logger.log(LogLevel::debug, call.describe(), " runs as ",
                            choice_name(Key::algorithm, method.algorithm), ":\n",
@@ -285,14 +285,14 @@ std::shared_ptr<const Schedule> Group::prepare(Executor& executor, const Collect
     }
     return made;
   });
-  executor.prepare(call, *schedule, advice.segment_bytes / call.element_bytes());
+  executor.prepare(call, *schedule, selection.segment_bytes / call.element_bytes());
   return schedule;
 }
 
 // A rank that stops halfway, for whatever reason, is out of step for good.
-void Group::finish(Executor& executor) {
+void Group::finish(ScheduleExecutor& executor) {
   try {
-    while (const Message* message = executor.advance()) link_.await(*message);
+    while (const Message* message = executor.advance()) progress_.await(*message);
   } catch (...) {
     abort();
     executor.abandon();
@@ -300,7 +300,7 @@ void Group::finish(Executor& executor) {
   }
 }
 
-void Group::execute(Executor& executor, const Collective& call) {
+void Group::execute(ScheduleExecutor& executor, const Collective& call) {
   const std::shared_ptr<const Schedule> schedule = prepare(executor, call);
   finish(executor);
 }

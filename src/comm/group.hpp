@@ -5,12 +5,13 @@
 //
 //   group.run([&] {
 //     group.agree([&] { check_arguments(); return "dfft_exec plan=3 direction=forward"; });
-//     group.alltoall(packed, sent_parts, landing, received_parts);
+//     group.alltoall(packed, sent_parts, incoming, received_parts);
 //   });
 //
 // Each of those waits under the deadline. It either throws an AgreedError on all ranks, after which
-// the group is still usable, or breaks the group (see link.hpp). So does any other exception that
-// leaves the work: what may fail on one rank for a reason of its own belongs inside agree().
+// the group is still usable, or breaks the group (see progress_engine.hpp). So does any other
+// exception that leaves the work: what may fail on one rank for a reason of its own belongs inside
+// agree().
 #pragma once
 
 #include <functional>
@@ -31,9 +32,9 @@ namespace dfft::comm {
 
 // Memory of every rank, which every rank can address. A barrier between one rank's stores and
 // another's loads orders them. Destroying it is local: a rank's part lasts until all have let go.
-class Window {
+class SharedWindow {
  public:
-  explicit Window(std::vector<SharedMemory> parts) : parts_(std::move(parts)) {}
+  explicit SharedWindow(std::vector<SharedMemory> parts) : parts_(std::move(parts)) {}
 
   // Page-aligned and at first zero; NULL if that rank asked for no bytes.
   std::byte* of(int rank) const { return parts_[rank].get(); }
@@ -47,49 +48,49 @@ class Group {
   struct Settings {
     Topology topology;
     std::optional<Topology> arrangement = {};  // for the algorithms, if more is known than hosts
-    Patience patience;
+    WaitPolicy wait_policy;
     bool check = true;
     bool timers = false;
     Logger logger;
-    std::shared_ptr<Mappings> mappings;
+    std::shared_ptr<MappingRegistry> mappings;
   };
 
   // `device` and `worker` outlive the group.
   Group(std::unique_ptr<Transport> transport, Settings settings, Device& device, Worker& worker);
   ~Group() { close(); }
 
-  int rank() const { return link_.rank(); }
-  int size() const { return link_.size(); }
+  int rank() const { return progress_.rank(); }
+  int size() const { return progress_.size(); }
   const Topology& topology() const { return settings_.topology; }
-  const std::string& transport_name() const { return link_.traits().name; }
+  const std::string& transport_name() const { return progress_.traits().name; }
   // The option check: whether work that moves data should agree() first.
   bool checks() const { return settings_.check; }
-  Link& link() { return link_; }
-  const Link& link() const { return link_; }
-  Courier& courier() { return courier_; }
+  ProgressEngine& progress() { return progress_; }
+  const ProgressEngine& progress() const { return progress_; }
+  PointToPoint& point_to_point() { return point_to_point_; }
   Device& device() { return device_; }
-  Advisor& advisor() { return advisor_; }
-  const Advisor& advisor() const { return advisor_; }
+  AlgorithmSelector& selector() { return selector_; }
+  const AlgorithmSelector& selector() const { return selector_; }
   Counters& counters() { return counters_; }
   // NULL unless the option timers is set.
-  Timesheet* timesheet() { return settings_.timers ? &counters_.times : nullptr; }
+  Timers* timers() { return settings_.timers ? &counters_.times : nullptr; }
   // The counters by the names that dfft_query takes; times only if they are kept.
-  std::map<std::string_view, Index> tally() const;
+  std::map<std::string_view, Index> counter_values() const;
 
-  // For what a call does around its collective work. See Link::in_step.
+  // For what a call does around its collective work. See ProgressEngine::in_step.
   template <class Work>
   void in_step(const Work& work) {
-    link_.in_step(work);
+    progress_.in_step(work);
   }
   // Runs collective work on this thread, after all that was submitted.
   template <class Work>
   void run(const Work& work) {
     if (submitted_.load(std::memory_order_acquire) != 0) drain();
-    link_.require_usable();
+    progress_.require_usable();
     in_step(work);
   }
-  // Runs it on the Worker. Wait for the outcome through link(), which some transports rely on.
-  std::shared_ptr<const Outcome> submit(std::function<void()> work);
+  // Runs it on the Worker. Wait for the outcome through progress(), which some transports rely on.
+  std::shared_ptr<const WorkResult> submit(std::function<void()> work);
   // While handling the exception that keeps this rank from making a call: takes the call's place
   // in the order, so that it fails on the other ranks too.
   void decline(bool blocking);
@@ -108,7 +109,7 @@ class Group {
   [[noreturn]] void refuse(const std::exception_ptr& reason);
   // Collective. Runs what may fail on this rank alone, before an agree() with a digest.
   template <class Prepare>
-  void get_ready(const Prepare& prepare) {
+  void prepare_or_refuse(const Prepare& prepare) {
     try {
       prepare();
     } catch (...) {
@@ -127,18 +128,18 @@ class Group {
   void barrier() { perform({}); }
   // Collective. Ranks may ask for different sizes. Gives nothing, on all ranks, unless the group is
   // one rank or all its ranks talk through shared memory, as threads of one process do by default.
-  std::optional<Window> share(Index bytes);
+  std::optional<SharedWindow> share(Index bytes);
   // Collective. A call of the C ABI, with its check.
   void perform(const Collective& call);
   // Collective. A step of a call that the ranks have agreed on already.
-  void carry_out(const Collective& call);
+  void perform_agreed(const Collective& call);
   // Collective. A number above all that it gave before, and the same on every rank.
   Index new_stamp() { return ++stamps_; }
   // Host memory for messages, which is kept for later calls.
   std::shared_ptr<std::byte> borrow(Index bytes);
 
   // From any thread.
-  void abort() noexcept { link_.abort(); }
+  void abort() noexcept { progress_.abort(); }
   // Waits for this rank's pending work, and lets go of the other ranks.
   void close() noexcept;
 
@@ -152,23 +153,23 @@ class Group {
   void require_same(const Collective& call);
   void explain_mismatch(const std::function<std::string()>& describe);
   [[noreturn]] void explain_mismatch(const Collective& call);
-  std::shared_ptr<const Schedule> prepare(Executor& executor, const Collective& call);
-  void finish(Executor& executor);
-  void execute(Executor& executor, const Collective& call);
+  std::shared_ptr<const Schedule> prepare(ScheduleExecutor& executor, const Collective& call);
+  void finish(ScheduleExecutor& executor);
+  void execute(ScheduleExecutor& executor, const Collective& call);
   void execute_widened(const Collective& call, std::byte* floats);
 
   Settings settings_;
   Device& device_;
   Worker& worker_;
-  Link link_;
-  Advisor advisor_;
+  ProgressEngine progress_;
+  AlgorithmSelector selector_;
   Counters counters_;
   NativeCollectives* native_;
-  Courier courier_;
-  LruCache<Method, Schedule> schedules_;
-  Executor data_;
-  Executor digests_;      // runs between the preparation of data_ and its run
-  Collective exchanged_;  // keeps the memory of its lists from one all-to-all to the next
+  PointToPoint point_to_point_;
+  LruCache<ScheduleKey, Schedule> schedules_;
+  ScheduleExecutor data_;
+  ScheduleExecutor digests_;  // runs between the preparation of data_ and its run
+  Collective exchanged_;      // keeps the memory of its lists from one all-to-all to the next
   std::vector<std::shared_ptr<HostBuffer>> borrowed_;
   Index stamps_ = 0;
   std::atomic<int> submitted_ = 0;

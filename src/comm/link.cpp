@@ -10,26 +10,26 @@ namespace dfft::comm {
 namespace {
 
 using namespace std::chrono_literals;
-using Cause = Notice::Cause;
+using Cause = FaultNotice::Cause;
 
 std::atomic<bool> any_timed_out = false;
 
 // Waking a sleeper takes some 50 microseconds on a virtual machine, so shorter waits are spun.
 constexpr Clock::duration kSpinTime = 100us;
-constexpr Clock::duration kCrowdedSpinTime = 1us;
+constexpr Clock::duration kOversubscribedSpinTime = 1us;
 constexpr int kPollsPerClockReading = 8;
 constexpr Clock::duration kFaultCheckPeriod = 20ms;
 // What a waiting rank has to answer another's timeout in, on a loaded host.
-constexpr Clock::duration kRollCallTime = 500ms;
+constexpr Clock::duration kSilentRankSearchTime = 500ms;
 
 }  // namespace
 
-Link::Link(std::unique_ptr<Transport> transport, Patience patience)
-    : transport_(std::move(transport)), traits_(transport_->traits()), patience_(patience) {}
+ProgressEngine::ProgressEngine(std::unique_ptr<Transport> transport, WaitPolicy wait_policy)
+    : transport_(std::move(transport)), traits_(transport_->traits()), wait_policy_(wait_policy) {}
 
-Link::~Link() { close(); }
+ProgressEngine::~ProgressEngine() { close(); }
 
-void Link::close() noexcept {
+void ProgressEngine::close() noexcept {
   // The connections of a forked child are its parent's, and must be left as they are.
   if (inherited() && size() > 1) {
     [[maybe_unused]] const Transport* const abandoned = transport_.release();
@@ -40,14 +40,14 @@ void Link::close() noexcept {
   transport_.reset();
 }
 
-void Link::retire(const std::string& reason) {
+void ProgressEngine::retire(const std::string& reason) {
   const std::lock_guard lock(giving_up_);
   fault_ = Error(DFFT_ERROR_STATE, reason);
   retired_ = true;
   broken_.store(true, std::memory_order_release);
 }
 
-void Link::refuse() const {
+void ProgressEngine::refuse() const {
   if (!broken()) {
     fail(DFFT_ERROR_STATE,
          "the context belongs to the parent process; a forked child can only make and run plans "
@@ -59,18 +59,19 @@ void Link::refuse() const {
        fault_ ? fault_->what() : "memory ran out");
 }
 
-void Link::keep_waiting(int peer, const std::function<bool()>& ready) {
+void ProgressEngine::keep_waiting(int peer, const std::function<bool()>& ready) {
   bool moved = false;
   bool done = false;
-  Spell spell(Activity::waiting);
+  ScopedTimer timer(Activity::waiting);
   const auto poll = [&] {
-    spell.book(Activity::waiting);
+    timer.record(Activity::waiting);
     moved = transport_->progress();
-    if (moved) spell.book(Activity::communicating);
+    if (moved) timer.record(Activity::communicating);
     done = ready();
     return moved || done;
   };
-  const Clock::duration spin_time = patience_.crowded ? kCrowdedSpinTime : kSpinTime;
+  const Clock::duration spin_time =
+      wait_policy_.oversubscribed ? kOversubscribedSpinTime : kSpinTime;
   const bool needs_attention = traits_.needs_caller && Worker::in_background();
   Clock::time_point last_move = Clock::now();
   Clock::time_point last_check = last_move;
@@ -86,11 +87,11 @@ void Link::keep_waiting(int peer, const std::function<bool()>& ready) {
       last_check = now;
       look_for_faults(peer);
       const std::chrono::duration<double> silence = now - last_move - unattended;
-      if (patience_.timeout_seconds > 0 && silence.count() >= patience_.timeout_seconds) {
+      if (wait_policy_.timeout_seconds > 0 && silence.count() >= wait_policy_.timeout_seconds) {
         give_up({Cause::timed_out, peer});
       }
     } else if (now - last_move > spin_time) {
-      transport_->nap(now - last_move, std::cref(poll));
+      transport_->back_off(now - last_move, std::cref(poll));
     }
   }
   if (fault_) throw Error(*fault_);
@@ -98,12 +99,14 @@ void Link::keep_waiting(int peer, const std::function<bool()>& ready) {
 }
 
 // A peer that gave up and then left is not the cause, so its notice comes first.
-void Link::look_for_faults(int peer) {
+void ProgressEngine::look_for_faults(int peer) {
   const std::optional<int> lost = transport_->lost_peer();
-  std::vector<Notice> notices(size());
+  std::vector<FaultNotice> notices(size());
   transport_->progress();
   transport_->read_notices(notices);
-  const auto heard = [&](Cause cause) { return std::ranges::find(notices, cause, &Notice::cause); };
+  const auto heard = [&](Cause cause) {
+    return std::ranges::find(notices, cause, &FaultNotice::cause);
+  };
   for (const Cause cause : {Cause::aborted, Cause::lost}) {
     if (heard(cause) != notices.end()) return give_up(*heard(cause));
   }
@@ -111,9 +114,9 @@ void Link::look_for_faults(int peer) {
   if (lost) give_up({Cause::lost, *lost});
 }
 
-bool some_link_timed_out() noexcept { return any_timed_out; }
+bool some_wait_timed_out() noexcept { return any_timed_out; }
 
-void Link::give_up(Notice notice) {
+void ProgressEngine::give_up(FaultNotice notice) {
   const std::lock_guard lock(giving_up_);
   if (broken()) return;
   if (notice.cause == Cause::timed_out) any_timed_out = true;
@@ -128,8 +131,8 @@ void Link::give_up(Notice notice) {
   broken_.store(true, std::memory_order_release);
 }
 
-Error Link::explain(Notice notice) {
-  if (notice.cause == Cause::timed_out) return {DFFT_ERROR_TIMEOUT, call_the_roll(notice.rank)};
+Error ProgressEngine::explain(FaultNotice notice) {
+  if (notice.cause == Cause::timed_out) return {DFFT_ERROR_TIMEOUT, find_silent_ranks(notice.rank)};
   if (notice.cause == Cause::lost) {
     return {DFFT_ERROR_PEER, concat("rank ", notice.rank,
                                     " is gone: it died, finalised its context or was cut off")};
@@ -142,17 +145,17 @@ Error Link::explain(Notice notice) {
 
 // The rank that this one waits for may itself be waiting. Every waiting rank answers a timeout with
 // the rank that it waits for, and the chain of answers ends at the silent one.
-std::string Link::call_the_roll(int awaited) {
-  std::vector<Notice> notices(size());
+std::string ProgressEngine::find_silent_ranks(int awaited) {
+  std::vector<FaultNotice> notices(size());
   notices[rank()] = {Cause::timed_out, awaited};
   const auto is_silent = [&](int r) { return notices[r].cause == Cause::none; };
-  const Clock::time_point end = Clock::now() + kRollCallTime;
+  const Clock::time_point end = Clock::now() + kSilentRankSearchTime;
   std::vector<int> silent;
   do {
     std::this_thread::sleep_for(1ms);
     transport_->progress();
     transport_->read_notices(notices);
-    silent = Team::everyone(rank(), size()).ranks;
+    silent = RankSubset::everyone(rank(), size()).ranks;
     std::erase_if(silent, std::not_fn(is_silent));
   } while (!silent.empty() && Clock::now() < end);
 
@@ -160,25 +163,28 @@ std::string Link::call_the_roll(int awaited) {
   const char* remedy = "; check that the ranks make matching calls, or raise the option timeout";
   if (!is_silent(awaited)) {
     return concat("rank ", awaited, " and rank ", notices[awaited].rank,
-                  " did not meet within the timeout of ", patience_.timeout_seconds, " s", remedy);
+                  " did not meet within the timeout of ", wait_policy_.timeout_seconds, " s",
+                  remedy);
   }
   std::erase(silent, awaited);
   return concat(
-      "rank ", awaited, " stayed silent until the timeout of ", patience_.timeout_seconds, " s",
+      "rank ", awaited, " stayed silent until the timeout of ", wait_policy_.timeout_seconds, " s",
       silent.empty() ? "" : concat(", and ", name_ranks(silent), " did not answer either"), remedy);
 }
 
-void Link::swap(int to, std::span<const std::byte> sent, int from, std::span<std::byte> received) {
+void ProgressEngine::swap(int to, std::span<const std::byte> sent, int from,
+                          std::span<std::byte> received) {
   require_usable();
   ScopedMessage incoming(*transport_);
   ScopedMessage outgoing(*transport_);
-  incoming.post(Way::receive, from, Channel::collective, received.data(), std::ssize(received));
-  outgoing.post(Way::send, to, Channel::collective, sent.data(), std::ssize(sent));
+  incoming.post(SendOrReceive::receive, from, Channel::collective, received.data(),
+                std::ssize(received));
+  outgoing.post(SendOrReceive::send, to, Channel::collective, sent.data(), std::ssize(sent));
   await(incoming);
   await(outgoing);
 }
 
-bool Link::test(const Outcome& outcome) noexcept {
+bool ProgressEngine::test(const WorkResult& outcome) noexcept {
   const bool over = outcome.ready();
   // Another thread may have given up, and had to leave it to this one to tell the other ranks.
   if (traits_.needs_caller && transport_ && (!over || (broken() && !inherited()))) {
@@ -192,15 +198,15 @@ bool Link::test(const Outcome& outcome) noexcept {
   return over;
 }
 
-void Link::wait(const Outcome& outcome) noexcept {
+void ProgressEngine::wait(const WorkResult& outcome) noexcept {
   const Clock::time_point start = Clock::now();
   while (traits_.needs_caller && transport_ && !test(outcome)) {
-    transport_->nap(Clock::now() - start, [] { return false; });
+    transport_->back_off(Clock::now() - start, [] { return false; });
   }
   outcome.wait();
 }
 
-void Link::abort() noexcept {
+void ProgressEngine::abort() noexcept {
   if (size() > 1 && inherited()) return;
   try {
     give_up({Cause::aborted, rank()});
@@ -211,11 +217,11 @@ void Link::abort() noexcept {
 
 // Bruck's allgather: a rank holds the records of the ranks from itself on, and doubles them each
 // round with those of the rank that follows its last.
-std::vector<std::string> TeamRendezvous::exchange(std::string_view record) {
+std::vector<std::string> SubsetRendezvous::exchange(std::string_view record) {
   std::vector<std::string> records{std::string(record)};
   for (int held = 1; held < size(); held *= 2) {
-    const int to = team_[rank() - held];
-    const int from = team_[rank() + held];
+    const int to = subset_[rank() - held];
+    const int from = subset_[rank() + held];
     const std::string sent = pack(std::span(records).first(std::min(held, size() - held)));
     std::string received(sizeof(Index), '\0');
     swap_bytes(to, to_record<Index>(std::ssize(sent)), from, received);
@@ -230,8 +236,9 @@ std::vector<std::string> TeamRendezvous::exchange(std::string_view record) {
   return records;
 }
 
-void TeamRendezvous::swap_bytes(int to, std::string_view sent, int from, std::string& received) {
-  link_.swap(to, std::as_bytes(std::span(sent)), from, std::as_writable_bytes(std::span(received)));
+void SubsetRendezvous::swap_bytes(int to, std::string_view sent, int from, std::string& received) {
+  progress_.swap(to, std::as_bytes(std::span(sent)), from,
+                 std::as_writable_bytes(std::span(received)));
 }
 
 }  // namespace dfft::comm

@@ -2,7 +2,7 @@
 //
 // A wait ends in an error when the rank aborts, a peer that it needs is gone, another rank gives
 // up, or nothing has moved until the deadline. The rank then tells all others why, so that they
-// stop too and name the same cause, and the Link is broken for good.
+// stop too and name the same cause, and the ProgressEngine is broken for good.
 #pragma once
 
 #include <memory>
@@ -17,16 +17,16 @@
 
 namespace dfft::comm {
 
-struct Patience {
-  double timeout_seconds = 0;  // 0: no limit
-  bool crowded = false;        // there are more ranks than CPUs, so spinning keeps a peer waiting
+struct WaitPolicy {
+  double timeout_seconds = 0;   // 0: no limit
+  bool oversubscribed = false;  // there are more ranks than CPUs, so spinning keeps a peer waiting
 };
 
 // Thread-safe.
-class Link {
+class ProgressEngine {
  public:
-  Link(std::unique_ptr<Transport> transport, Patience patience);
-  ~Link();
+  ProgressEngine(std::unique_ptr<Transport> transport, WaitPolicy wait_policy);
+  ~ProgressEngine();
 
   int rank() const { return traits_.rank; }
   int size() const { return traits_.size; }
@@ -38,7 +38,7 @@ class Link {
   // Whether this process is a forked child of the one that connected.
   bool inherited() const { return generation_ != fork_generation(); }
 
-  // Fails with DFFT_ERROR_STATE if the Link is broken, closed, or its parent process's.
+  // Fails with DFFT_ERROR_STATE if the ProgressEngine is broken, closed, or its parent process's.
   void require_usable() const {
     if (broken() || (size() > 1 && inherited())) refuse();
   }
@@ -71,8 +71,8 @@ class Link {
 
   // For the caller's thread: whether a Worker's work is over, and waiting until it is. Both lend
   // the thread to a transport that needs it.
-  bool test(const Outcome& outcome) noexcept;
-  void wait(const Outcome& outcome) noexcept;
+  bool test(const WorkResult& outcome) noexcept;
+  void wait(const WorkResult& outcome) noexcept;
 
   // Ends every wait, here and on the other ranks.
   void abort() noexcept;
@@ -86,13 +86,13 @@ class Link {
   void keep_waiting(int peer, const std::function<bool()>& ready);
   void look_for_faults(int peer);
   // Announces `notice` and records the fault, unless there is one already.
-  void give_up(Notice notice);
-  Error explain(Notice notice);
-  std::string call_the_roll(int awaited);
+  void give_up(FaultNotice notice);
+  Error explain(FaultNotice notice);
+  std::string find_silent_ranks(int awaited);
 
   std::unique_ptr<Transport> transport_;
   Transport::Traits traits_;
-  Patience patience_;
+  WaitPolicy wait_policy_;
   std::uint32_t generation_ = fork_generation();
   std::atomic<bool> attended_ = false;  // the caller has advanced the transport of late
 
@@ -111,7 +111,7 @@ class ScopedMessage : public Message {
     if (pending()) transport_.withdraw(*this);
   }
 
-  void post(Way direction, int rank, Channel stream, const void* memory, Index size) {
+  void post(SendOrReceive direction, int rank, Channel stream, const void* memory, Index size) {
     transport_.post(
         *this, {direction, rank, stream, static_cast<std::byte*>(const_cast<void*>(memory)), size});
   }
@@ -120,25 +120,27 @@ class ScopedMessage : public Message {
   Transport& transport_;
 };
 
-// Whether any Link of this process has given up waiting for a rank.
-bool some_link_timed_out() noexcept;
+// Whether any ProgressEngine of this process has given up waiting for a rank.
+bool some_wait_timed_out() noexcept;
 
-// The Rendezvous of some or all of a Link's ranks, numbered by their positions in the team.
-class TeamRendezvous final : public Rendezvous {
+// The Rendezvous of some or all of a ProgressEngine's ranks, numbered by their positions in the
+// subset.
+class SubsetRendezvous final : public Rendezvous {
  public:
-  TeamRendezvous(Link& link, Team team) : link_(link), team_(std::move(team)) {}
-  explicit TeamRendezvous(Link& link)
-      : TeamRendezvous(link, Team::everyone(link.rank(), link.size())) {}
+  SubsetRendezvous(ProgressEngine& progress, RankSubset subset)
+      : progress_(progress), subset_(std::move(subset)) {}
+  explicit SubsetRendezvous(ProgressEngine& progress)
+      : SubsetRendezvous(progress, RankSubset::everyone(progress.rank(), progress.size())) {}
 
-  int rank() const override { return team_.me; }
-  int size() const override { return team_.size(); }
+  int rank() const override { return subset_.me; }
+  int size() const override { return subset_.size(); }
   std::vector<std::string> exchange(std::string_view record) override;
 
  private:
   void swap_bytes(int to, std::string_view sent, int from, std::string& received);
 
-  Link& link_;
-  Team team_;
+  ProgressEngine& progress_;
+  RankSubset subset_;
 };
 
 }  // namespace dfft::comm

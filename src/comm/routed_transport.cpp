@@ -29,9 +29,9 @@ class RoutedTransport final : public Transport {
 
   void withdraw(Message& message) noexcept override { route(message).withdraw(message); }
 
-  // An engine must be polled, so its naps are the shorter.
-  void nap(Clock::duration waited, const std::function<bool()>& poll) override {
-    far_->nap(waited, poll);
+  // An outside library must be polled, so its sleeps are the shorter.
+  void back_off(Clock::duration waited, const std::function<bool()>& poll) override {
+    far_->back_off(waited, poll);
   }
 
   std::optional<int> lost_peer() override {
@@ -39,12 +39,12 @@ class RoutedTransport final : public Transport {
     return lost ? lost : far_->lost_peer();
   }
 
-  void announce(Notice notice) noexcept override {
+  void announce(FaultNotice notice) noexcept override {
     near_->announce(notice);
     far_->announce(notice);
   }
 
-  void read_notices(std::vector<Notice>& notices) override {
+  void read_notices(std::vector<FaultNotice>& notices) override {
     near_->read_notices(notices);
     far_->read_notices(notices);
   }
@@ -61,18 +61,18 @@ class RoutedTransport final : public Transport {
   Topology topology_;
 };
 
-class LoneTransport final : public Transport {
+class SingleRankTransport final : public Transport {
  public:
-  LoneTransport() : Transport({.name = "none"}) {}
+  SingleRankTransport() : Transport({.name = "none"}) {}
 
   bool progress() override { return false; }
   void withdraw(Message& /*message*/) noexcept override {}
-  void nap(Clock::duration waited, const std::function<bool()>& /*poll*/) override {
-    std::this_thread::sleep_for(nap_length(waited, std::chrono::milliseconds(10)));
+  void back_off(Clock::duration waited, const std::function<bool()>& /*poll*/) override {
+    std::this_thread::sleep_for(backoff_time(waited, std::chrono::milliseconds(10)));
   }
   std::optional<int> lost_peer() override { return std::nullopt; }
-  void announce(Notice /*notice*/) noexcept override {}
-  void read_notices(std::vector<Notice>& /*notices*/) override {}
+  void announce(FaultNotice /*notice*/) noexcept override {}
+  void read_notices(std::vector<FaultNotice>& /*notices*/) override {}
 
  private:
   void start(Message& message) override {
@@ -87,6 +87,8 @@ std::unique_ptr<Transport> route_by_host(std::unique_ptr<Transport> near,
   return std::make_unique<RoutedTransport>(std::move(near), std::move(far), std::move(topology));
 }
 
-std::unique_ptr<Transport> lone_transport() { return std::make_unique<LoneTransport>(); }
+std::unique_ptr<Transport> single_rank_transport() {
+  return std::make_unique<SingleRankTransport>();
+}
 
 }  // namespace dfft::comm

@@ -13,6 +13,6 @@ std::unique_ptr<Transport> route_by_host(std::unique_ptr<Transport> near,
                                          std::unique_ptr<Transport> far, Topology topology);
 
 // For a rank that has nobody to reach.
-std::unique_ptr<Transport> lone_transport();
+std::unique_ptr<Transport> single_rank_transport();
 
 }  // namespace dfft::comm

@@ -16,29 +16,29 @@
 namespace dfft::comm {
 
 // Consecutive blocks.
-struct Blocks {
+struct BlockRange {
   int first = 0;
   int count = 1;
 
   // The `index`-th of `parts` equal parts.
-  Blocks part(int index, int parts) const {
+  BlockRange part(int index, int parts) const {
     return {first + index * (count / parts), count / parts};
   }
 };
 
 // Where a step's blocks lie: where they belong in the caller's buffers, or from some block of the
 // scratch memory on. Odd and even segments have scratch of their own.
-enum class Place : std::int32_t { input = -2, output = -1 };
+enum class BlockLocation : std::int32_t { input = -2, output = -1 };
 
-struct Step {
+struct ScheduleStep {
   enum class Kind : std::uint8_t { send, receive, copy, reduce, last_reduce };
 
   Kind kind;
   // In the loop's i-th turn the step works on segment i - lag, which makes a pipeline.
   std::uint16_t lag;
   int peer;
-  Blocks blocks;
-  Place place;  // what a send reads, and what any other step writes
+  BlockRange blocks;
+  BlockLocation place;  // what a send reads, and what any other step writes
   int first_operand;
   int operand_count;
 };
@@ -51,11 +51,11 @@ class Schedule {
   explicit Schedule(int slices) : slices_(slices) {}
 
   int slices() const { return slices_; }
-  Blocks all_slices() const { return {0, slices_}; }
+  BlockRange all_slices() const { return {0, slices_}; }
   int scratch_blocks() const { return scratch_blocks_; }
   int longest_lag() const { return longest_lag_; }
-  std::span<const Step> steps() const { return steps_; }
-  std::span<const Place> operands(const Step& step) const {
+  std::span<const ScheduleStep> steps() const { return steps_; }
+  std::span<const BlockLocation> operands(const ScheduleStep& step) const {
     return std::span(operands_).subspan(step.first_operand, step.operand_count);
   }
   // The memory that it takes.
@@ -63,22 +63,23 @@ class Schedule {
   // One line for each step.
   std::string describe() const;
 
-  Place add_scratch(int blocks);
-  void send(int peer, Blocks blocks, Place from, int lag = 0);
-  void receive(int peer, Blocks blocks, Place to, int lag = 0);
-  void copy(Blocks blocks, Place from, Place to);
+  BlockLocation add_scratch(int blocks);
+  void send(int peer, BlockRange blocks, BlockLocation from, int lag = 0);
+  void receive(int peer, BlockRange blocks, BlockLocation to, int lag = 0);
+  void copy(BlockRange blocks, BlockLocation from, BlockLocation to);
   // The `last` reduction of a block, which completes it, also scales it.
-  void reduce(Blocks blocks, const std::vector<Place>& from, Place to, bool last, int lag = 0);
+  void reduce(BlockRange blocks, const std::vector<BlockLocation>& from, BlockLocation to,
+              bool last, int lag = 0);
 
  private:
-  void add(Step::Kind kind, int peer, Blocks blocks, Place place, std::span<const Place> operands,
-           int lag);
+  void add(ScheduleStep::Kind kind, int peer, BlockRange blocks, BlockLocation place,
+           std::span<const BlockLocation> operands, int lag);
 
   int slices_;
   int scratch_blocks_ = 0;
   int longest_lag_ = 0;
-  std::vector<Step> steps_;
-  std::vector<Place> operands_;
+  std::vector<ScheduleStep> steps_;
+  std::vector<BlockLocation> operands_;
 };
 
 }  // namespace dfft::comm

@@ -11,19 +11,19 @@ namespace dfft::comm {
 namespace {
 
 // How another process finds the memory.
-struct Address {
+struct SharedMemoryHandle {
   std::int64_t process = 0;
   std::int64_t descriptor = 0;
   std::uint64_t inode = 0;
   Index bytes = 0;
 };
 
-std::uint64_t inode_of(const Descriptor& file) {
+std::uint64_t inode_of(const FileDescriptor& file) {
   struct stat status {};
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
 
-SharedMemory map(const Descriptor& file, Index bytes) {
+SharedMemory map(const FileDescriptor& file, Index bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory == MAP_FAILED) {
     fail(DFFT_ERROR_MEMORY, "cannot map ", bytes, " bytes of shared memory: ", system_reason());
@@ -48,18 +48,18 @@ void check_size(Index bytes) {
   }
 }
 
-Descriptor create(Index bytes) {
+FileDescriptor create(Index bytes) {
   check_size(bytes);
-  Descriptor file(memfd_create("dfft", MFD_CLOEXEC));
+  FileDescriptor file(memfd_create("dfft", MFD_CLOEXEC));
   if (!file || fchmod(file.get(), S_IRUSR | S_IWUSR) != 0 || ftruncate(file.get(), bytes) != 0) {
     fail(DFFT_ERROR_UNAVAILABLE, "cannot create shared memory: ", system_reason());
   }
   return file;
 }
 
-SharedMemory open_from(int owner, const Address& address) {
+SharedMemory open_from(int owner, const SharedMemoryHandle& address) {
   const std::string path = concat("/proc/", address.process, "/fd/", address.descriptor);
-  const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  const FileDescriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
   if (!file || inode_of(file) != address.inode) {
     fail(DFFT_ERROR_UNAVAILABLE, "cannot open the shared memory of rank ", owner, " at ", path,
          ": ", file ? "it is something else" : system_reason(),
@@ -70,34 +70,34 @@ SharedMemory open_from(int owner, const Address& address) {
 
 }  // namespace
 
-void Mappings::add(std::uint64_t inode, const SharedMemory& memory) {
+void MappingRegistry::add(std::uint64_t inode, const SharedMemory& memory) {
   const std::lock_guard lock(mutex_);
   std::erase_if(by_inode_, [](const auto& entry) { return entry.second.expired(); });
   by_inode_[inode] = memory;
 }
 
-SharedMemory Mappings::find(std::uint64_t inode) {
+SharedMemory MappingRegistry::find(std::uint64_t inode) {
   const std::lock_guard lock(mutex_);
   const auto found = by_inode_.find(inode);
   return found != by_inode_.end() ? found->second.lock() : nullptr;
 }
 
-std::vector<SharedMemory> share_memory(Rendezvous& ranks, Mappings& mappings, Index bytes,
+std::vector<SharedMemory> share_memory(Rendezvous& ranks, MappingRegistry& mappings, Index bytes,
                                        std::span<const int> owners) {
-  Descriptor file;
+  FileDescriptor file;
   SharedMemory own;
   const std::vector<std::string> addresses = all_or_none(ranks, [&] {
-    if (bytes == 0) return to_record(Address{});
+    if (bytes == 0) return to_record(SharedMemoryHandle{});
     file = create(bytes);
     own = map(file, bytes);
     mappings.add(inode_of(file), own);
-    return to_record(Address{getpid(), file.get(), inode_of(file), bytes});
+    return to_record(SharedMemoryHandle{getpid(), file.get(), inode_of(file), bytes});
   });
   // The second exchange also keeps each descriptor open until everyone has used it.
   std::vector<SharedMemory> shared;
   all_or_none(ranks, [&] {
     for (const int owner : owners) {
-      const auto address = from_record<Address>(addresses[owner]);
+      const auto address = from_record<SharedMemoryHandle>(addresses[owner]);
       shared.push_back(address.process == getpid() ? mappings.find(address.inode) : nullptr);
       if (!shared.back() && address.bytes > 0) shared.back() = open_from(owner, address);
     }

@@ -21,7 +21,7 @@ using SharedMemory = std::shared_ptr<std::byte>;
 
 // The mappings of ranks that are threads of one process. They use one address for the same memory,
 // which lets ThreadSanitizer follow them.
-class Mappings {
+class MappingRegistry {
  public:
   void add(std::uint64_t inode, const SharedMemory& memory);
   SharedMemory find(std::uint64_t inode);
@@ -33,7 +33,7 @@ class Mappings {
 
 // Collective. Each rank makes `bytes` bytes, which may be 0, and gets the memory of each of
 // `owners`, which are on its host. Fails on all ranks with an AgreedError, or on none.
-std::vector<SharedMemory> share_memory(Rendezvous& ranks, Mappings& mappings, Index bytes,
+std::vector<SharedMemory> share_memory(Rendezvous& ranks, MappingRegistry& mappings, Index bytes,
                                        std::span<const int> owners);
 
 }  // namespace dfft::comm

@@ -1,4 +1,4 @@
-// Messages between GPUs by way of their hosts.
+// Messages between GPUs staged through host memory.
 #include <algorithm>
 #include <list>
 
@@ -15,67 +15,67 @@ class StagedTransport final : public GpuTransport {
   bool is_direct() const override { return traits().size == 1; }
 
  private:
-  struct Relay {
+  struct StagedMessage {
     Message* original = nullptr;
     std::shared_ptr<std::byte> pinned;
-    std::shared_ptr<const Mark> download;  // of a send, until it is posted
+    std::shared_ptr<const Event> download;  // of a send, until it is posted
     Message forwarded;
   };
 
   void start_on_gpu(Message& message) override {
-    std::list<Relay> added(1);
-    Relay& relay = added.front();
-    relay.original = &message;
-    relay.pinned = gpu_.borrow_as(Memory::pinned, message.bytes);
-    if (message.way == Way::send) {
-      gpu_.copy(message.data, relay.pinned.get(), message.bytes, {});
-      relay.download = gpu_.mark();
+    std::list<StagedMessage> added(1);
+    StagedMessage& staged = added.front();
+    staged.original = &message;
+    staged.pinned = gpu_.borrow_as(Memory::pinned, message.bytes);
+    if (message.way == SendOrReceive::send) {
+      gpu_.copy(message.data, staged.pinned.get(), message.bytes, {});
+      staged.download = gpu_.record_event();
     } else {
-      forward(relay);
+      forward(staged);
     }
-    relays_.splice(relays_.end(), added);
+    staged_.splice(staged_.end(), added);
     set_posting(true);
   }
 
-  void forward(Relay& relay) {
-    Envelope envelope = *relay.original;
-    envelope.data = relay.pinned.get();
-    envelope.owner = &relay.pinned;
-    relay.download.reset();
-    host_->post(relay.forwarded, envelope);
+  void forward(StagedMessage& staged) {
+    Envelope envelope = *staged.original;
+    envelope.data = staged.pinned.get();
+    envelope.owner = &staged.pinned;
+    staged.download.reset();
+    host_->post(staged.forwarded, envelope);
   }
 
   // Sends keep their order.
   bool advance() override {
     bool moved = false;
-    for (Relay& relay : relays_) {
-      if (!relay.download) continue;
-      if (!relay.download->reached()) break;
-      forward(relay);
+    for (StagedMessage& staged : staged_) {
+      if (!staged.download) continue;
+      if (!staged.download->reached()) break;
+      forward(staged);
       moved = true;
     }
-    moved |= 0 < relays_.remove_if([this](const Relay& relay) {
-      if (relay.download || relay.forwarded.pending()) return false;
-      Message& message = *relay.original;
-      if (message.way == Way::receive)
-        gpu_.copy(relay.pinned.get(), message.data, message.bytes, {});
+    moved |= 0 < staged_.remove_if([this](const StagedMessage& staged) {
+      if (staged.download || staged.forwarded.pending()) return false;
+      Message& message = *staged.original;
+      if (message.way == SendOrReceive::receive)
+        gpu_.copy(staged.pinned.get(), message.data, message.bytes, {});
       message.complete();
       return true;
     });
-    set_posting(!relays_.empty());
+    set_posting(!staged_.empty());
     return moved;
   }
 
   bool forget(Message& message) noexcept override {
-    const auto relay = std::ranges::find(relays_, &message, &Relay::original);
-    if (relay == relays_.end()) return false;
-    if (relay->forwarded.pending()) host_->withdraw(relay->forwarded);
-    relays_.erase(relay);
-    set_posting(!relays_.empty());
+    const auto staged = std::ranges::find(staged_, &message, &StagedMessage::original);
+    if (staged == staged_.end()) return false;
+    if (staged->forwarded.pending()) host_->withdraw(staged->forwarded);
+    staged_.erase(staged);
+    set_posting(!staged_.empty());
     return true;
   }
 
-  std::list<Relay> relays_;
+  std::list<StagedMessage> staged_;
 };
 
 }  // namespace

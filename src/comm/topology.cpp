@@ -17,13 +17,13 @@ std::vector<int> read_counts(std::string_view text) {
     if (std::from_chars(word.data(), end, count).ptr != end || count < 1) return {};
     counts.push_back(count);
   }
-  return counts.size() >= 2 && counts.size() <= kTierCount + 1 ? counts : std::vector<int>{};
+  return counts.size() >= 2 && counts.size() <= kLevelCount + 1 ? counts : std::vector<int>{};
 }
 
 // One label is a host's; two or three start with the rack's.
 template <class Label>
-Location location_from(const std::vector<Label>& labels) {
-  Location location;
+RankLocation location_from(const std::vector<Label>& labels) {
+  RankLocation location;
   for (std::size_t i = 0; i < labels.size(); ++i) {
     location[labels.size() == 1 ? 1 : i] = concat(labels[i]);
   }
@@ -38,8 +38,8 @@ void check_described(double described, int size) {
 
 }  // namespace
 
-std::vector<Location> read_locations(std::string_view text, int size) {
-  std::vector<Location> locations;
+std::vector<RankLocation> read_locations(std::string_view text, int size) {
+  std::vector<RankLocation> locations;
   if (const std::vector<int> counts = read_counts(text); !counts.empty()) {
     check_described(std::accumulate(counts.begin(), counts.end(), 1.0, std::multiplies{}), size);
     for (int rank = 0; rank < size; ++rank) {
@@ -52,7 +52,7 @@ std::vector<Location> read_locations(std::string_view text, int size) {
   }
   for (const std::string_view entry : split(text, ',')) {
     const std::vector<std::string_view> labels = split(entry, '/');
-    if (labels.empty() || labels.size() > kTierCount) {
+    if (labels.empty() || labels.size() > kLevelCount) {
       fail(DFFT_ERROR_ARGUMENT, "option topology has '", escaped(entry), "' for rank ",
            locations.size(), "; give HOST, RACK/HOST or RACK/HOST/DOMAIN");
     }
@@ -62,80 +62,82 @@ std::vector<Location> read_locations(std::string_view text, int size) {
   return locations;
 }
 
-Topology::Topology(const std::vector<Location>& locations)
-    : order_(Team::everyone(0, static_cast<int>(locations.size())).ranks) {
-  for (int tier = 0; tier < kTierCount; ++tier) {
-    Division& own = divisions_[tier];
+Topology::Topology(const std::vector<RankLocation>& locations)
+    : order_(RankSubset::everyone(0, static_cast<int>(locations.size())).ranks) {
+  for (int level = 0; level < kLevelCount; ++level) {
+    LevelPartition& own = divisions_[level];
     std::map<std::pair<int, std::string_view>, int> numbers;
     for (int rank = 0; rank < size(); ++rank) {
-      const int outer = tier == 0 ? 0 : divisions_[tier - 1].parts[rank];
+      const int outer = level == 0 ? 0 : divisions_[level - 1].parts[rank];
       const auto [entry, is_new] =
-          numbers.try_emplace({outer, locations[rank][tier]}, static_cast<int>(numbers.size()));
+          numbers.try_emplace({outer, locations[rank][level]}, static_cast<int>(numbers.size()));
       own.parts.push_back(entry->second);
       if (is_new) own.leaders.push_back(rank);
     }
   }
   std::ranges::sort(order_, {}, [this](int rank) {
-    return std::array{part_of(Tier::rack, rank), host_of(rank), part_of(Tier::domain, rank), rank};
+    return std::array{part_of(TopologyLevel::rack, rank), host_of(rank),
+                      part_of(TopologyLevel::domain, rank), rank};
   });
   int outer_count = 1;
-  for (const Tier tier : {Tier::rack, Tier::host, Tier::domain}) {
-    if (count(tier) > outer_count && count(tier) < size() && levels_.size() < 2) {
-      levels_.insert(levels_.begin(), tier);
+  for (const TopologyLevel level :
+       {TopologyLevel::rack, TopologyLevel::host, TopologyLevel::domain}) {
+    if (count(level) > outer_count && count(level) < size() && levels_.size() < 2) {
+      levels_.insert(levels_.begin(), level);
     }
-    outer_count = count(tier);
+    outer_count = count(level);
   }
 }
 
-Team Topology::neighbours(int rank) const {
+RankSubset Topology::neighbours(int rank) const {
   std::vector<int> ranks;
   for (int other = 0; other < size(); ++other) {
     if (host_of(other) == host_of(rank)) ranks.push_back(other);
   }
-  return Team::of(std::move(ranks), rank);
+  return RankSubset::of(std::move(ranks), rank);
 }
 
 int Topology::distance(int a, int b) const {
   if (host_of(a) == host_of(b)) return 0;
-  return part_of(Tier::rack, a) == part_of(Tier::rack, b) ? 1 : 2;
+  return part_of(TopologyLevel::rack, a) == part_of(TopologyLevel::rack, b) ? 1 : 2;
 }
 
-int Topology::common_size(Tier tier) const {
-  std::vector<int> sizes(count(tier));
-  for (const int part : division(tier).parts) ++sizes[part];
+int Topology::common_size(TopologyLevel level) const {
+  std::vector<int> sizes(count(level));
+  for (const int part : division(level).parts) ++sizes[part];
   return std::accumulate(sizes.begin(), sizes.end(), 0, std::gcd<int, int>);
 }
 
-std::vector<Team> Topology::teams_of(int rank, int head) const {
+std::vector<RankSubset> Topology::subsets_of(int rank, int head) const {
   std::vector<int> members = order_;
   std::rotate(members.begin(), std::ranges::find(members, head), members.end());
-  std::vector<Team> teams;
-  for (const Tier tier : levels_) {
+  std::vector<RankSubset> subsets;
+  for (const TopologyLevel level : levels_) {
     std::vector<int> own;
     std::vector<int> leaders;
-    std::vector<bool> led(count(tier));
+    std::vector<bool> led(count(level));
     for (const int member : members) {
-      const int part = part_of(tier, member);
-      if (part == part_of(tier, rank)) own.push_back(member);
+      const int part = part_of(level, member);
+      if (part == part_of(level, rank)) own.push_back(member);
       if (!led[part]) leaders.push_back(member);
       led[part] = true;
     }
-    teams.push_back(Team::of(std::move(own), rank));
+    subsets.push_back(RankSubset::of(std::move(own), rank));
     members = std::move(leaders);
-    if (teams.back().me != 0) {
+    if (subsets.back().me != 0) {
       members.clear();
       break;
     }
   }
-  teams.push_back(Team::of(std::move(members), rank));
-  return teams;
+  subsets.push_back(RankSubset::of(std::move(members), rank));
+  return subsets;
 }
 
 std::string Topology::describe() const {
   std::string text;
   for (int rank = 0; rank < size(); ++rank) {
-    text += concat(rank == 0 ? "" : ",", part_of(Tier::rack, rank), "/", host_of(rank), "/",
-                   part_of(Tier::domain, rank));
+    text += concat(rank == 0 ? "" : ",", part_of(TopologyLevel::rack, rank), "/", host_of(rank),
+                   "/", part_of(TopologyLevel::domain, rank));
   }
   return text;
 }

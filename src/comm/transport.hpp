@@ -1,4 +1,5 @@
-// What moves bytes between ranks. A Transport never waits for another rank: the Link does.
+// What moves bytes between ranks. A Transport never waits for another rank: the ProgressEngine
+// does.
 #pragma once
 
 #include <atomic>
@@ -19,7 +20,7 @@ namespace dfft::comm {
 
 using Clock = std::chrono::steady_clock;
 
-// Within what every engine can count. Longer data goes in several messages.
+// Within what every library can count. Longer data goes in several messages.
 constexpr Index kMaxMessageBytes = 1024 * kMiB;
 
 // Independent streams between two ranks. A transfer is a dfft_send, and a reply its receiver's
@@ -27,18 +28,18 @@ constexpr Index kMaxMessageBytes = 1024 * kMiB;
 enum class Channel { collective, transfer, reply };
 constexpr int kChannelCount = 3;
 
-enum class Way { send, receive };
+enum class SendOrReceive { send, receive };
 
 // On one channel, the n-th send to another rank meets that rank's n-th receive from this one. Both
 // have the same size, which is not 0. A send may stay pending until its receive is posted.
 struct Envelope {
-  Way way = Way::send;
+  SendOrReceive way = SendOrReceive::send;
   int peer = 0;
   Channel channel = Channel::collective;
   std::byte* data = nullptr;
   Index bytes = 0;
-  Store store = Store::cached;  // a hint for a receive
-  // If `data` lies in memory of dfft's own, what holds that. An engine that cannot cancel a message
+  StoreMode store = StoreMode::cached;  // a hint for a receive
+  // If `data` lies in memory of dfft's own, what holds that. A library that cannot cancel a message
   // then keeps it from being freed, and needs no copy.
   const std::shared_ptr<std::byte>* owner = nullptr;
 };
@@ -52,7 +53,7 @@ struct Message : Envelope {
 };
 
 // What some messages add up to.
-struct Postage {
+struct MessageTotals {
   void add(Index message_bytes) {
     ++messages;
     bytes += message_bytes;
@@ -63,7 +64,7 @@ struct Postage {
 };
 
 // A rank's last word: why it takes part in nothing more.
-struct Notice {
+struct FaultNotice {
   enum class Cause : std::int32_t { none, aborted, lost, timed_out };
 
   Cause cause = Cause::none;
@@ -90,12 +91,12 @@ class Transport {
   virtual ~Transport() = default;
 
   const Traits& traits() const { return traits_; }
-  const Traffic& traffic() const { return traffic_; }
+  const ByteCounters& traffic() const { return traffic_; }
 
   void post(Message& message, const Envelope& envelope) {
     static_cast<Envelope&>(message) = envelope;
     message.in_flight.store(true, std::memory_order_relaxed);
-    (envelope.way == Way::send ? traffic_.sent : traffic_.received).add(envelope.bytes);
+    (envelope.way == SendOrReceive::send ? traffic_.sent : traffic_.received).add(envelope.bytes);
     start(message);
   }
   // Lets the messages posted so far start, and overlap the work that follows on a GPU.
@@ -108,15 +109,15 @@ class Transport {
 
   // Lets other threads run for a small part of the time already `waited`, or until there is news.
   // It may call `poll`, and returns if that gives true.
-  virtual void nap(Clock::duration waited, const std::function<bool()>& poll) = 0;
+  virtual void back_off(Clock::duration waited, const std::function<bool()>& poll) = 0;
 
   // A rank that is gone, and without which something that is pending cannot finish.
   virtual std::optional<int> lost_peer() = 0;
 
   // Tells every other rank, ahead of any messages. At most once.
-  virtual void announce(Notice notice) noexcept = 0;
+  virtual void announce(FaultNotice notice) noexcept = 0;
   // Fills in, by rank, the notices that progress() has brought.
-  virtual void read_notices(std::vector<Notice>& notices) = 0;
+  virtual void read_notices(std::vector<FaultNotice>& notices) = 0;
 
   // The collectives that the transport runs by itself, if any.
   virtual NativeCollectives* native() { return nullptr; }
@@ -125,11 +126,11 @@ class Transport {
   virtual void start(Message& message) = 0;
 
   Traits traits_;
-  Traffic traffic_;
+  ByteCounters traffic_;
 };
 
-// How long a nap may last: short enough to lengthen a wait by little, and to notice a fault soon.
-inline Clock::duration nap_length(Clock::duration waited, Clock::duration longest) {
+// How long a sleep may last: short enough to lengthen a wait by little, and to notice a fault soon.
+inline Clock::duration backoff_time(Clock::duration waited, Clock::duration longest) {
   return std::min<Clock::duration>(std::chrono::microseconds(100) + waited / 8, longest);
 }
 

@@ -45,9 +45,9 @@ class Tuner {
   }
 
   // A distance that no two ranks have keeps its figures.
-  Links measure_links() {
-    Links links = group_.advisor().tuning().links;
-    const Topology& topology = group_.advisor().topology();
+  LinkSpeeds measure_links() {
+    LinkSpeeds links = group_.selector().tuning().links;
+    const Topology& topology = group_.selector().topology();
     const std::vector<int>& order = topology.order();
     for (int distance = 0; distance < std::ssize(links.latency); ++distance) {
       const auto pair = std::ranges::adjacent_find(
@@ -63,21 +63,22 @@ class Tuner {
     links.reduce_bandwidth =
         megabytes_a_second(kProbeBytes, slowest(typical_seconds_of([&] {
                              group_.device().reduce({DType::float32}, operands, output_.data(),
-                                                    kProbeBytes / 4, Store::cached);
+                                                    kProbeBytes / 4, StoreMode::cached);
                            })));
     return links;
   }
 
   // First the algorithms, and then the segments of the best that is not the untuned choice.
-  Choice measure(Pattern pattern, Index bytes) {
+  AlgorithmChoice measure(Pattern pattern, Index bytes) {
     call_ = Collective::from_arguments(
         {pattern, input_.data(), pattern == Pattern::broadcast ? input_.data() : output_.data(),
          bytes / 4, DFFT_FLOAT32},
         Options::none(), Options::none(), group_.rank(), group_.size());
-    std::vector<Choice> choices = {{}};
+    std::vector<AlgorithmChoice> choices = {{}};
     for (const Algorithm algorithm : algorithms_for(pattern)) choices.push_back({algorithm});
     std::vector<double> times = race(choices);
-    const Choice best = choices[std::min_element(times.begin() + 1, times.end()) - times.begin()];
+    const AlgorithmChoice best =
+        choices[std::min_element(times.begin() + 1, times.end()) - times.begin()];
     choices = {{}, best};
     for (Index segment = 64 * kKiB; segment < std::min(bytes, 16 * kMiB); segment *= 4) {
       choices.push_back({best.algorithm, segment});
@@ -89,7 +90,7 @@ class Tuner {
  private:
   double slowest(double seconds) {
     const Collective maximum{.pattern = Pattern::allreduce, .reduction = {.op = Op::max}};
-    group_.carry_out(maximum.on(reinterpret_cast<std::byte*>(&seconds), 1, DType::float64));
+    group_.perform_agreed(maximum.on(reinterpret_cast<std::byte*>(&seconds), 1, DType::float64));
     return seconds;
   }
 
@@ -97,13 +98,13 @@ class Tuner {
     if (group_.rank() != a && group_.rank() != b) return slowest(0);
     const int peer = a + b - group_.rank();
     return slowest(typical_seconds_of([&] {
-      group_.link().swap(peer, {input_.data(), static_cast<std::size_t>(bytes)}, peer,
-                         {output_.data(), static_cast<std::size_t>(bytes)});
+      group_.progress().swap(peer, {input_.data(), static_cast<std::size_t>(bytes)}, peer,
+                             {output_.data(), static_cast<std::size_t>(bytes)});
     }));
   }
 
   // The input is rewritten first, as a program would have, so it lies in this rank's cache alone.
-  double time_calls(Choice choice, int calls) {
+  double time_calls(AlgorithmChoice choice, int calls) {
     call_.algorithm = choice.algorithm;
     call_.segment_bytes = choice.segment_bytes;
     double seconds = 0;
@@ -116,7 +117,7 @@ class Tuner {
   }
 
   // The choices take turns, and those that fall far behind drop out. Gives each one's median.
-  std::vector<double> race(const std::vector<Choice>& choices) {
+  std::vector<double> race(const std::vector<AlgorithmChoice>& choices) {
     std::vector<std::vector<double>> times(choices.size());
     std::vector<double> least(choices.size());
     for (std::size_t i = 0; i < choices.size(); ++i) least[i] = time_calls(choices[i], 1);
@@ -141,7 +142,7 @@ class Tuner {
 }  // namespace
 
 void tune(Group& group, Index largest_bytes, const std::optional<std::string>& path) {
-  std::optional<DraftFile> file;
+  std::optional<AtomicFile> file;
   std::optional<Tuner> tuner;
   group.agree([&] {
     if (largest_bytes < 8 || largest_bytes > kLargestTunedBytes) {
@@ -156,7 +157,7 @@ void tune(Group& group, Index largest_bytes, const std::optional<std::string>& p
     return concat("dfft_tune max_bytes=", largest_bytes);
   });
   Tuning tuning{tuner->measure_links()};
-  group.advisor().adopt(tuning);
+  group.selector().adopt(tuning);
   for (const Pattern pattern :
        {Pattern::allreduce, Pattern::reduce, Pattern::broadcast, Pattern::allgather}) {
     const Index most = largest_bytes / (pattern == Pattern::allgather ? group.size() : 1);
@@ -164,7 +165,7 @@ void tune(Group& group, Index largest_bytes, const std::optional<std::string>& p
       tuning.measured[{pattern, size_class_of(bytes)}] = tuner->measure(pattern, bytes);
     }
   }
-  group.advisor().adopt(tuning);
+  group.selector().adopt(tuning);
   group.agree([&] {
     if (file) file->commit(to_text(tuning, identity_of(group)));
     return "dfft_tune";

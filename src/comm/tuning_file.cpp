@@ -49,7 +49,7 @@ void read_measurement(Tuning& tuning, const std::vector<std::string_view>& words
 
 // The lines before the speeds are the identity, and those after them measurements.
 Tuning read_lines(std::span<const std::string_view> lines) {
-  Tuning tuning{Links::typical("")};
+  Tuning tuning{LinkSpeeds::typical("")};
   Options speeds;
   for (const std::string_view line : lines) {
     const std::vector<std::string_view> words = split(line, ' ');
@@ -84,18 +84,18 @@ std::string read_tuning_file(const std::string& path, const std::string& name) {
 }  // namespace
 
 std::string identity_of(const Group& group) {
-  const Topology& topology = group.advisor().topology();
+  const Topology& topology = group.selector().topology();
   // Which ranks lie where does not matter, since the algorithms follow the order.
   Digest shape;
-  std::array<int, kTierCount> last{};
+  std::array<int, kLevelCount> last{};
   for (const int rank : topology.order()) {
-    for (int tier = 0; tier < kTierCount; ++tier) {
-      const int part = topology.part_of(static_cast<Tier>(tier), rank);
-      shape = shape.then(std::exchange(last[tier], part) == part ? 0 : 1);
+    for (int level = 0; level < kLevelCount; ++level) {
+      const int part = topology.part_of(static_cast<TopologyLevel>(level), rank);
+      shape = shape.then(std::exchange(last[level], part) == part ? 0 : 1);
     }
   }
   return concat("ranks ", topology.size(), "\nhosts ", topology.host_count(), "\nracks ",
-                topology.count(Tier::rack), "\ntopology ", shape.call, "\ntransport ",
+                topology.count(TopologyLevel::rack), "\ntopology ", shape.call, "\ntransport ",
                 group.transport_name(), "\nprocessor ", processor_name(), "\n");
 }
 
@@ -136,9 +136,9 @@ Tuning from_text(std::string_view text, const std::string& identity, const std::
 }
 
 Tuning read_tuning(const Group& group, const Options& options, bool imagined) {
-  Tuning tuning = group.advisor().tuning();
+  Tuning tuning = group.selector().tuning();
   // A lone rank has nothing to choose, and may well inherit a job's environment.
-  if (options.has(Key::tuning_file) && group.advisor().topology().size() > 1) {
+  if (options.has(Key::tuning_file) && group.selector().topology().size() > 1) {
     const std::string& path = options.text(Key::tuning_file);
     const std::string name = concat("the tuning file ", escaped(path));
     tuning = from_text(read_tuning_file(path, name), imagined ? "" : identity_of(group), name);
@@ -149,14 +149,14 @@ Tuning read_tuning(const Group& group, const Options& options, bool imagined) {
 }
 
 void share_tuning(Group& group, const Options& options) {
-  TeamRendezvous ranks(group.link());
+  SubsetRendezvous ranks(group.progress());
   const std::vector<std::string> texts = all_or_none(ranks, [&] {
     return group.rank() == 0 ? to_text(read_tuning(group, options, false), "") : "";
   });
-  group.advisor().adopt(from_text(texts[0], "", "the tuning of rank 0"));
+  group.selector().adopt(from_text(texts[0], "", "the tuning of rank 0"));
 }
 
-DraftFile::DraftFile(std::string path)
+AtomicFile::AtomicFile(std::string path)
     : path_(std::move(path)), draft_(concat(path_, ".", getpid(), ".draft")) {
   struct stat status {};
   if (path_.empty() || (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) {
@@ -168,14 +168,14 @@ DraftFile::DraftFile(std::string path)
   unlink(draft_.c_str());
 }
 
-DraftFile::~DraftFile() { unlink(draft_.c_str()); }
+AtomicFile::~AtomicFile() { unlink(draft_.c_str()); }
 
-void DraftFile::commit(std::string_view text) const {
+void AtomicFile::commit(std::string_view text) const {
   if (!write_file(draft_, text, kEveryonesFile) || rename(draft_.c_str(), path_.c_str()) != 0)
     refuse();
 }
 
-void DraftFile::refuse() const {
+void AtomicFile::refuse() const {
   fail(DFFT_ERROR_ARGUMENT, "cannot write ", escaped(path_), ": ", system_reason(),
        "; choose another path");
 }

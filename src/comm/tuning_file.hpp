@@ -24,12 +24,12 @@ Tuning read_tuning(const Group& group, const Options& options, bool imagined);
 void share_tuning(Group& group, const Options& options);
 
 // A file that appears whole or not at all.
-class DraftFile {
+class AtomicFile {
  public:
-  explicit DraftFile(std::string path);
-  DraftFile(const DraftFile&) = delete;
-  DraftFile& operator=(const DraftFile&) = delete;
-  ~DraftFile();
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   void commit(std::string_view text) const;
 

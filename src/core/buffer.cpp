@@ -21,12 +21,12 @@ HostBuffer::HostBuffer(Index bytes) : bytes_(bytes) {
          " bytes; free some, or work on smaller arrays");
   }
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
-  memory_ = {static_cast<std::byte*>(memory), Free{alignment, bytes}};
+  memory_ = {static_cast<std::byte*>(memory), AlignedFree{alignment, bytes}};
 }
 
 // The heap keeps freed pages, and tables of ever-changing sizes leave holes in it that nothing
 // fills. So the whole pages of a large buffer go back to the system.
-void HostBuffer::Free::operator()(std::byte* memory) const {
+void HostBuffer::AlignedFree::operator()(std::byte* memory) const {
   constexpr Index kLargeBytes = 64 * kKiB;
   const Index page = sysconf(_SC_PAGESIZE);
   const auto gap = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(memory) % page);

@@ -23,14 +23,14 @@ class HostBuffer {
   }
 
  private:
-  struct Free {
+  struct AlignedFree {
     void operator()(std::byte* memory) const;
 
     std::align_val_t alignment;
     Index bytes;
   };
 
-  std::unique_ptr<std::byte, Free> memory_;
+  std::unique_ptr<std::byte, AlignedFree> memory_;
   Index bytes_ = 0;
 };
 

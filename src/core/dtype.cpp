@@ -7,26 +7,26 @@
 namespace dfft {
 namespace {
 
-struct Traits {
+struct DTypeInfo {
   std::string_view name;
   Index bytes;
 };
 
 // In the order of the constants, which start at 1.
-constexpr std::array<Traits, 12> kTraits = {{{"float32", 4},
-                                             {"float64", 8},
-                                             {"complex64", 8},
-                                             {"complex128", 16},
-                                             {"float16", 2},
-                                             {"bfloat16", 2},
-                                             {"int8", 1},
-                                             {"uint8", 1},
-                                             {"int32", 4},
-                                             {"uint32", 4},
-                                             {"int64", 8},
-                                             {"uint64", 8}}};
+constexpr std::array<DTypeInfo, 12> kTraits = {{{"float32", 4},
+                                                {"float64", 8},
+                                                {"complex64", 8},
+                                                {"complex128", 16},
+                                                {"float16", 2},
+                                                {"bfloat16", 2},
+                                                {"int8", 1},
+                                                {"uint8", 1},
+                                                {"int32", 4},
+                                                {"uint32", 4},
+                                                {"int64", 8},
+                                                {"uint64", 8}}};
 
-const Traits& traits_of(DType type) { return kTraits[static_cast<std::size_t>(type) - 1]; }
+const DTypeInfo& traits_of(DType type) { return kTraits[static_cast<std::size_t>(type) - 1]; }
 
 }  // namespace
 

@@ -16,8 +16,8 @@ static_assert(static_cast<int>(LogLevel::error) == DFFT_LOG_ERROR &&
               static_cast<int>(LogLevel::debug) == DFFT_LOG_DEBUG);
 
 // A logger of our own: spdlog's registry would be shared with a host that uses spdlog too.
-struct Sink {
-  Sink() { standard_error.set_level(spdlog::level::debug); }
+struct LogSink {
+  LogSink() { standard_error.set_level(spdlog::level::debug); }
 
   // Held for a whole message. A fork does not wait for it, since the callback may itself be waiting
   // for the thread that forks, as Python's does for the interpreter's lock.
@@ -29,8 +29,8 @@ struct Sink {
 };
 
 // Never destroyed, since contexts may be finalised from exit handlers.
-Sink& sink() {
-  static Sink* const instance = new Sink;
+LogSink& sink() {
+  static LogSink* const instance = new LogSink;
   return *instance;
 }
 

@@ -119,21 +119,21 @@ enum class LogLevel { off, error, warn, info, debug };
 enum class Norm { backward, ortho, forward, none };
 enum class Distribution { automatic, batch, slab, pencil, local };
 enum class SpectrumLayout { natural, transposed };
-enum class Exchange { automatic, shared, messages };
+enum class ExchangeMethod { automatic, shared, messages };
 enum class Fuse { automatic, never, always };
 enum class Detrend { none, mean };
 enum class Scaling { none, spectrum, density };
 enum class Output { complex, magnitude, power, phase, log, log_power, db, mel, log_mel, frames };
 enum class Preset { librosa, scipy, torchaudio, tensorflow, whisper };
 enum class Padding { zeros, reflect, edge, wrap };  // the last is for circular convolution only
-enum class Tail { drop, pad, pad_all, drop_last };
+enum class TailFrames { drop, pad, pad_all, drop_last };
 enum class WindowPosition { left, center };
-enum class Order { frequency_time, time_frequency };
+enum class SpectrogramOrder { frequency_time, time_frequency };
 enum class MelScale { slaney, htk };
 enum class MelNorm { slaney, none };
 enum class MelTriangles { hertz, mel };
 enum class MelGrid { bins, nyquist, whole_nyquist };
-enum class Mode { full, same, valid, circular };
+enum class ConvolutionMode { full, same, valid, circular };
 enum class Algorithm {
   automatic,
   ring,

@@ -14,14 +14,16 @@ __extension__ using Wide = __int128;
 Wide floor_div(Wide a, Wide b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 // Decides whether sum(step_i * x_i), with each x_i in its own range, can land in an interval.
-class Equation {
+class DiophantineEquation {
  public:
   // Adds the term step * x for x in [low, high].
   void add(Index step, Index low, Index high) {
     if (step == 0) return;
-    const Term term = step > 0 ? Term{step, low, high} : Term{-step, -Wide{high}, -Wide{low}};
-    const auto same = std::find_if(terms_.begin(), terms_.begin() + count_,
-                                   [&](const Term& other) { return other.step == term.step; });
+    const BoundedTerm term =
+        step > 0 ? BoundedTerm{step, low, high} : BoundedTerm{-step, -Wide{high}, -Wide{low}};
+    const auto same =
+        std::find_if(terms_.begin(), terms_.begin() + count_,
+                     [&](const BoundedTerm& other) { return other.step == term.step; });
     if (same == terms_.begin() + count_) terms_[count_++].step = term.step;
     same->low += term.low;
     same->high += term.high;
@@ -29,9 +31,9 @@ class Equation {
 
   bool may_reach(Wide low, Wide high) {
     std::sort(terms_.begin(), terms_.begin() + count_,
-              [](const Term& a, const Term& b) { return a.step > b.step; });
+              [](const BoundedTerm& a, const BoundedTerm& b) { return a.step > b.step; });
     for (int i = count_; i-- > 0;) {
-      const Term& term = terms_[i];
+      const BoundedTerm& term = terms_[i];
       rest_[i] = {std::gcd(rest_[i + 1].step, term.step), rest_[i + 1].low + term.step * term.low,
                   rest_[i + 1].high + term.step * term.high};
     }
@@ -39,7 +41,7 @@ class Equation {
   }
 
  private:
-  struct Term {
+  struct BoundedTerm {
     Index step = 0;
     Wide low = 0;
     Wide high = 0;
@@ -50,7 +52,7 @@ class Equation {
     if (i == count_) return low <= 0 && 0 <= high;
     if (--budget_ < 0) return true;
     if (floor_div(high, rest_[i].step) * rest_[i].step < low) return false;
-    const Term& term = terms_[i];
+    const BoundedTerm& term = terms_[i];
     const Wide first = std::max(term.low, -floor_div(rest_[i + 1].high - low, term.step));
     const Wide last = std::min(term.high, floor_div(high - rest_[i + 1].low, term.step));
     for (Wide x = first; x <= last; ++x) {
@@ -60,9 +62,9 @@ class Equation {
   }
 
   static constexpr int kMaxTerms = 2 * DFFT_MAX_DIMS;
-  std::array<Term, kMaxTerms> terms_{};
+  std::array<BoundedTerm, kMaxTerms> terms_{};
   // For the terms from i on: the common divisor of their steps, and the range of their sum.
-  std::array<Term, kMaxTerms + 1> rest_{};
+  std::array<BoundedTerm, kMaxTerms + 1> rest_{};
   int count_ = 0;
   int budget_ = 1 << 16;
 };
@@ -92,7 +94,7 @@ bool may_alias(const Layout& layout) {
   const Dims& extent = layout.box.extent;
   for (std::size_t first = 0; first < extent.size(); ++first) {
     if (extent[first] == 1) continue;
-    Equation equation;
+    DiophantineEquation equation;
     equation.add(layout.strides[first], 1, extent[first] - 1);
     for (std::size_t axis = first + 1; axis < extent.size(); ++axis) {
       if (extent[axis] > 1) equation.add(layout.strides[axis], 1 - extent[axis], extent[axis] - 1);
@@ -104,7 +106,7 @@ bool may_alias(const Layout& layout) {
 
 bool may_overlap(const Layout& a, const Layout& b, Index distance) {
   if (a.box.empty() || b.box.empty()) return false;
-  Equation offset_difference;
+  DiophantineEquation offset_difference;
   for (const auto& [layout, sign] : {std::pair{&a, 1}, std::pair{&b, -1}}) {
     for (std::size_t axis = 0; axis < layout->strides.size(); ++axis) {
       const Index last = layout->box.extent[axis] - 1;

@@ -14,14 +14,14 @@ namespace dfft {
 
 // Each root is the product of two from tables of about sqrt(n) entries, in a wider precision.
 template <class T>
-class Roots {
+class RootsOfUnity {
  public:
   struct Value {
     T re;
     T im;
   };
 
-  explicit Roots(Index n)
+  explicit RootsOfUnity(Index n)
       : n_(n), shift_(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n))) / 2) {
     const auto at = [n](Index rest) {
       const Wide angle = std::numbers::pi_v<Wide> / 2 * static_cast<Wide>(rest) / n;

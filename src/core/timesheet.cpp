@@ -6,7 +6,7 @@
 namespace dfft {
 namespace {
 
-thread_local Spell* innermost = nullptr;
+thread_local ScopedTimer* innermost = nullptr;
 
 Index now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -14,23 +14,23 @@ Index now() {
 
 }  // namespace
 
-Spell::Spell(Activity activity)
-    : Spell(innermost != nullptr ? innermost->sheet_ : nullptr, activity) {}
+ScopedTimer::ScopedTimer(Activity activity)
+    : ScopedTimer(innermost != nullptr ? innermost->timers_ : nullptr, activity) {}
 
-void Spell::book(Activity activity) {
-  if (sheet_ == nullptr) return;
+void ScopedTimer::record(Activity activity) {
+  if (timers_ == nullptr) return;
   const Index start = std::exchange(since_, now());
-  sheet_->add(activity, since_ - start);
+  timers_->add(activity, since_ - start);
 }
 
-void Spell::begin() {
+void ScopedTimer::begin() {
   outer_ = std::exchange(innermost, this);
-  if (outer_ != nullptr) outer_->book(outer_->activity_);
+  if (outer_ != nullptr) outer_->record(outer_->activity_);
   since_ = now();
 }
 
-void Spell::end() {
-  book(activity_);
+void ScopedTimer::end() {
+  record(activity_);
   innermost = outer_;
   if (outer_ != nullptr) outer_->since_ = since_;
 }

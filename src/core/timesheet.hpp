@@ -11,7 +11,7 @@ namespace dfft {
 enum class Activity { computing, communicating, waiting };
 
 // The time of all the threads that have worked for a context.
-class Timesheet {
+class Timers {
  public:
   Index nanoseconds(Activity activity) const { return totals_[static_cast<int>(activity)]; }
   void add(Activity activity, Index nanoseconds) {
@@ -22,31 +22,31 @@ class Timesheet {
   std::array<std::atomic<Index>, 3> totals_{};
 };
 
-// Books this thread's time to an activity while it lives. Spells nest, and the innermost counts.
-class Spell {
+// Adds this thread's time to an activity while it lives. They nest, and the innermost counts.
+class ScopedTimer {
  public:
-  // A NULL sheet books nothing, and reads no clock.
-  Spell(Timesheet* sheet, Activity activity) : sheet_(sheet), activity_(activity) {
-    if (sheet_ != nullptr) begin();
+  // With NULL timers it records nothing, and reads no clock.
+  ScopedTimer(Timers* timers, Activity activity) : timers_(timers), activity_(activity) {
+    if (timers_ != nullptr) begin();
   }
-  // On the sheet of the Spell around this one, if there is one.
-  explicit Spell(Activity activity);
-  Spell(const Spell&) = delete;
-  Spell& operator=(const Spell&) = delete;
-  ~Spell() {
-    if (sheet_ != nullptr) end();
+  // On the timers of the ScopedTimer around this one, if there is one.
+  explicit ScopedTimer(Activity activity);
+  ScopedTimer(const ScopedTimer&) = delete;
+  ScopedTimer& operator=(const ScopedTimer&) = delete;
+  ~ScopedTimer() {
+    if (timers_ != nullptr) end();
   }
 
-  // Books the time since the last booking, to an activity that is known only now.
-  void book(Activity activity);
+  // Adds the time since the last record, to an activity that is known only now.
+  void record(Activity activity);
 
  private:
   void begin();
   void end();
 
-  Timesheet* sheet_;
+  Timers* timers_;
   Activity activity_;
-  Spell* outer_ = nullptr;
+  ScopedTimer* outer_ = nullptr;
   Index since_ = 0;
 };
 

@@ -17,11 +17,11 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(Isa isa, int threads) : isa_(isa), crew_{&team_, threads}, engine_(isa, crew_) {}
+  CpuDevice(Isa isa, int threads) : isa_(isa), team_{&pool_, threads}, engine_(isa, team_) {}
 
   std::string describe() const override {
-    return concat("cpu (", choice_name(Key::isa, isa_), ", ", crew_.workers,
-                  crew_.workers == 1 ? " thread)" : " threads)");
+    return concat("cpu (", choice_name(Key::isa, isa_), ", ", team_.workers,
+                  team_.workers == 1 ? " thread)" : " threads)");
   }
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec) override { return engine_.plan(spec); }
@@ -31,22 +31,22 @@ class CpuDevice final : public Device {
   }
 
   // A tile, and its neighbours in a pipeline, should stay near the cores that work on them.
-  Index tile_bytes() const override { return crew_.workers * 512 * kKiB; }
+  Index tile_bytes() const override { return team_.workers * 512 * kKiB; }
 
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
     return compile_in_tiles(pipeline, *this);
   }
 
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
-    return make_stage(stage, job, isa_, crew_);
+  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
+    return make_stage(stage, job, isa_, team_);
   }
 
-  // Tiles share a core's second cache with the tables, and with what streams through.
-  Lanes lanes() const override { return {crew_.workers, 272 * kKiB, 16}; }
+  // Tiles share a core's L2 cache with the tables, and with what streams through.
+  TileResources lanes() const override { return {team_.workers, 272 * kKiB, 16}; }
 
   // Transforms and kernels inside find the team busy, and so stay on their lane's thread.
   void for_each(int lanes, Index tasks, const std::function<void(Range, int)>& work) override {
-    Crew{&team_, lanes}.for_each(tasks, work);
+    ThreadTeam{&pool_, lanes}.for_each(tasks, work);
   }
 
   std::shared_ptr<std::byte> allocate(Index bytes) override {
@@ -68,12 +68,12 @@ class CpuDevice final : public Device {
   }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
-              std::byte* out, Index count, Store store) override {
-    const Spell spell(Activity::computing);
+              std::byte* out, Index count, StoreMode store) override {
+    const ScopedTimer timer(Activity::computing);
     reduce_kernels(isa_).reduce(reduction, operands, out, count, store);
   }
 
-  void copy(const std::byte* from, std::byte* to, Index bytes, Store store) override {
+  void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) override {
     reduce_kernels(isa_).copy(from, to, bytes, store);
   }
 
@@ -81,16 +81,16 @@ class CpuDevice final : public Device {
 
  private:
   std::unique_ptr<Kernel> kernel_of(const Twiddle& twiddle) {
-    return twiddles_.make_kernel(twiddle, isa_, crew_);
+    return twiddles_.make_kernel(twiddle, isa_, team_);
   }
   std::unique_ptr<Kernel> kernel_of(const auto& operation) {
-    return make_kernel(operation, isa_, crew_);
+    return make_kernel(operation, isa_, team_);
   }
 
   Isa isa_;
-  Team team_;
-  Crew crew_;
-  Engine engine_;
+  ThreadPool pool_;
+  ThreadTeam team_;
+  FftEngine engine_;
   TwiddlePlanner twiddles_;
   ForkSafeMutex lending_;
   std::vector<std::shared_ptr<HostBuffer>> lent_;

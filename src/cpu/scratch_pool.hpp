@@ -12,9 +12,9 @@ namespace dfft::cpu {
 // Keeps one buffer for each execution that ran at once, grown to the largest need.
 class ScratchPool {
  public:
-  class Lease {
+  class ScratchLease {
    public:
-    Lease(ScratchPool& pool, Index bytes) : pool_(pool) {
+    ScratchLease(ScratchPool& pool, Index bytes) : pool_(pool) {
       {
         const std::lock_guard lock(pool.mutex_);
         if (!pool.idle_.empty()) held_.splice(held_.end(), pool.idle_, pool.idle_.begin());
@@ -25,13 +25,13 @@ class ScratchPool {
       }
     }
 
-    ~Lease() {
+    ~ScratchLease() {
       const std::lock_guard lock(pool_.mutex_);
       pool_.idle_.splice(pool_.idle_.begin(), held_);
     }
 
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
+    ScratchLease(const ScratchLease&) = delete;
+    ScratchLease& operator=(const ScratchLease&) = delete;
 
     std::byte* data() const { return held_.front().data(); }
 

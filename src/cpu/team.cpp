@@ -10,8 +10,8 @@
 namespace dfft::cpu {
 namespace {
 
-struct Job {
-  Team::Task task;
+struct ParallelLoop {
+  ThreadPool::Task task;
   const void* state;
   Index count;
   int workers;
@@ -49,7 +49,7 @@ void wait_for_change(const std::atomic<std::uint32_t>& value, std::uint32_t old)
 
 }  // namespace
 
-class Team::Threads {
+class ThreadPool::Threads {
  public:
   ~Threads() {
     closing_ = true;
@@ -57,7 +57,7 @@ class Team::Threads {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  bool try_run(Job& job) noexcept {
+  bool try_run(ParallelLoop& job) noexcept {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     grow(job.workers - 1);
     std::fegetenv(&job.mode);
@@ -98,7 +98,7 @@ class Team::Threads {
       seen = epoch_;
       if (closing_) return;
       ++inside_;
-      if (Job* job = job_; job != nullptr && worker < job->workers) {
+      if (ParallelLoop* job = job_; job != nullptr && worker < job->workers) {
         std::fesetenv(&job->mode);
         job->work(worker);
       }
@@ -108,18 +108,18 @@ class Team::Threads {
 
   std::atomic<bool> busy_ = false;
   std::atomic<bool> closing_ = false;
-  std::atomic<Job*> job_ = nullptr;
+  std::atomic<ParallelLoop*> job_ = nullptr;
   std::atomic<std::uint32_t> epoch_ = 0;
   std::atomic<std::uint32_t> inside_ = 0;
   std::vector<std::thread> threads_;
 };
 
-Team::Team() = default;
+ThreadPool::ThreadPool() = default;
 
-Team::~Team() = default;
+ThreadPool::~ThreadPool() = default;
 
-void Team::run(int workers, Index count, Task task, const void* state) noexcept {
-  Job job{task, state, count, workers};
+void ThreadPool::run(int workers, Index count, Task task, const void* state) noexcept {
+  ParallelLoop job{task, state, count, workers};
   Threads* threads = nullptr;
   try {
     threads = &threads_.get();

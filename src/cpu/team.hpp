@@ -8,17 +8,17 @@
 
 namespace dfft::cpu {
 
-class Team {
+class ThreadPool {
  public:
   // Handles a range of items as worker number `worker`, and does not throw.
   using Task = void (*)(const void* state, Range items, int worker);
 
-  Team();
-  ~Team();
+  ThreadPool();
+  ~ThreadPool();
 
   // Deals [0, count) in pieces to at most `workers` threads, the caller among them as worker 0, all
   // in the caller's floating-point mode. Threads start on first need. If another caller has the
-  // team, or no thread can start, the caller does everything.
+  // pool, or no thread can start, the caller does everything.
   void run(int workers, Index count, Task task, const void* state) noexcept;
 
  private:
@@ -26,9 +26,9 @@ class Team {
   PerProcess<Threads> threads_;
 };
 
-// The part of a team that one piece of work may use.
-struct Crew {
-  Team* team = nullptr;
+// The part of a pool that one piece of work may use.
+struct ThreadTeam {
+  ThreadPool* pool = nullptr;
   int workers = 1;
 
   // body(Range items, int worker)
@@ -38,7 +38,7 @@ struct Crew {
     const auto task = [](const void* state, Range items, int worker) {
       (*static_cast<const Body*>(state))(items, worker);
     };
-    team->run(workers, count, task, &body);
+    pool->run(workers, count, task, &body);
   }
 };
 

@@ -9,8 +9,8 @@ namespace dfft::cuda {
 namespace {
 
 constexpr Index kWidestUnit = 16;
-constexpr std::size_t kTo = Piece::kTo;
-constexpr std::size_t kFrom = Piece::kFrom;
+constexpr std::size_t kTo = UnitCopy::kTo;
+constexpr std::size_t kFrom = UnitCopy::kFrom;
 
 // Makes the loops count units, and gives the unit. Buffers are aligned to `alignment`.
 Index widen(std::vector<Loop<2>>& loops, const Copy& copy, Index alignment) {
@@ -30,7 +30,7 @@ Index widen(std::vector<Loop<2>>& loops, const Copy& copy, Index alignment) {
 }
 
 // Where the two ends are nearest along different loops, a tile takes in both.
-void choose_tiling(Piece& piece, std::vector<Loop<2>> loops) {
+void choose_tiling(UnitCopy& piece, std::vector<Loop<2>> loops) {
   constexpr int kThinShift = 3;
   std::vector<Loop<2>> outer = loops;
   const Loop<2> x = take_nearest(outer, kTo);
@@ -48,14 +48,15 @@ void choose_tiling(Piece& piece, std::vector<Loop<2>> loops) {
 }
 
 // `first_imaginary` is 1 if a unit starts with a real part, and 0 if it is an imaginary part.
-void choose_edits(Piece& piece, Imaginary imaginary, int first_imaginary) {
-  piece.plain = imaginary == Imaginary::kept && piece.scale == 1;
+void choose_edits(UnitCopy& piece, ImaginaryPart imaginary, int first_imaginary) {
+  piece.plain = imaginary == ImaginaryPart::kept && piece.scale == 1;
   const int words_in_real = std::max(piece.real_bytes / 4, 1);
   for (int word = 0; word < 4; ++word) {
     const bool is_imaginary = word / words_in_real % 2 == first_imaginary;
     const bool holds_sign = word % words_in_real == words_in_real - 1;
-    piece.keep[word] = is_imaginary && imaginary == Imaginary::zeroed ? 0 : ~0U;
-    piece.flip[word] = is_imaginary && holds_sign && imaginary == Imaginary::negated ? 1U << 31 : 0;
+    piece.keep[word] = is_imaginary && imaginary == ImaginaryPart::zeroed ? 0 : ~0U;
+    piece.flip[word] =
+        is_imaginary && holds_sign && imaginary == ImaginaryPart::negated ? 1U << 31 : 0;
   }
 }
 
@@ -70,23 +71,23 @@ Copy parts_of(Copy copy, int part) {
 
 class CopyKernel final : public Kernel {
  public:
-  CopyKernel(const Copies& copies, Runtime& gpu, double scale) : gpu_(gpu), scale_(scale) {
+  CopyKernel(const Copies& copies, CudaRuntime& gpu, double scale) : gpu_(gpu), scale_(scale) {
     Index least_alignment = kWidestUnit;
     for (const Copy& copy : copies) {
       least_alignment = std::min(least_alignment, bytes_of(real_type(copy.to.dtype)));
     }
-    std::vector<Piece> tables;
+    std::vector<UnitCopy> tables;
     for (Index alignment = kWidestUnit; alignment >= least_alignment; alignment /= 2) {
-      std::vector<Piece> pieces;
+      std::vector<UnitCopy> pieces;
       for (const Copy& copy : copies) add_pieces(copy, alignment, pieces);
       add_variant(pieces, tables);
     }
     if (tables.empty()) return;
-    const auto bytes = static_cast<Index>(tables.size() * sizeof(Piece));
+    const auto bytes = static_cast<Index>(tables.size() * sizeof(UnitCopy));
     tables_ = gpu.allocate(bytes);
     gpu.copy(reinterpret_cast<const std::byte*>(tables.data()), tables_.get(), bytes, {});
     if (gpu.scope() != nullptr) gpu.finish();
-    const auto* next = reinterpret_cast<const Piece*>(tables_.get());
+    const auto* next = reinterpret_cast<const UnitCopy*>(tables_.get());
     for (CopyArguments& variant : variants_) {
       if (variant.count > 1) variant.table = std::exchange(next, next + variant.count);
     }
@@ -115,21 +116,22 @@ class CopyKernel final : public Kernel {
     return static_cast<int>(std::ranges::find(buffers_, buffer) - buffers_.begin());
   }
 
-  void add_pieces(const Copy& copy, Index alignment, std::vector<Piece>& pieces) {
-    const Imaginary imaginary =
-        copy.from && is_complex(copy.to.dtype) ? copy.imaginary : Imaginary::kept;
-    Piece piece = piece_of(copy, alignment, imaginary, 1);
-    if (imaginary == Imaginary::kept || piece.unit >= bytes_of(copy.to.dtype)) {
+  void add_pieces(const Copy& copy, Index alignment, std::vector<UnitCopy>& pieces) {
+    const ImaginaryPart imaginary =
+        copy.from && is_complex(copy.to.dtype) ? copy.imaginary : ImaginaryPart::kept;
+    UnitCopy piece = piece_of(copy, alignment, imaginary, 1);
+    if (imaginary == ImaginaryPart::kept || piece.unit >= bytes_of(copy.to.dtype)) {
       return pieces.push_back(piece);
     }
     // A unit that is half a number does not know which half, so each half is a piece.
-    pieces.push_back(piece_of(parts_of(copy, 0), 1, Imaginary::kept, 1));
+    pieces.push_back(piece_of(parts_of(copy, 0), 1, ImaginaryPart::kept, 1));
     pieces.push_back(piece_of(parts_of(copy, 1), 1, imaginary, 0));
   }
 
-  Piece piece_of(const Copy& copy, Index alignment, Imaginary imaginary, int first_imaginary) {
+  UnitCopy piece_of(const Copy& copy, Index alignment, ImaginaryPart imaginary,
+                    int first_imaginary) {
     const Operand& from = copy.from ? *copy.from : copy.to;
-    Piece piece{};
+    UnitCopy piece{};
     piece.offsets[kTo] = copy.to.first.offset;
     piece.offsets[kFrom] = from.first.offset;
     piece.buffers[kTo] = slot_of(copy.to.first.buffer);
@@ -144,10 +146,10 @@ class CopyKernel final : public Kernel {
   }
 
   // A lone piece travels with the launch, so that most kernels need no memory on the GPU.
-  void add_variant(std::vector<Piece>& pieces, std::vector<Piece>& tables) {
+  void add_variant(std::vector<UnitCopy>& pieces, std::vector<UnitCopy>& tables) {
     CopyArguments& variant = variants_.emplace_back();
     variant.count = static_cast<int>(pieces.size());
-    for (Piece& piece : pieces) {
+    for (UnitCopy& piece : pieces) {
       piece.first_tile = std::exchange(variant.tiles, variant.tiles + piece.tiling.tiles);
       variant.transposes |= piece.transposes;
     }
@@ -155,7 +157,7 @@ class CopyKernel final : public Kernel {
     if (pieces.size() > 1) tables.insert(tables.end(), pieces.begin(), pieces.end());
   }
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   double scale_;
   std::vector<int> buffers_;
   std::vector<CopyArguments> variants_;  // for buffers aligned to 16 bytes, to 8, and so on
@@ -164,7 +166,7 @@ class CopyKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Copies& copies, Runtime& gpu, double scale) {
+std::unique_ptr<Kernel> make_kernel(const Copies& copies, CudaRuntime& gpu, double scale) {
   return std::make_unique<CopyKernel>(copies, gpu, scale);
 }
 

@@ -11,7 +11,7 @@ namespace {
 bool is_single(DType dtype) { return real_type(dtype) == DType::float32; }
 
 // Over an operand, and an element's indices along at most two axes.
-Tiling<3> indexed_tiling(const Dims& extent, const Operand& data, const Dims& axes) {
+LoopTiling<3> indexed_tiling(const Dims& extent, const Operand& data, const Dims& axes) {
   std::array<Dims, 2> counters = {Dims(extent.size()), Dims(extent.size())};
   for (std::size_t i = 0; i < axes.size(); ++i) counters[i][axes[i]] = 1;
   return make_tiling(loops_over<3>(extent, {&data.strides, &counters[0], &counters[1]}));
@@ -21,10 +21,10 @@ auto bind_data(Address data) {
   return [data](auto& arguments, Buffers buffers) { arguments.data = locate(buffers, data); };
 }
 
-class CudaDevice final : public Runtime {
+class CudaDevice final : public CudaRuntime {
  public:
   CudaDevice(int ordinal, const GpuSettings& settings)
-      : Runtime(ordinal), loader_(*this, settings) {}
+      : CudaRuntime(ordinal), loader_(*this, settings) {}
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec) override {
     return make_transform(spec, *this, ffts_, loader_);
@@ -38,32 +38,32 @@ class CudaDevice final : public Runtime {
   Index tile_bytes() const override { return 256 * kMiB; }
 
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
-    Fused fused = fuse(pipeline, *this, loader_);
+    FusionResult fused = fuse(pipeline, *this, loader_);
     if (fused.kernel) return std::move(fused.kernel);
     return compile_in_tiles(
-        pipeline, *this, concat("; stage kernels and cuFFT, not fused, because ", fused.obstacle));
+        pipeline, *this, concat("; stage kernels and cuFFT, not fused, because ", fused.why_not));
   }
 
-  bool chooses_fusion(const Fusion& fusion) const override {
-    return loader_.choice(fusion) == Fuse::automatic && loader_.obstacle(fusion).empty();
+  bool chooses_fusion(const FusionSettings& fusion) const override {
+    return loader_.choice(fusion) == Fuse::automatic && loader_.why_not(fusion).empty();
   }
 
-  Index longest_fused_row(DType signal, const Fusion& fusion) const override {
-    if (!loader_.obstacle(fusion).empty()) return 0;
+  Index longest_fused_row(DType signal, const FusionSettings& fusion) const override {
+    if (!loader_.why_not(fusion).empty()) return 0;
     return longest_row(signal, loader_.limits());
   }
 
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
+  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
     return make_stage(stage, job, *this);
   }
 
   // So only a job that takes much of the GPU has more than one tile, and none has many.
-  Lanes lanes() const override {
+  TileResources lanes() const override {
     return {.bytes = static_cast<Index>(properties().totalGlobalMem / 32)};
   }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
-              std::byte* out, Index count, Store /*store*/) override {
+              std::byte* out, Index count, StoreMode /*store*/) override {
     if (count == 0) return;
     in_stream([&](cudaStream_t stream) {
       const Index bytes = count * bytes_of(reduction.dtype);
@@ -102,7 +102,7 @@ std::unique_ptr<Gpu> open_gpu(int ordinal, const GpuSettings& settings) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Product& product, Runtime& gpu) {
+std::unique_ptr<Kernel> make_kernel(const Product& product, CudaRuntime& gpu) {
   ProductArguments arguments{};
   arguments.tiling = make_tiling(loops_over<3>(
       product.extent, {&product.to.strides, &product.from.strides, &product.factors.strides}));
@@ -118,7 +118,7 @@ std::unique_ptr<Kernel> make_kernel(const Product& product, Runtime& gpu) {
   });
 }
 
-std::unique_ptr<Kernel> make_kernel(const Twiddle& twiddle, Runtime& gpu) {
+std::unique_ptr<Kernel> make_kernel(const Twiddle& twiddle, CudaRuntime& gpu) {
   const TwiddleArguments arguments{
       indexed_tiling(twiddle.box.extent, twiddle.data, {twiddle.line_axis, twiddle.other_axis}),
       nullptr,
@@ -129,8 +129,8 @@ std::unique_ptr<Kernel> make_kernel(const Twiddle& twiddle, Runtime& gpu) {
   return one_launch(gpu, arguments, bind_data(twiddle.data.first));
 }
 
-std::unique_ptr<Kernel> make_kernel(const Symmetry& symmetry, Runtime& gpu) {
-  SymmetryArguments arguments{};
+std::unique_ptr<Kernel> make_kernel(const HermitianProjection& symmetry, CudaRuntime& gpu) {
+  HermitianArguments arguments{};
   arguments.tiling = indexed_tiling(symmetry.extent, symmetry.data, symmetry.mirrored);
   arguments.single = is_single(symmetry.data.dtype);
   for (std::size_t i = 0; i < symmetry.mirrored.size(); ++i) {

@@ -68,9 +68,9 @@ auto deleter_in(std::shared_ptr<const PrimaryContext> context, cudaError_t (*des
 }
 
 // Any thread may use it, in a Scope or not.
-class Event final : public Mark {
+class CudaEvent final : public Event {
  public:
-  Event(std::shared_ptr<const PrimaryContext> context, cudaStream_t stream)
+  CudaEvent(std::shared_ptr<const PrimaryContext> context, cudaStream_t stream)
       : context_(std::move(context)) {
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
@@ -173,10 +173,10 @@ void PrimaryContext::pop() const noexcept {
   pop_(&popped);
 }
 
-Runtime::Runtime(int ordinal) : ordinal_(ordinal), properties_(properties_of(ordinal)) {
+CudaRuntime::CudaRuntime(int ordinal) : ordinal_(ordinal), properties_(properties_of(ordinal)) {
   check(cudaInitDevice(ordinal, 0, 0), "starting");
   context_ = std::make_shared<PrimaryContext>(ordinal);
-  own_stream_ = Runtime::make_stream();
+  own_stream_ = CudaRuntime::make_stream();
   // Left to its first launch, loading a kernel waits for the whole GPU, NCCL's kernels included,
   // and holds up the thread that would abort those.
   const Scope current(*this, nullptr);
@@ -184,16 +184,16 @@ Runtime::Runtime(int ordinal) : ordinal_(ordinal), properties_(properties_of(ord
     check(load(), "loading kernels");
 }
 
-Runtime::~Runtime() { idle_.clear(); }
+CudaRuntime::~CudaRuntime() { idle_.clear(); }
 
-std::string Runtime::describe() const {
+std::string CudaRuntime::describe() const {
   return concat("cuda:", ordinal_, " (", properties_.name, ", ", properties_.totalGlobalMem / kMiB,
                 " MiB)");
 }
 
-std::string Runtime::identity() const { return identity_in(properties_); }
+std::string CudaRuntime::identity() const { return identity_in(properties_); }
 
-std::string Runtime::peer_group() const {
+std::string CudaRuntime::peer_group() const {
   std::string least;
   for (int other = 0; other < gpu_count(); ++other) {
     int is_peer = 0;
@@ -205,11 +205,11 @@ std::string Runtime::peer_group() const {
   return least;
 }
 
-void Runtime::push_range(const char* name) noexcept { nvtxRangePushA(name); }
+void CudaRuntime::push_range(const char* name) noexcept { nvtxRangePushA(name); }
 
-void Runtime::pop_range() noexcept { nvtxRangePop(); }
+void CudaRuntime::pop_range() noexcept { nvtxRangePop(); }
 
-void Runtime::enter(Scope& scope, Callers callers) {
+void CudaRuntime::enter(Scope& scope, Callers callers) {
   if (this->scope() == nullptr && !context_->push())
     check(cudaErrorInitializationError, "being entered");
   if (callers == Callers::any) PrimaryContext::relax_capture_mode();
@@ -217,28 +217,28 @@ void Runtime::enter(Scope& scope, Callers callers) {
   innermost = &scope;
 }
 
-void Runtime::leave(const Scope& scope) noexcept {
+void CudaRuntime::leave(const Scope& scope) noexcept {
   innermost = scope.outer;
   if (this->scope() == nullptr) context_->pop();
 }
 
-const Gpu::Scope* Runtime::scope() const {
+const Gpu::Scope* CudaRuntime::scope() const {
   return innermost != nullptr && &innermost->gpu == this ? innermost : nullptr;
 }
 
-cudaStream_t Runtime::stream() const {
+cudaStream_t CudaRuntime::stream() const {
   if (scope() == nullptr) fail(DFFT_ERROR_INTERNAL, "cuda:", ordinal_, " has no current stream");
   return static_cast<cudaStream_t>(innermost->stream);
 }
 
 // A handle may name another stream later, or on another thread; an id never does.
-unsigned long long Runtime::stream_id() const {
+unsigned long long CudaRuntime::stream_id() const {
   unsigned long long id = 0;
   check(cudaStreamGetId(stream(), &id), "identifying a stream");
   return id;
 }
 
-Residence Runtime::locate(const void* pointer) {
+PointerAttributes CudaRuntime::locate(const void* pointer) {
   if (pointer == nullptr) return {};
   const Scope current(*this, nullptr, true, Callers::this_gpu);
   cudaPointerAttributes found{};
@@ -255,14 +255,14 @@ Residence Runtime::locate(const void* pointer) {
   }
 }
 
-std::shared_ptr<void> Runtime::make_stream() {
+std::shared_ptr<void> CudaRuntime::make_stream() {
   const Scope current(*this, nullptr);
   cudaStream_t made = nullptr;
   check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "making a stream");
   return {made, deleter_in(context_, cudaStreamDestroy)};
 }
 
-bool Runtime::check_stream(Stream stream) {
+bool CudaRuntime::check_stream(GpuStream stream) {
   if (stream == nullptr) return false;
   const Scope current(*this, stream, true, Callers::this_gpu);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -278,22 +278,23 @@ bool Runtime::check_stream(Stream stream) {
   return false;
 }
 
-std::shared_ptr<const Mark> Runtime::mark() {
+std::shared_ptr<const Event> CudaRuntime::record_event() {
   PrimaryContext::relax_capture_mode();
-  return std::make_shared<Event>(context_, stream());
+  return std::make_shared<CudaEvent>(context_, stream());
 }
 
-void Runtime::follow(const Mark& mark) {
-  check(cudaStreamWaitEvent(stream(), static_cast<const Event&>(mark).get()), "ordering streams");
+void CudaRuntime::wait_event(const Event& event) {
+  check(cudaStreamWaitEvent(stream(), static_cast<const CudaEvent&>(event).get()),
+        "ordering streams");
 }
 
-void Runtime::finish() {
+void CudaRuntime::finish() {
   if (scope() == nullptr) return;
   PrimaryContext::relax_capture_mode();
   check(cudaStreamSynchronize(stream()), "working");
 }
 
-void Runtime::copy(const std::byte* from, std::byte* to, Index bytes, Store /*store*/) {
+void CudaRuntime::copy(const std::byte* from, std::byte* to, Index bytes, StoreMode /*store*/) {
   if (bytes == 0) return;
   in_stream([&](cudaStream_t stream) {
     PrimaryContext::relax_capture_mode();
@@ -301,7 +302,7 @@ void Runtime::copy(const std::byte* from, std::byte* to, Index bytes, Store /*st
   });
 }
 
-std::shared_ptr<std::byte> Runtime::try_allocate(Memory memory, Index bytes) {
+std::shared_ptr<std::byte> CudaRuntime::try_allocate(Memory memory, Index bytes) {
   const Scope current(*this, nullptr);
   void* data = nullptr;
   const std::size_t size = std::max<Index>(bytes, 1);
@@ -316,7 +317,7 @@ std::shared_ptr<std::byte> Runtime::try_allocate(Memory memory, Index bytes) {
           }};
 }
 
-std::shared_ptr<std::byte> Runtime::allocate_as(Memory memory, Index bytes) {
+std::shared_ptr<std::byte> CudaRuntime::allocate_as(Memory memory, Index bytes) {
   do {
     if (auto data = try_allocate(memory, bytes)) return data;
   } while (trim());
@@ -325,7 +326,7 @@ std::shared_ptr<std::byte> Runtime::allocate_as(Memory memory, Index bytes) {
        bytes, " more bytes; free some memory, or work on smaller arrays");
 }
 
-bool Runtime::trim() {
+bool CudaRuntime::trim() {
   Blocks dropped;
   const std::lock_guard lock(idle_mutex_);
   dropped.swap(idle_);
@@ -334,17 +335,17 @@ bool Runtime::trim() {
 
 // The smallest idle block that can be used without waiting, or else a new one. Work in one stream
 // shares a block; the host may write to pinned memory only once its last use has ended.
-Runtime::Blocks Runtime::take_block(Memory memory, Index bytes) {
+CudaRuntime::Blocks CudaRuntime::take_block(Memory memory, Index bytes) {
   const bool in_order = memory == Memory::device && scope() != nullptr;
   const unsigned long long id = in_order ? stream_id() : 0;
-  const auto is_free = [](const Block& block) {
+  const auto is_free = [](const PooledBlock& block) {
     return !block.last_use || block.last_use->reached();
   };
   Blocks taken;
   Blocks outgrown;
   {
     const std::lock_guard lock(idle_mutex_);
-    const auto found = std::ranges::find_if(idle_, [&](const Block& block) {
+    const auto found = std::ranges::find_if(idle_, [&](const PooledBlock& block) {
       return block.memory == memory && block.bytes >= bytes &&
              ((in_order && block.stream_id == id) || is_free(block));
     });
@@ -364,29 +365,29 @@ Runtime::Blocks Runtime::take_block(Memory memory, Index bytes) {
   return {{memory, bytes, allocate_as(memory, bytes)}};
 }
 
-void Runtime::give_back(Blocks& lent) noexcept {
-  Block& block = lent.front();
+void CudaRuntime::give_back(Blocks& lent) noexcept {
+  PooledBlock& block = lent.front();
   try {
-    block.last_use = scope() != nullptr ? mark() : nullptr;
+    block.last_use = scope() != nullptr ? record_event() : nullptr;
     block.stream_id = scope() != nullptr ? stream_id() : 0;
   } catch (const std::exception&) {
     return lent.clear();
   }
   if (!block.last_use && block.memory == Memory::device) release_when_idle([] {});
   const std::lock_guard lock(idle_mutex_);
-  idle_.merge(lent, [](const Block& a, const Block& b) { return a.bytes < b.bytes; });
+  idle_.merge(lent, [](const PooledBlock& a, const PooledBlock& b) { return a.bytes < b.bytes; });
 }
 
 // A graph runs at any later time, so it gets nodes that allocate and free, and nothing from the
 // pool.
-std::shared_ptr<std::byte> Runtime::allocate_in_graph(Index bytes) {
+std::shared_ptr<std::byte> CudaRuntime::allocate_in_graph(Index bytes) {
   void* data = nullptr;
   check(cudaMallocAsync(&data, std::max<Index>(bytes, 1), stream()), "allocating in a graph");
   return {static_cast<std::byte*>(data),
           [own = stream()](std::byte* freed) { cudaFreeAsync(freed, own); }};
 }
 
-std::shared_ptr<std::byte> Runtime::borrow_as(Memory memory, Index bytes) {
+std::shared_ptr<std::byte> CudaRuntime::borrow_as(Memory memory, Index bytes) {
   if (scope() != nullptr && scope()->capturing) return allocate_in_graph(bytes);
   Blocks lent = take_block(memory, bytes);
   std::byte* data = lent.front().data.get();

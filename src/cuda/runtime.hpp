@@ -50,17 +50,17 @@ class PrimaryContext {
 };
 
 // It outlives all that it hands out.
-class Runtime : public Gpu {
+class CudaRuntime : public Gpu {
  public:
-  explicit Runtime(int ordinal);
-  ~Runtime() override;
+  explicit CudaRuntime(int ordinal);
+  ~CudaRuntime() override;
 
   std::string describe() const override;
   int ordinal() const override { return ordinal_; }
   const cudaDeviceProp& properties() const { return properties_; }
   std::string identity() const override;
   std::string peer_group() const override;
-  Residence locate(const void* pointer) override;
+  PointerAttributes locate(const void* pointer) override;
 
   std::shared_ptr<std::byte> allocate(Index bytes) override {
     return allocate_as(Memory::device, bytes);
@@ -70,13 +70,13 @@ class Runtime : public Gpu {
   }
   std::shared_ptr<std::byte> allocate_as(Memory memory, Index bytes) override;
   std::shared_ptr<std::byte> borrow_as(Memory memory, Index bytes) override;
-  void copy(const std::byte* from, std::byte* to, Index bytes, Store store) override;
+  void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) override;
 
   std::shared_ptr<void> make_stream() override;
-  bool check_stream(Stream stream) override;
+  bool check_stream(GpuStream stream) override;
   const Scope* scope() const override;
-  std::shared_ptr<const Mark> mark() override;
-  void follow(const Mark& mark) override;
+  std::shared_ptr<const Event> record_event() override;
+  void wait_event(const Event& event) override;
   void finish() override;
 
   // work(cudaStream_t) in the thread's Scope, or else in one of its own, to its end.
@@ -102,14 +102,14 @@ class Runtime : public Gpu {
   bool trim();
 
  private:
-  struct Block {
+  struct PooledBlock {
     Memory memory;
     Index bytes;
     std::shared_ptr<std::byte> data;
-    std::shared_ptr<const Mark> last_use = nullptr;
+    std::shared_ptr<const Event> last_use = nullptr;
     unsigned long long stream_id = 0;  // of the last use
   };
-  using Blocks = std::list<Block>;
+  using Blocks = std::list<PooledBlock>;
 
   void enter(Scope& scope, Callers callers) override;
   void leave(const Scope& scope) noexcept override;

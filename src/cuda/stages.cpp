@@ -12,9 +12,9 @@ namespace {
 constexpr int kWarpThreads = 32;
 
 // One run of a stage. What it borrows is lent again only to later work.
-class Run {
+class GpuStageRun {
  public:
-  Run(Runtime& gpu, const Job& job, Buffers buffers, Range rows)
+  GpuStageRun(CudaRuntime& gpu, const RowJob& job, Buffers buffers, Range rows)
       : gpu_(gpu),
         buffers_(buffers),
         rows_{rows.begin,
@@ -25,8 +25,8 @@ class Run {
               at<const SignalSize>(job.sizes),
               job.precision == DType::float32} {}
 
-  LoadArguments operator()(const Load& load) {
-    const Cells cells = cells_of(load.length, load.from);
+  LoadArguments operator()(const LoadStage& load) {
+    const RowSplit cells = cells_of(load.length, load.from);
     return {rows_,
             cells,
             array(load.from),
@@ -41,18 +41,18 @@ class Run {
             load.removes_mean ? borrow(2 * rows_.count * cells.pieces) : nullptr};
   }
 
-  DeliverArguments operator()(const Deliver& deliver) const {
+  StoreArguments operator()(const StoreStage& store_stage) const {
     return {rows_,
-            cells_of(deliver.count, deliver.to),
-            tile(deliver.from),
-            array(deliver.to),
-            deliver.finish,
-            deliver.bands ? at<const Band>(deliver.bands->bands) : nullptr,
-            deliver.bands ? at(deliver.bands->weights) : nullptr,
-            deliver.part_bytes};
+            cells_of(store_stage.count, store_stage.to),
+            tile(store_stage.from),
+            array(store_stage.to),
+            store_stage.epilogue,
+            store_stage.bands ? at<const Band>(store_stage.bands->bands) : nullptr,
+            store_stage.bands ? at(store_stage.bands->weights) : nullptr,
+            store_stage.part_bytes};
   }
 
-  AccumulateArguments operator()(const Accumulate& accumulate) {
+  AccumulateArguments operator()(const SumStage& accumulate) {
     const SumsLayout& layout = accumulate.layout;
     return {rows_,
             slices_of(layout.count * (accumulate.weights ? kPowerParts : 2)),
@@ -62,7 +62,7 @@ class Run {
             at(accumulate.weights)};
   }
 
-  OverlapAddArguments operator()(const AddFrames& add) const {
+  OverlapAddArguments operator()(const OverlapAddStage& add) const {
     Rows writing = rows_;
     writing.first += add.overlap;
     writing.count -= add.overlap;
@@ -73,7 +73,7 @@ class Run {
             add.least_weight};
   }
 
-  ProjectionArguments operator()(const Projection& projection) const {
+  ProjectionArguments operator()(const ProjectStage& projection) const {
     return {rows_,
             projection.frequencies,
             tile(projection.from),
@@ -84,20 +84,24 @@ class Run {
             at(projection.phasors)};
   }
 
-  PeakArguments operator()(const Peak& peak) {
+  PeakArguments operator()(const PeakStage& peak) {
     return {rows_, slices_of(peak.count), array(peak.data), at(peak.peaks)};
   }
 
-  ClampArguments operator()(const Clamp& clamp) const {
-    const Peak& peak = clamp.peak;
+  ClampArguments operator()(const ClampStage& clamp) const {
+    const PeakStage& peak = clamp.peak;
     return {rows_, cells_of(peak.count, peak.data), array(peak.data), at(peak.peaks), clamp.range};
   }
 
-  MixArguments operator()(const Mix& mix) const {
-    TileAt reals = tile(mix.tile);
-    reals.step = bytes_of(mix.array.dtype);
-    return {rows_,        cells_of(mix.count, mix.array), array(mix.array), reals, mix.to_tile,
-            at(mix.terms)};
+  GatherArguments operator()(const GatherStage& gather_stage) const {
+    TileAt reals = tile(gather_stage.tile);
+    reals.step = bytes_of(gather_stage.array.dtype);
+    return {rows_,
+            cells_of(gather_stage.count, gather_stage.array),
+            array(gather_stage.array),
+            reals,
+            gather_stage.to_tile,
+            at(gather_stage.terms)};
   }
 
  private:
@@ -123,16 +127,16 @@ class Run {
   }
 
   // A warp goes along whatever is nearest in the array.
-  static Cells cells_of(Index count, const Signals& signals) {
+  static RowSplit cells_of(Index count, const Signals& signals) {
     const bool across = signals.pitch != 0 && std::abs(signals.pitch) < std::abs(signals.step);
-    const Index wanted = across ? ceil_div(count, Cells::kPerThread) : ceil_div(count, 4);
+    const Index wanted = across ? ceil_div(count, RowSplit::kPerThread) : ceil_div(count, 4);
     const int most = across ? kBlockThreads / kWarpThreads : kWarpThreads;
     const int lanes = 1 << shift_to_cover(std::min<Index>(wanted, most));
-    return {count, lanes, ceil_div(count, Index{lanes} * Cells::kPerThread), across};
+    return {count, lanes, ceil_div(count, Index{lanes} * RowSplit::kPerThread), across};
   }
 
   // The two serial loops, over a slice and over the slices, are about equally long.
-  Slices slices_of(Index count) {
+  FrameSlices slices_of(Index count) {
     const Index signals =
         (rows_.first + rows_.count - 1) / rows_.frames - rows_.first / rows_.frames + 1;
     const Index frames = std::min(rows_.frames, rows_.count);
@@ -146,7 +150,7 @@ class Run {
     return reinterpret_cast<double*>(scratch_.get());
   }
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   Buffers buffers_;
   Rows rows_;
   std::shared_ptr<std::byte> scratch_;
@@ -154,32 +158,32 @@ class Run {
 
 class GpuStage final : public StageKernel {
  public:
-  GpuStage(Stage stage, const Job& job, Runtime& gpu)
+  GpuStage(Stage stage, const RowJob& job, CudaRuntime& gpu)
       : stage_(std::move(stage)), job_(job), gpu_(gpu) {}
 
   void run(Buffers buffers, Range rows) const override {
     gpu_.in_stream([&](cudaStream_t stream) {
-      Run run(gpu_, job_, buffers, rows);
+      GpuStageRun run(gpu_, job_, buffers, rows);
       std::visit([&](const auto& stage) { check(launch(run(stage), stream), "launching a stage"); },
                  stage_);
     });
   }
 
   Index launches() const override {
-    if (const auto* load = std::get_if<Load>(&stage_)) return load->removes_mean ? 3 : 1;
-    if (std::holds_alternative<Accumulate>(stage_)) return 2;
-    return std::holds_alternative<Peak>(stage_) ? 3 : 1;
+    if (const auto* load = std::get_if<LoadStage>(&stage_)) return load->removes_mean ? 3 : 1;
+    if (std::holds_alternative<SumStage>(stage_)) return 2;
+    return std::holds_alternative<PeakStage>(stage_) ? 3 : 1;
   }
 
  private:
   Stage stage_;
-  Job job_;
-  Runtime& gpu_;
+  RowJob job_;
+  CudaRuntime& gpu_;
 };
 
 }  // namespace
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const Job& job, Runtime& gpu) {
+std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, CudaRuntime& gpu) {
   return std::make_unique<GpuStage>(stage, job, gpu);
 }
 

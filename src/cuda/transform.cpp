@@ -5,24 +5,24 @@
 namespace dfft::cuda {
 namespace {
 
-// No GPU holds an array of 16 TiB, and its route could have too many calls to list.
+// No GPU holds an array of 16 TiB, and its sequence could have too many calls to list.
 constexpr Index kMaxArrayBytes = Index{1} << 44;
 
 class CudaTransform final : public Transform {
  public:
-  CudaTransform(const TransformSpec& spec, Runtime& gpu, FftCache& ffts, KernelLoader& loader)
+  CudaTransform(const TransformSpec& spec, CudaRuntime& gpu, FftCache& ffts, KernelLoader& loader)
       : gpu_(gpu) {
     for (const Direction direction : {Direction::forward, Direction::inverse}) {
-      const Route route = find_route(spec, direction);
-      if (route.steps.empty()) continue;
-      auto fused = fuse_transform(spec, direction, route, gpu, loader);
-      const auto* obstacle = std::get_if<std::string>(&fused);
+      const CufftSequence sequence = plan_cufft_calls(spec, direction);
+      if (sequence.steps.empty()) continue;
+      auto fused = fuse_transform(spec, direction, sequence, gpu, loader);
+      const auto* why_not = std::get_if<std::string>(&fused);
       std::unique_ptr<TransformSteps>& steps = steps_[index_of(direction)];
-      steps = obstacle != nullptr ? follow_route(spec, direction, route, gpu, ffts)
-                                  : std::get<0>(std::move(fused));
+      steps = why_not != nullptr ? follow_route(spec, direction, sequence, gpu, ffts)
+                                 : std::get<0>(std::move(fused));
       const std::string prefix = direction == Direction::forward ? "forward: " : "inverse: ";
       text_ += steps->describe(prefix);
-      if (obstacle != nullptr) text_ += concat(prefix, "not fused, because ", *obstacle, "\n");
+      if (why_not != nullptr) text_ += concat(prefix, "not fused, because ", *why_not, "\n");
       scratch_bytes_ = std::max(scratch_bytes_, steps->scratch_bytes());
       table_bytes_ += steps->table_bytes();
     }
@@ -57,7 +57,7 @@ class CudaTransform final : public Transform {
     return direction == Direction::forward ? 0 : 1;
   }
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   std::array<std::unique_ptr<TransformSteps>, 2> steps_;  // NULL where there is nothing to do
   Index scratch_bytes_ = 0;
   Index table_bytes_ = 0;
@@ -66,8 +66,8 @@ class CudaTransform final : public Transform {
 
 }  // namespace
 
-std::unique_ptr<Transform> make_transform(const TransformSpec& spec, Runtime& gpu, FftCache& ffts,
-                                          KernelLoader& loader) {
+std::unique_ptr<Transform> make_transform(const TransformSpec& spec, CudaRuntime& gpu,
+                                          FftCache& ffts, KernelLoader& loader) {
   if (packed_bytes(spec.spectrum) > kMaxArrayBytes) {
     fail(DFFT_ERROR_MEMORY, "a spectrum of extent ", spec.spectrum.box.extent, " does not fit on ",
          gpu.describe(), "; keep it on the host, or share it among more ranks");

@@ -6,7 +6,7 @@
 
 namespace dfft::cuda {
 
-std::unique_ptr<Transform> make_transform(const TransformSpec& spec, Runtime& gpu, FftCache& ffts,
-                                          KernelLoader& loader);
+std::unique_ptr<Transform> make_transform(const TransformSpec& spec, CudaRuntime& gpu,
+                                          FftCache& ffts, KernelLoader& loader);
 
 }  // namespace dfft::cuda

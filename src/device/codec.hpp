@@ -16,7 +16,7 @@ namespace dfft {
 
 constexpr bool is_compressible(DType dtype) { return dtype <= DType::complex128; }
 
-struct Packing {
+struct CompressionFormat {
   static constexpr Index kBlockNumbers = 256;
 
   Compression compression;  // not none
@@ -31,9 +31,9 @@ struct Packing {
 class Codec {
  public:
   // The last block is filled up with zeros.
-  virtual void encode(Packing packing, const std::byte* numbers, Index count,
+  virtual void encode(CompressionFormat packing, const std::byte* numbers, Index count,
                       std::byte* blocks) const = 0;
-  virtual void decode(Packing packing, const std::byte* blocks, Index count,
+  virtual void decode(CompressionFormat packing, const std::byte* blocks, Index count,
                       std::byte* numbers) const = 0;
   // As Device::reduce, for a sum or mean of `count` blocks: decodes, adds and encodes.
   virtual void reduce(Compression compression, const Reduction& reduction,

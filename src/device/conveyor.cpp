@@ -15,10 +15,10 @@ namespace {
 constexpr Index kLeastTileBytes = 2 * kMiB;
 constexpr Index kMostTileBytes = 32 * kMiB;
 constexpr Index kTilesPerGpu = 32;
-constexpr Index kSlots = std::tuple_size_v<decltype(Fleet::Member::tile_streams)>;
+constexpr Index kSlots = std::tuple_size_v<decltype(GpuSet::Member::tile_streams)>;
 constexpr Index kGpuAlignment = 256;
 
-bool on_host(Memory memory) { return Residence{memory}.on_host(); }
+bool on_host(Memory memory) { return PointerAttributes{memory}.on_host(); }
 
 // Outermost first.
 Dims batch_axes(const TransformSpec& spec, const Layout& order) {
@@ -58,17 +58,17 @@ bool transforms_keep_apart(const TransformSpec& spec) {
 
 bool has_batch(const TransformSpec& spec) { return !batch_axes(spec, spec.spectrum).empty(); }
 
-Index Conveyor::Shape::gpu_bytes() const {
+Index HostStreamer::TileShape::gpu_bytes() const {
   return round_up(in.bytes, kGpuAlignment) + round_up(out.bytes, kGpuAlignment) + workspace_bytes;
 }
 
 // The memory and the stream of one tile in flight.
-class Conveyor::Slot {
+class HostStreamer::TileSlot {
  public:
-  Slot(const Conveyor& owner, int member, int number)
+  TileSlot(const HostStreamer& owner, int member, int number)
       : member_(member),
-        gpu_(*owner.fleet_[owner.members_[member]].gpu),
-        stream_(owner.fleet_[owner.members_[member]].tile_streams[number].get()) {
+        gpu_(*owner.gpu_set_[owner.members_[member]].gpu),
+        stream_(owner.gpu_set_[owner.members_[member]].tile_streams[number].get()) {
     const Gpu::Scope scope(gpu_, stream_);
     Index in_bytes = 0;
     Index out_bytes = 0;
@@ -77,12 +77,12 @@ class Conveyor::Slot {
       if (shape.out.repack) out_bytes = std::max(out_bytes, shape.out.bytes);
     }
     if (in_bytes + out_bytes > 0) pinned_ = gpu_.borrow_as(Memory::pinned, in_bytes + out_bytes);
-    landing_ = pinned_.get() + in_bytes;
+    incoming_ = pinned_.get() + in_bytes;
     memory_ = gpu_.borrow(owner.slot_bytes());
   }
 
   // After a failure, too, nothing may go on using the caller's arrays.
-  ~Slot() {
+  ~TileSlot() {
     try {
       const Gpu::Scope scope(gpu_, stream_);
       memory_.reset();
@@ -92,9 +92,9 @@ class Conveyor::Slot {
     }
   }
 
-  void start(const Tile& tile) {
+  void start(const HostTile& tile) {
     const Gpu::Scope scope(gpu_, stream_);
-    const Shape& shape = *tile.shape;
+    const TileShape& shape = *tile.shape;
     std::byte* const in = memory_.get();
     std::byte* const out = in + round_up(shape.in.bytes, kGpuAlignment);
     std::byte* const workspace = out + round_up(shape.out.bytes, kGpuAlignment);
@@ -103,50 +103,50 @@ class Conveyor::Slot {
     gpu_.copy(shape.in.repack ? pinned_.get() : tile.in, in, shape.in.bytes, {});
     shape.transforms[member_]->run(shape.direction, shape.in.bytes > 0 ? in : tile.in,
                                    shape.out.bytes > 0 ? out : tile.out, workspace);
-    gpu_.copy(out, shape.out.repack ? landing_ : tile.out, shape.out.bytes, {});
-    arrival_ = gpu_.mark();
+    gpu_.copy(out, shape.out.repack ? incoming_ : tile.out, shape.out.bytes, {});
+    arrival_ = gpu_.record_event();
     tile_ = tile;
   }
 
   void finish() {
     if (!arrival_) return;
     std::exchange(arrival_, nullptr)->wait();
-    if (tile_.shape->out.repack) tile_.shape->out.repack->run(std::array{landing_, tile_.out});
+    if (tile_.shape->out.repack) tile_.shape->out.repack->run(std::array{incoming_, tile_.out});
   }
 
  private:
   int member_;
   Gpu& gpu_;
-  Stream stream_;
+  GpuStream stream_;
   std::shared_ptr<std::byte> pinned_;
-  std::byte* landing_;
+  std::byte* incoming_;
   std::shared_ptr<std::byte> memory_;
-  Tile tile_{};
-  std::shared_ptr<const Mark> arrival_;
+  HostTile tile_{};
+  std::shared_ptr<const Event> arrival_;
 };
 
-Conveyor::Conveyor(const TransformSpec& spec, const Ends& ends, Fleet& fleet)
+HostStreamer::HostStreamer(const TransformSpec& spec, const ArrayMemories& ends, GpuSet& gpu_set)
     : spec_(spec),
       ends_(ends),
-      fleet_(fleet),
+      gpu_set_(gpu_set),
       input_(ends.direction == Direction::forward ? spec.signal : spec.spectrum),
       output_(ends.direction == Direction::forward ? spec.spectrum : spec.signal),
-      members_{fleet.current()} {
+      members_{gpu_set.current()} {
   if (on_host(ends.in) && on_host(ends.out)) {
-    members_.resize(fleet.size());
+    members_.resize(gpu_set.size());
     std::iota(members_.begin(), members_.end(), 0);
   }
   if (spec.in_place && !input_.box.empty() && !transforms_keep_apart(spec)) {
     const Layout aside = packed_like(input_);
-    set_aside_ =
-        fleet.host().plan(Copies{{input_.box.extent, operand_of(input_, 0), operand_of(aside, 1)}});
+    set_aside_ = gpu_set.host().plan(
+        Copies{{input_.box.extent, operand_of(input_, 0), operand_of(aside, 1)}});
     input_ = aside;
     ends_.in = Memory::host;
   }
   Index transforms = 1;
   for (const Index axis : batch_axes(spec, output_)) transforms *= output_.box.extent[axis];
   const Index bytes = packed_bytes(input_) + packed_bytes(output_);
-  const Index limit = fleet.tile_memory();
+  const Index limit = gpu_set.tile_memory();
   Index tile_bytes =
       std::clamp(bytes / (kTilesPerGpu * std::ssize(members_)), kLeastTileBytes, kMostTileBytes);
   if (limit > 0) tile_bytes = std::min(tile_bytes, limit / kSlots);
@@ -161,7 +161,7 @@ Conveyor::Conveyor(const TransformSpec& spec, const Ends& ends, Fleet& fleet)
   }
 }
 
-void Conveyor::cut(Index most_transforms) {
+void HostStreamer::cut(Index most_transforms) {
   cut_axes_ = batch_axes(spec_, on_host(ends_.out) || input_.box.empty() ? output_ : input_);
   const Dims& extent = output_.box.extent;
   while (!cut_axes_.empty() && extent[cut_axes_.back()] <= most_transforms) {
@@ -179,21 +179,24 @@ void Conveyor::cut(Index most_transforms) {
   }
 }
 
-Conveyor::Shape Conveyor::make_shape(Index last_extent) const {
+HostStreamer::TileShape HostStreamer::make_shape(Index last_extent) const {
   Layout in = input_;
   Layout out = output_;
   for (const Index axis : cut_axes_) {
     in.box.extent[axis] = out.box.extent[axis] = axis == cut_axes_.back() ? last_extent : 1;
   }
-  Shape shape{
-      make_leg(in, ends_.in, true), make_leg(out, ends_.out, false), {}, 0, ends_.direction};
+  TileShape shape{make_transfer(in, ends_.in, true),
+                  make_transfer(out, ends_.out, false),
+                  {},
+                  0,
+                  ends_.direction};
   TransformSpec spec = spec_;
   spec.signal = ends_.direction == Direction::forward ? in : out;
   spec.spectrum = ends_.direction == Direction::forward ? out : in;
   spec.in_place = false;
   spec.only = ends_.direction;
   for (const int member : members_) {
-    const auto& transform = shape.transforms.emplace_back(fleet_[member].gpu->plan(spec));
+    const auto& transform = shape.transforms.emplace_back(gpu_set_[member].gpu->plan(spec));
     shape.workspace_bytes = std::max(shape.workspace_bytes, transform->workspace_bytes());
   }
   return shape;
@@ -201,25 +204,27 @@ Conveyor::Shape Conveyor::make_shape(Index last_extent) const {
 
 // Changes `layout` to what the GPU will find. CUDA stages pageable memory by itself, but meanwhile
 // holds up the thread, which is as good only if there is no other tile to see to.
-Conveyor::Leg Conveyor::make_leg(Layout& layout, Memory memory, bool is_input) const {
+HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory memory,
+                                                       bool is_input) const {
   if (!on_host(memory) || layout.box.empty()) return {};
   const Layout array = std::exchange(layout, packed_like(layout));
-  Leg leg{packed_bytes(layout), nullptr};
+  TileTransfer transfer{packed_bytes(layout), nullptr};
   const bool is_packed = operand_of(array, 0) == operand_of(layout, 0);
-  if (is_packed && (memory == Memory::pinned || tiles_ == 1)) return leg;
-  leg.repack = fleet_.host().plan(
-      Copies{{layout.box.extent, operand_of(is_input ? array : layout, 0),
-              operand_of(is_input ? layout : array, 1), Imaginary::kept, Store::streaming}});
-  return leg;
+  if (is_packed && (memory == Memory::pinned || tiles_ == 1)) return transfer;
+  transfer.repack = gpu_set_.host().plan(Copies{
+      {layout.box.extent, operand_of(is_input ? array : layout, 0),
+       operand_of(is_input ? layout : array, 1), ImaginaryPart::kept, StoreMode::streaming}});
+  return transfer;
 }
 
-Index Conveyor::slot_bytes() const {
+Index HostStreamer::slot_bytes() const {
   Index most = 0;
   for (const auto& [extent, shape] : shapes_) most = std::max(most, shape.gpu_bytes());
   return most;
 }
 
-Conveyor::Tile Conveyor::tile_at(Index number, const std::byte* in, std::byte* out) const {
+HostStreamer::HostTile HostStreamer::tile_at(Index number, const std::byte* in,
+                                             std::byte* out) const {
   Index size = step_;
   for (auto axis = cut_axes_.rbegin(); axis != cut_axes_.rend(); ++axis) {
     const Index extent = output_.box.extent[*axis];
@@ -233,32 +238,33 @@ Conveyor::Tile Conveyor::tile_at(Index number, const std::byte* in, std::byte* o
   return {&shapes_.at(size), in, out};
 }
 
-void Conveyor::feed(std::vector<std::unique_ptr<Slot>>& slots, Index first, const std::byte* in,
-                    std::byte* out) const {
+void HostStreamer::feed(std::vector<std::unique_ptr<TileSlot>>& slots, Index first,
+                        const std::byte* in, std::byte* out) const {
   std::size_t turn = 0;
   for (Index number = first; number < tiles_; number += std::ssize(members_)) {
-    Slot& slot = *slots[turn++ % slots.size()];
+    TileSlot& slot = *slots[turn++ % slots.size()];
     slot.finish();
     slot.start(tile_at(number, in, out));
   }
   for (std::size_t i = 0; i < slots.size(); ++i) slots[turn++ % slots.size()]->finish();
 }
 
-void Conveyor::run(const std::byte* in, std::byte* out) const {
+void HostStreamer::run(const std::byte* in, std::byte* out) const {
   // All memory comes first, so that a run that lacks some has written nothing.
-  const Index limit = fleet_.tile_memory();
+  const Index limit = gpu_set_.tile_memory();
   const Index wanted = std::min({kSlots, ceil_div(tiles_, std::ssize(members_)),
                                  limit > 0 ? limit / std::max<Index>(slot_bytes(), 1) : kSlots});
-  std::vector<std::vector<std::unique_ptr<Slot>>> slots(members_.size());
+  std::vector<std::vector<std::unique_ptr<TileSlot>>> slots(members_.size());
   for (int member = 0; member < std::ssize(members_); ++member) {
     try {
       for (int i = 0; i < wanted; ++i)
-        slots[member].push_back(std::make_unique<Slot>(*this, member, i));
+        slots[member].push_back(std::make_unique<TileSlot>(*this, member, i));
     } catch (const Error& error) {
       if (error.status() != DFFT_ERROR_MEMORY || slots[member].empty()) throw;
     }
   }
-  if (Gpu& current = *fleet_[fleet_.current()].gpu; current.scope() != nullptr) current.finish();
+  if (Gpu& current = *gpu_set_[gpu_set_.current()].gpu; current.scope() != nullptr)
+    current.finish();
   HostBuffer aside;
   if (set_aside_) {
     aside = HostBuffer(packed_bytes(input_));
@@ -266,12 +272,12 @@ void Conveyor::run(const std::byte* in, std::byte* out) const {
     in = aside.data();
   }
 
-  std::vector<std::shared_ptr<const Outcome>> outcomes;
+  std::vector<std::shared_ptr<const WorkResult>> outcomes;
   outcomes.reserve(members_.size());
   try {
     for (int member = 1; member < std::ssize(members_); ++member) {
       outcomes.push_back(
-          fleet_[member].worker.submit([&, member] { feed(slots[member], member, in, out); }));
+          gpu_set_[member].worker.submit([&, member] { feed(slots[member], member, in, out); }));
     }
     feed(slots[0], 0, in, out);
     for (const auto& outcome : outcomes) outcome->get();

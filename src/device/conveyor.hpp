@@ -17,32 +17,32 @@ namespace dfft {
 bool has_batch(const TransformSpec& spec);
 
 // Immutable. Where one end is on a GPU, that GPU, the current one, works alone.
-class Conveyor {
+class HostStreamer {
  public:
-  struct Ends {
+  struct ArrayMemories {
     Direction direction;
     Memory in;
     Memory out;
 
-    auto operator<=>(const Ends&) const = default;
+    auto operator<=>(const ArrayMemories&) const = default;
   };
 
-  Conveyor(const TransformSpec& spec, const Ends& ends, Fleet& fleet);
+  HostStreamer(const TransformSpec& spec, const ArrayMemories& ends, GpuSet& gpu_set);
 
   // Starts after the current stream's work, and has ended when it returns.
   void run(const std::byte* in, std::byte* out) const;
 
  private:
   // One end of a tile.
-  struct Leg {
+  struct TileTransfer {
     Index bytes = 0;                 // packed; 0 if it is empty or stays on the GPU
     std::unique_ptr<Kernel> repack;  // between the array and pinned memory, if the GPU cannot
   };
 
   // The tiles of one extent.
-  struct Shape {
-    Leg in;
-    Leg out;
+  struct TileShape {
+    TileTransfer in;
+    TileTransfer out;
     std::vector<std::unique_ptr<Transform>> transforms;  // for each GPU that works
     Index workspace_bytes = 0;
     Direction direction = Direction::forward;
@@ -50,25 +50,25 @@ class Conveyor {
     Index gpu_bytes() const;
   };
 
-  struct Tile {
-    const Shape* shape;
+  struct HostTile {
+    const TileShape* shape;
     const std::byte* in;
     std::byte* out;
   };
 
-  class Slot;
+  class TileSlot;
 
   void cut(Index most_transforms);
-  Shape make_shape(Index last_extent) const;
-  Leg make_leg(Layout& layout, Memory memory, bool is_input) const;
-  Tile tile_at(Index number, const std::byte* in, std::byte* out) const;
+  TileShape make_shape(Index last_extent) const;
+  TileTransfer make_transfer(Layout& layout, Memory memory, bool is_input) const;
+  HostTile tile_at(Index number, const std::byte* in, std::byte* out) const;
   Index slot_bytes() const;
-  void feed(std::vector<std::unique_ptr<Slot>>& slots, Index first, const std::byte* in,
+  void feed(std::vector<std::unique_ptr<TileSlot>>& slots, Index first, const std::byte* in,
             std::byte* out) const;
 
   TransformSpec spec_;
-  Ends ends_;
-  Fleet& fleet_;
+  ArrayMemories ends_;
+  GpuSet& gpu_set_;
   Layout input_;
   Layout output_;
   std::unique_ptr<Kernel> set_aside_;  // the input, where a tile would overwrite another's
@@ -77,7 +77,7 @@ class Conveyor {
   Dims cut_axes_;
   Index step_ = 1;
   Index tiles_ = 1;
-  std::map<Index, Shape> shapes_;  // by their extent along that axis
+  std::map<Index, TileShape> shapes_;  // by their extent along that axis
 };
 
 }  // namespace dfft

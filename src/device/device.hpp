@@ -30,13 +30,15 @@ class Device {
 
   virtual std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) = 0;
   // Whether the device could take either way, and nobody has told it which.
-  virtual bool chooses_fusion(const Fusion& /*fusion*/) const { return false; }
+  virtual bool chooses_fusion(const FusionSettings& /*fusion*/) const { return false; }
   // The longest power of two whose Fft goes into one kernel with the rest of its pipeline, or 0.
-  virtual Index longest_fused_row(DType /*signal*/, const Fusion& /*fusion*/) const { return 0; }
+  virtual Index longest_fused_row(DType /*signal*/, const FusionSettings& /*fusion*/) const {
+    return 0;
+  }
 
   // The parts of a pipeline that runs a tile at a time.
-  virtual std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) = 0;
-  virtual Lanes lanes() const = 0;
+  virtual std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) = 0;
+  virtual TileResources lanes() const = 0;
   // Deals [0, tasks) to at most `lanes` lanes, in any order. `work` runs what this device planned.
   virtual void for_each(int /*lanes*/, Index tasks, const std::function<void(Range, int)>& work) {
     work({0, tasks}, 0);
@@ -49,8 +51,8 @@ class Device {
 
   // Combines `count` elements of one or more operands, at any alignment. `out` may be one of them.
   virtual void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
-                      std::byte* out, Index count, Store store) = 0;
-  virtual void copy(const std::byte* from, std::byte* to, Index bytes, Store store) = 0;
+                      std::byte* out, Index count, StoreMode store) = 0;
+  virtual void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) = 0;
   // Waits for the work that is under way, after which the sources of copies may be freed.
   virtual void finish() {}
   // NULL if the device's data is compressed on the host.

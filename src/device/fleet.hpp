@@ -12,7 +12,7 @@ namespace dfft {
 // Memory, kernels and reductions are the first GPU's. A transform runs on the GPU whose Scope it is
 // in, and also takes arrays on the host: all GPUs then share its batch, and it ends before it
 // returns.
-class Fleet final : public Device {
+class GpuSet final : public Device {
  public:
   struct Member {
     explicit Member(std::unique_ptr<Gpu> opened);
@@ -23,8 +23,8 @@ class Fleet final : public Device {
     Worker worker;                                      // feeds it tiles
   };
 
-  // `host` outlives the Fleet. Tiles take at most `tile_memory` bytes on each GPU; 0 is no limit.
-  Fleet(std::vector<std::unique_ptr<Gpu>> gpus, Device& host, Index tile_memory);
+  // `host` outlives the GpuSet. Tiles take at most `tile_memory` bytes on each GPU; 0 is no limit.
+  GpuSet(std::vector<std::unique_ptr<Gpu>> gpus, Device& host, Index tile_memory);
 
   int size() const { return static_cast<int>(members_.size()); }
   Member& operator[](int position) const { return *members_[position]; }
@@ -46,23 +46,23 @@ class Fleet final : public Device {
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
     return first().compile(pipeline);
   }
-  bool chooses_fusion(const Fusion& fusion) const override {
+  bool chooses_fusion(const FusionSettings& fusion) const override {
     return first().chooses_fusion(fusion);
   }
-  Index longest_fused_row(DType signal, const Fusion& fusion) const override {
+  Index longest_fused_row(DType signal, const FusionSettings& fusion) const override {
     return first().longest_fused_row(signal, fusion);
   }
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const Job& job) override {
+  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
     return first().plan(stage, job);
   }
-  Lanes lanes() const override { return first().lanes(); }
+  TileResources lanes() const override { return first().lanes(); }
   std::shared_ptr<std::byte> allocate(Index bytes) override { return first().allocate(bytes); }
   std::shared_ptr<std::byte> borrow(Index bytes) override { return first().borrow(bytes); }
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
-              std::byte* out, Index count, Store store) override {
+              std::byte* out, Index count, StoreMode store) override {
     first().reduce(reduction, operands, out, count, store);
   }
-  void copy(const std::byte* from, std::byte* to, Index bytes, Store store) override {
+  void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) override {
     first().copy(from, to, bytes, store);
   }
   void finish() override { first().finish(); }

@@ -21,7 +21,7 @@ enum class Memory : dfft_memory {
 };
 
 // Where a pointer leads.
-struct Residence {
+struct PointerAttributes {
   Memory memory = Memory::host;
   int gpu = 0;  // the ordinal, for device memory
 
@@ -32,12 +32,12 @@ struct Residence {
 };
 
 // A cudaStream_t. NULL is the legacy stream.
-using Stream = void*;
+using GpuStream = void*;
 
 // A point in a stream. Thread-safe.
-class Mark {
+class Event {
  public:
-  virtual ~Mark() = default;
+  virtual ~Event() = default;
 
   virtual bool reached() const = 0;
   virtual void wait() const = 0;
@@ -58,7 +58,7 @@ class Gpu : public Device {
 
   // Makes the GPU current for this thread, and leaves the thread as it was found. Scopes nest.
   struct Scope {
-    Scope(Gpu& entered, Stream into, bool can_wait = true, Callers callers = Callers::any)
+    Scope(Gpu& entered, GpuStream into, bool can_wait = true, Callers callers = Callers::any)
         : gpu(entered), stream(into), may_wait(can_wait) {
       gpu.enter(*this, callers);
     }
@@ -67,7 +67,7 @@ class Gpu : public Device {
     Scope& operator=(const Scope&) = delete;
 
     Gpu& gpu;
-    Stream stream;
+    GpuStream stream;
     bool may_wait;           // for work on the GPU
     bool capturing = false;  // the stream is, so what is borrowed belongs to the graph
     bool resident = false;   // all the arrays of its work are known to be in the GPU's reach
@@ -75,11 +75,11 @@ class Gpu : public Device {
   };
 
   // A named stretch of this thread's work, on a profiler's timeline.
-  struct Annotation {
-    Annotation(Gpu& annotated, const char* name) : gpu(annotated) { gpu.push_range(name); }
-    ~Annotation() { gpu.pop_range(); }
-    Annotation(const Annotation&) = delete;
-    Annotation& operator=(const Annotation&) = delete;
+  struct ProfilerRange {
+    ProfilerRange(Gpu& annotated, const char* name) : gpu(annotated) { gpu.push_range(name); }
+    ~ProfilerRange() { gpu.pop_range(); }
+    ProfilerRange(const ProfilerRange&) = delete;
+    ProfilerRange& operator=(const ProfilerRange&) = delete;
 
     Gpu& gpu;
   };
@@ -91,7 +91,7 @@ class Gpu : public Device {
   // The least identity among this GPU and the peers whose memory it can address; empty if this
   // process sees none.
   virtual std::string peer_group() const = 0;
-  virtual Residence locate(const void* pointer) = 0;
+  virtual PointerAttributes locate(const void* pointer) = 0;
 
   // As allocate() and borrow(), for any memory but pageable. Letting go of what was allocated waits
   // for the GPU. What was borrowed is lent again only to work that comes after the current
@@ -102,14 +102,14 @@ class Gpu : public Device {
   // It is ordered against no other, the legacy stream included.
   virtual std::shared_ptr<void> make_stream() = 0;
   // Fails for a stream of another GPU. Tells whether it is being captured in a graph.
-  virtual bool check_stream(Stream stream) = 0;
+  virtual bool check_stream(GpuStream stream) = 0;
 
   // This thread's innermost Scope, if it is this GPU's.
   virtual const Scope* scope() const = 0;
   // These three act on its stream: the point after all that is in it; holding back later work until
   // a point of any GPU is reached; and waiting until it is empty.
-  virtual std::shared_ptr<const Mark> mark() = 0;
-  virtual void follow(const Mark& mark) = 0;
+  virtual std::shared_ptr<const Event> record_event() = 0;
+  virtual void wait_event(const Event& event) = 0;
 
  private:
   virtual void enter(Scope& scope, Callers callers) = 0;

@@ -48,15 +48,15 @@ inline Operand operand_of(const Layout& layout, int buffer) {
 }
 
 // What a copy does to complex numbers.
-enum class Imaginary { kept, negated, zeroed };
+enum class ImaginaryPart { kept, negated, zeroed };
 
 // Both operands have one type, and do not overlap.
 struct Copy {
   Dims extent;
   std::optional<Operand> from;  // none for zeros
   Operand to;
-  Imaginary imaginary = Imaginary::kept;
-  Store store = Store::cached;
+  ImaginaryPart imaginary = ImaginaryPart::kept;
+  StoreMode store = StoreMode::cached;
 };
 
 // No copy writes what another touches, so they may run in any order.

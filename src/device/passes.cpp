@@ -29,13 +29,13 @@ class ReductionPass final : public Kernel {
     std::byte* const to = locate(buffers, to_);
     std::array<const std::byte*, kOperands> operands = {locate(buffers, parts_.front())};
     if (parts_.size() == 1 && operands[0] != to) {
-      device_.copy(operands[0], to, count_ * bytes_of(reduction_.dtype), Store::cached);
+      device_.copy(operands[0], to, count_ * bytes_of(reduction_.dtype), StoreMode::cached);
     }
     for (std::size_t next = 1; next < parts_.size(); operands[0] = to) {
       std::size_t taken = 1;
       while (taken < kOperands && next < parts_.size())
         operands[taken++] = locate(buffers, parts_[next++]);
-      device_.reduce(reduction_, {operands.data(), taken}, to, count_, Store::cached);
+      device_.reduce(reduction_, {operands.data(), taken}, to, count_, StoreMode::cached);
     }
   }
 
@@ -55,7 +55,8 @@ class ReductionPass final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const Job& job, Index rows) {
+std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const RowJob& job,
+                                   Index rows) {
   return std::make_unique<StagePass>(device.plan(stage, job), rows);
 }
 
@@ -72,7 +73,7 @@ Copies zeros(DType real, Address first, Index bytes) {
 std::shared_ptr<std::byte> upload(Device& device, std::span<const std::byte> bytes) {
   if (bytes.empty()) return nullptr;
   std::shared_ptr<std::byte> memory = device.allocate(std::ssize(bytes));
-  device.copy(bytes.data(), memory.get(), std::ssize(bytes), Store::cached);
+  device.copy(bytes.data(), memory.get(), std::ssize(bytes), StoreMode::cached);
   device.finish();
   return memory;
 }

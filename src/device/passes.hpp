@@ -9,7 +9,8 @@
 namespace dfft {
 
 // The stage on the first `rows` rows of its job.
-std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const Job& job, Index rows);
+std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const RowJob& job,
+                                   Index rows);
 
 // `to` becomes the reduction of arrays of `count` elements. It may be the first of them.
 std::unique_ptr<Kernel> reduction_pass(Device& device, const Reduction& reduction,

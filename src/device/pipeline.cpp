@@ -39,7 +39,7 @@ Dims Fft::bins() const {
 RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,
                                   StoreLines store) {
   const Index lines = product_of(load.from.batch);
-  const Job job{.precision = real_type(load.from.dtype), .size = {load.from.extent.back(), 1}};
+  const RowJob job{.precision = real_type(load.from.dtype), .size = {load.from.extent.back(), 1}};
   return {std::move(name), lines, job, std::move(load), std::move(steps), std::move(store)};
 }
 

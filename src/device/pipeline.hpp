@@ -29,7 +29,7 @@ auto in_precision(DType dtype, const Work& work) {
 }
 
 // A job has `frames` rows for each of its signals, numbered through.
-struct Job {
+struct RowJob {
   DType precision;  // float32 or float64
   Index frames = 1;
   Index first_frame = 0;  // the number, within its signal, of each signal's first row
@@ -75,8 +75,8 @@ struct LoadLines {
 
 struct LoadFrames {
   Signals from;
-  Frames frames;
-  Extension extension = {};
+  FrameLayout frames;
+  SignalExtension extension = {};
   std::optional<Address> window = {};  // a weight for each real number of a frame
   bool window_follows = false;         // or of the signal
   bool removes_mean = false;
@@ -127,7 +127,7 @@ struct Project {
 
 struct StoreLines {
   Lines to;
-  Finish finish = {};
+  Epilogue epilogue = {};
 };
 
 struct Bands {
@@ -139,7 +139,7 @@ struct Bands {
 struct StoreFrames {
   Signals to;
   Index count = 0;
-  Finish finish = {};
+  Epilogue epilogue = {};
   std::optional<Bands> bands = {};  // of a magnitude or power
   // If not 0, results are raised to within this of the greatest in their signal's live frames.
   double dynamic_range = 0;
@@ -155,7 +155,7 @@ struct StoreFrames {
 // only contribute. Without a window, frames do not overlap and are copied.
 struct OverlapAdd {
   Signals to;
-  Frames frames;
+  FrameLayout frames;
   Index overlap = 0;
   Range samples;  // no others are written; those beyond the signal's own are zero
   std::optional<Address> window = {};
@@ -188,11 +188,11 @@ struct RowPipeline {
 
   std::string name;
   Index signals;  // at least 1; of lines, each is a signal of one frame
-  Job job;
+  RowJob job;
   std::variant<LoadLines, LoadFrames> load;
   std::vector<Step> steps;
   std::variant<StoreLines, StoreFrames, OverlapAdd, SumFrames> store;
-  Fusion fusion = {};
+  FusionSettings fusion = {};
 
   // Both sides have the same batch. A line may be stored where it was loaded from.
   static RowPipeline of_lines(std::string name, LoadLines load, std::vector<Step> steps,

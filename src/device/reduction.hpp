@@ -28,7 +28,7 @@ struct Reduction {
 };
 
 // Streaming stores go around the caches, for output that is too large to stay in them.
-enum class Store { cached, streaming };
+enum class StoreMode { cached, streaming };
 constexpr Index kStreamedBytes = 8 * kMiB;  // from which an array is that large
 
 }  // namespace dfft

@@ -35,10 +35,10 @@ LineRows::LineRows(const Lines& lines)
   job.size = {lines.extent.back(), job.frames};
 }
 
-Deliver Deliver::of_sums(const SumsLayout& sums, Address first, const StoreLines& store) {
+StoreStage StoreStage::of_sums(const SumsLayout& sums, Address first, const StoreLines& store) {
   const Tile tile{sums.dtype, first, sums.pitch(), bytes_of(sums.dtype)};
   return {tile,         LineRows(store.to).signals,
-          sums.count,   store.finish,
+          sums.count,   store.epilogue,
           std::nullopt, is_complex(sums.dtype) ? 0 : sums.part_bytes()};
 }
 

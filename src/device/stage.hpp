@@ -28,12 +28,12 @@ struct LineRows {
   explicit LineRows(const Lines& lines);
 
   Signals signals;
-  Job job;
+  RowJob job;
   Index rows_per_unit;
 };
 
 // Fills rows of `length` adjacent elements.
-struct Load : LoadFrames {
+struct LoadStage : LoadFrames {
   Tile to;
   Index length = 0;
   // Runs take whole groups of rows, which share a mean and have a weight each.
@@ -42,20 +42,20 @@ struct Load : LoadFrames {
 };
 
 // Writes `count` elements for each row: the tile's, or its bands, finished.
-struct Deliver {
+struct StoreStage {
   Tile from;
   Signals to;
   Index count = 0;
-  Finish finish = {};
+  Epilogue epilogue = {};
   std::optional<Bands> bands = {};  // of a magnitude or power
   Index part_bytes = 0;             // if not 0, elements are PowerSums whose parts lie so far apart
 
   // Of the sums that lie at `first`. Its job is that of the store's LineRows.
-  static Deliver of_sums(const SumsLayout& sums, Address first, const StoreLines& store);
+  static StoreStage of_sums(const SumsLayout& sums, Address first, const StoreLines& store);
 };
 
 // Adds each row to its signal's sums, as SumFrames says, by Kahan's method.
-struct Accumulate {
+struct SumStage {
   Tile from;  // elements are adjacent
   SumsLayout layout;
   Address sums;
@@ -64,31 +64,31 @@ struct Accumulate {
 };
 
 // The first `overlap` rows of a run only contribute.
-struct AddFrames : OverlapAdd {
+struct OverlapAddStage : OverlapAdd {
   Tile from;  // elements are adjacent
 };
 
-struct Projection : Project {
+struct ProjectStage : Project {
   Tile from;  // elements are adjacent, and zeros fill the last block
   Tile to;
-  Frames frames;
+  FrameLayout frames;
 };
 
 // Sets peaks[signal] to the greatest of `count` real elements in the live rows, or to -infinity.
-struct Peak {
+struct PeakStage {
   Signals data;
   Index count = 0;
   Address peaks;
 };
 
 // Raises the same elements to peaks[signal] - range.
-struct Clamp {
-  Peak peak;
+struct ClampStage {
+  PeakStage peak;
   double range = 0;
 };
 
 // Maps each row of a real array to `count` adjacent reals of the tile, or those to `count` of its.
-struct Mix {
+struct GatherStage {
   Signals array;
   Tile tile;
   bool to_tile = true;
@@ -96,7 +96,8 @@ struct Mix {
   Address terms;
 };
 
-using Stage = std::variant<Load, Deliver, Accumulate, AddFrames, Projection, Peak, Clamp, Mix>;
+using Stage = std::variant<LoadStage, StoreStage, SumStage, OverlapAddStage, ProjectStage,
+                           PeakStage, ClampStage, GatherStage>;
 
 // Immutable, so several threads may run it at once.
 class StageKernel {
@@ -108,7 +109,7 @@ class StageKernel {
 };
 
 // How a device takes tiles through stages and transforms.
-struct Lanes {
+struct TileResources {
   int count = 1;    // tiles side by side
   Index bytes = 0;  // of one lane's tiles together; the same for any number of lanes
   // So many rows fill the vectors of a tile whose rows are adjacent; 1 if that has no use.

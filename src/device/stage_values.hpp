@@ -22,7 +22,7 @@ struct SignalSize {
 
 // Frame f has `count` samples from start + f * hop on, at element `lead` of its row of the tile.
 // With a hop of 0, frames are whole signals that lie a pitch apart.
-struct Frames {
+struct FrameLayout {
   Index start = 0;
   Index hop = 0;
   Index count = 0;
@@ -31,11 +31,11 @@ struct Frames {
 
 // A `value` is passed on, and `root` is the square root of a sum of powers. The rest take complex
 // ones.
-enum class Measure { value, root, magnitude, power, phase };
+enum class Quantity { value, root, magnitude, power, phase };
 
 // A measure x becomes scale * x + shift, or scale * ln(max(x, floor) + offset) + shift.
-struct Finish {
-  Measure measure = Measure::value;
+struct Epilogue {
+  Quantity quantity = Quantity::value;
   bool logarithm = false;
   double floor = 0;
   double offset = 0;
@@ -43,7 +43,7 @@ struct Finish {
   double shift = 0;
 
   DFFT_ANYWHERE bool takes_root() const {
-    return measure == Measure::root || measure == Measure::magnitude;
+    return quantity == Quantity::root || quantity == Quantity::magnitude;
   }
 };
 
@@ -56,7 +56,7 @@ struct Band {
 
 // One real number of the result, as a combination of two of the source.
 template <class T>
-struct Term {
+struct GatherTerm {
   std::int32_t index[2];
   T weight[2];
 };
@@ -77,7 +77,7 @@ struct KahanSum {
 
 // value * 2^exponent, which T itself may be unable to hold.
 template <class T>
-struct Scaled {
+struct ScaledReal {
   T value;
   int exponent = 0;
 };
@@ -112,7 +112,7 @@ struct PowerSum {
   }
 
   // The exponent is even.
-  DFFT_ANYWHERE Scaled<T> total() const {
+  DFFT_ANYWHERE ScaledReal<T> total() const {
     if (parts[kLarge] != 0) return {parts[kLarge] + parts[kMedium] * kDown * kDown, 2 * kShift};
     if (parts[kMedium] != 0) return {parts[kMedium] + parts[kSmall] * kDown * kDown};
     return {parts[kSmall], -2 * kShift};
@@ -123,7 +123,7 @@ struct PowerSum {
 
 // Of any complex number. The exponent is even.
 template <class T>
-DFFT_ANYWHERE Scaled<T> scaled_power(T re, T im) {
+DFFT_ANYWHERE ScaledReal<T> scaled_power(T re, T im) {
   const auto part = PowerSum<T>::part_of(re * re + im * im);
   re *= PowerSum<T>::scale_of(part);
   im *= PowerSum<T>::scale_of(part);
@@ -131,17 +131,17 @@ DFFT_ANYWHERE Scaled<T> scaled_power(T re, T im) {
 }
 
 template <class T>
-DFFT_ANYWHERE Scaled<T> root_of(Scaled<T> power) {
+DFFT_ANYWHERE ScaledReal<T> root_of(ScaledReal<T> power) {
   return {std::sqrt(power.value), power.exponent / 2};
 }
 
 // The sum of `count` weights times a magnitude or power, where power_at(k) is a scaled_power().
 template <class T, class PowerAt>
-DFFT_ANYWHERE Scaled<T> band_sum(const T* weights, Index count, Measure measure,
-                                 const PowerAt& power_at) {
-  Scaled<T> sum{0, -2 * PowerSum<T>::kShift};
+DFFT_ANYWHERE ScaledReal<T> band_sum(const T* weights, Index count, Quantity quantity,
+                                     const PowerAt& power_at) {
+  ScaledReal<T> sum{0, -2 * PowerSum<T>::kShift};
   for (Index k = 0; k < count; ++k) {
-    const Scaled<T> term = measure == Measure::power ? power_at(k) : root_of(power_at(k));
+    const ScaledReal<T> term = quantity == Quantity::power ? power_at(k) : root_of(power_at(k));
     const int exponent = term.exponent > sum.exponent ? term.exponent : sum.exponent;
     sum = {std::ldexp(sum.value, sum.exponent - exponent) +
                std::ldexp(weights[k] * term.value, term.exponent - exponent),
@@ -150,24 +150,24 @@ DFFT_ANYWHERE Scaled<T> band_sum(const T* weights, Index count, Measure measure,
   return sum;
 }
 
-// A measure as Finish says. The result is right even if T cannot hold the measure. The default
+// A measure as Epilogue says. The result is right even if T cannot hold the measure. The default
 // floor, T's least normal number, raises no power but that of silence.
 template <class T>
-DFFT_ANYWHERE T finished(Scaled<T> x, const Finish& finish) {
-  const auto scale = static_cast<T>(finish.scale);
-  const auto shift = static_cast<T>(finish.shift);
-  if (!finish.logarithm) {
+DFFT_ANYWHERE T finished(ScaledReal<T> x, const Epilogue& epilogue) {
+  const auto scale = static_cast<T>(epilogue.scale);
+  const auto shift = static_cast<T>(epilogue.shift);
+  if (!epilogue.logarithm) {
     int exponent = 0;
     const T fraction = std::frexp(scale, &exponent);
     return std::ldexp(x.value * fraction, x.exponent + exponent) + shift;
   }
   constexpr double kLeastNormal = PowerSum<T>::kSingle ? 0x1p-126 : 0x1p-1022;
-  Scaled<T> floor{};
-  if (x.value == 0 || finish.floor != kLeastNormal || finish.takes_root())
-    floor.value = static_cast<T>(std::frexp(finish.floor, &floor.exponent));
+  ScaledReal<T> floor{};
+  if (x.value == 0 || epilogue.floor != kLeastNormal || epilogue.takes_root())
+    floor.value = static_cast<T>(std::frexp(epilogue.floor, &floor.exponent));
   if (std::ldexp(x.value, x.exponent - floor.exponent) < floor.value) x = floor;
   const T rounded = std::ldexp(x.value, x.exponent);
-  const T argument = rounded + static_cast<T>(finish.offset);
+  const T argument = rounded + static_cast<T>(epilogue.offset);
   if (argument != rounded || PowerSum<T>::part_of(rounded) == PowerSum<T>::kMedium) x = {argument};
   constexpr auto kLn2 = static_cast<T>(0.6931471805599453);
   return (std::log(x.value) + static_cast<T>(x.exponent) * kLn2) * scale + shift;
@@ -175,20 +175,20 @@ DFFT_ANYWHERE T finished(Scaled<T> x, const Finish& finish) {
 
 // The same of a power or a sum of them, or of its root if the measure is a root or a magnitude.
 template <class T>
-DFFT_ANYWHERE T finished_power(Scaled<T> power, const Finish& finish) {
-  return finished(finish.takes_root() ? root_of(power) : power, finish);
+DFFT_ANYWHERE T finished_power(ScaledReal<T> power, const Epilogue& epilogue) {
+  return finished(epilogue.takes_root() ? root_of(power) : power, epilogue);
 }
 
 // The same of the magnitude, power or phase of a complex number.
 template <class T>
-DFFT_ANYWHERE T finished_bin(T re, T im, const Finish& finish) {
-  if (finish.measure == Measure::phase) return finished<T>({std::atan2(im, re)}, finish);
-  return finished_power(scaled_power(re, im), finish);
+DFFT_ANYWHERE T finished_bin(T re, T im, const Epilogue& epilogue) {
+  if (epilogue.quantity == Quantity::phase) return finished<T>({std::atan2(im, re)}, epilogue);
+  return finished_power(scaled_power(re, im), epilogue);
 }
 
 // How a signal goes on beyond its samples: with zeros until it has `pad_to`, then with `padding`
 // for `margin` samples at both ends, and then with zeros.
-struct Extension {
+struct SignalExtension {
   Padding padding = Padding::zeros;
   Index margin = 0;
   Index pad_to = 0;

@@ -8,9 +8,9 @@
 
 namespace dfft {
 
-class Tables {
+class TableBuilder {
  public:
-  explicit Tables(int buffer) : buffer_(buffer) {}
+  explicit TableBuilder(int buffer) : buffer_(buffer) {}
 
   template <class T>
   Address add(const std::vector<T>& values) {

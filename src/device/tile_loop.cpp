@@ -20,7 +20,7 @@ Dims prefixed(Index first, Dims rest) {
   return rest;
 }
 
-Layout layout_of(const Block& block, Index units) {
+Layout layout_of(const TileOperand& block, Index units) {
   return {block.dtype, Box::whole(prefixed(units, block.extent)),
           prefixed(block.pitch, block.strides)};
 }
@@ -32,7 +32,7 @@ Operand operand_in_bytes(DType dtype, Address first, Dims strides) {
 
 }  // namespace
 
-Tile Block::tile() const {
+Tile TileOperand::tile() const {
   const Index row_pitch = strides.size() > 1 ? strides[strides.size() - 2] : pitch;
   return {dtype, first, row_pitch * bytes_of(dtype), strides.back() * bytes_of(dtype)};
 }
@@ -48,7 +48,7 @@ Range TileLoop::Tasks::operator[](Index task) const {
   return {first + task % chunks * size, first + std::min(frames, (task % chunks + 1) * size)};
 }
 
-TileLoop::Tasks TileLoop::cut(const Shape& shape, const Lanes& lanes) {
+TileLoop::Tasks TileLoop::cut(const Shape& shape, const TileResources& lanes) {
   const Index units = checked_multiply(shape.signals, shape.frames, "the number of frames");
   // Overlap is work done twice: an eighth of a tile, unless that takes much memory.
   const Index worthwhile =
@@ -85,7 +85,7 @@ TileLoop::TileLoop(Device& device, const Shape& shape)
     slots_.push_back({kWorkspace, chunk * slot_bytes});
 }
 
-Block TileLoop::rows(DType dtype, const Dims& extent) {
+TileOperand TileLoop::rows(DType dtype, const Dims& extent) {
   Dims padded = prefixed(tasks_.tile, extent);
   padded.back() = staggered(extent.back(), dtype);
   const Dims strides = packed_strides(padded);
@@ -93,7 +93,7 @@ Block TileLoop::rows(DType dtype, const Dims& extent) {
   return {dtype, lane_scratch(bytes), strides[0], extent, {strides.begin() + 1, strides.end()}};
 }
 
-Block TileLoop::columns(DType dtype, Index count) {
+TileOperand TileLoop::columns(DType dtype, Index count) {
   const Index step = staggered(tasks_.tile, dtype);
   return {dtype, lane_scratch(count * step * bytes_of(dtype)), 1, {count}, {step}};
 }
@@ -117,7 +117,7 @@ auto TileLoop::for_each_size(const Make& make) const {
   };
 }
 
-auto TileLoop::step_of(const Stage& stage, const Job& job, Index rows_per_unit) const -> Step {
+auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const -> Step {
   const std::shared_ptr<const StageKernel> kernel = device_.plan(stage, job);
   Step step;
   step.run = [kernel, rows_per_unit](Buffers buffers, Range units) {
@@ -127,18 +127,18 @@ auto TileLoop::step_of(const Stage& stage, const Job& job, Index rows_per_unit) 
   return step;
 }
 
-void TileLoop::add(const Stage& stage, const Job& job, Index rows_per_unit) {
+void TileLoop::add(const Stage& stage, const RowJob& job, Index rows_per_unit) {
   steps_.push_back(step_of(stage, job, rows_per_unit));
 }
 
-void TileLoop::add_closing(const Stage& stage, const Job& job) {
+void TileLoop::add_closing(const Stage& stage, const RowJob& job) {
   closing_.push_back(step_of(stage, job, 1));
 }
 
-void TileLoop::add(const Fft& fft, const Block& from, const Block& to) {
+void TileLoop::add(const Fft& fft, const TileOperand& from, const TileOperand& to) {
   const Direction direction = fft.direction;
-  const Block& signal = direction == Direction::forward ? from : to;
-  const Block& spectrum = direction == Direction::forward ? to : from;
+  const TileOperand& signal = direction == Direction::forward ? from : to;
+  const TileOperand& spectrum = direction == Direction::forward ? to : from;
   Dims axes(fft.lengths.size());
   std::iota(axes.begin(), axes.end(), 1);
   const bool cold = signal.first.buffer != kLane || spectrum.first.buffer != kLane;
@@ -146,13 +146,13 @@ void TileLoop::add(const Fft& fft, const Block& from, const Block& to) {
   const auto transform_for = for_each_size([&](Index units) {
     std::shared_ptr<const Transform> made =
         device_.plan({layout_of(signal, units), layout_of(spectrum, units), axes, fft.lengths,
-                      false, fft.scale, fft.scale, direction, cold, Fusion{Fuse::never}});
+                      false, fft.scale, fft.scale, direction, cold, FusionSettings{Fuse::never}});
     workspace_bytes = std::max(workspace_bytes, made->workspace_bytes());
     table_bytes_ = std::max(table_bytes_, made->table_bytes());
     if (description_.empty()) description_ = made->describe();
     return made;
   });
-  const auto finder = [](const Block& block) {
+  const auto finder = [](const TileOperand& block) {
     const Index pitch = block.first.buffer == kLane ? 0 : block.pitch * bytes_of(block.dtype);
     return [first = block.first, pitch](Buffers buffers, Range units) {
       return locate(buffers, first) + units.begin * pitch;
@@ -169,7 +169,7 @@ void TileLoop::add(const Fft& fft, const Block& from, const Block& to) {
   };
 }
 
-void TileLoop::add(const Multiply& multiply, const Block& block) {
+void TileLoop::add(const Multiply& multiply, const TileOperand& block) {
   const Operand data =
       operand_in_bytes(block.dtype, block.first, prefixed(block.pitch, block.strides));
   const Operand factors =
@@ -185,7 +185,7 @@ void TileLoop::add(const Multiply& multiply, const Block& block) {
 void TileLoop::seal(std::string_view remark) {
   // Threads do better to share each of a few huge tiles, which also saves memory.
   constexpr Index kHugeBytes = 64 * kMiB;
-  const Lanes offered = device_.lanes();
+  const TileResources offered = device_.lanes();
   const Index repaid = tasks_.units / ceil_div(2 * offered.bytes, shape_.unit_bytes);
   if (lane_bytes_ <= kHugeBytes)
     lanes_ =
@@ -193,7 +193,7 @@ void TileLoop::seal(std::string_view remark) {
   workspace_bytes_ = slots_bytes_ + checked_multiply(lanes_, lane_bytes_, "the plan's scratch");
   tables_ = upload(device_, host_tables_.bytes());
   table_bytes_ += std::ssize(host_tables_.bytes());
-  host_tables_ = Tables(kTables);
+  host_tables_ = TableBuilder(kTables);
   const std::string first_transform = description_.substr(0, description_.find('\n'));
   description_ = concat(tasks_.units, " in tiles of ", tasks_.tile, " on ", lanes_,
                         lanes_ == 1 ? " lane" : " lanes", first_transform.empty() ? "" : "; ",

@@ -11,7 +11,7 @@
 namespace dfft {
 
 // What a transform reads or writes for one unit. Strides count elements.
-struct Block {
+struct TileOperand {
   DType dtype;
   Address first;  // of the tile; or of unit 0, if it is not in a lane
   Index pitch;    // between units
@@ -45,17 +45,17 @@ class TileLoop final : public PipelineKernel {
   TileLoop(Device& device, const Shape& shape);
 
   // A tile with a unit after each other; or with the units adjacent, for one axis.
-  Block rows(DType dtype, const Dims& extent);
-  Block columns(DType dtype, Index count);
+  TileOperand rows(DType dtype, const Dims& extent);
+  TileOperand columns(DType dtype, Index count);
   // They follow one another.
   const std::vector<Address>& slots() const { return slots_; }
-  Tables& tables() { return host_tables_; }
+  TableBuilder& tables() { return host_tables_; }
 
-  void add(const Stage& stage, const Job& job, Index rows_per_unit = 1);
-  void add(const Fft& fft, const Block& from, const Block& to);
-  void add(const Multiply& multiply, const Block& block);
+  void add(const Stage& stage, const RowJob& job, Index rows_per_unit = 1);
+  void add(const Fft& fft, const TileOperand& from, const TileOperand& to);
+  void add(const Multiply& multiply, const TileOperand& block);
   // Runs at the end of each task, on all its units.
-  void add_closing(const Stage& stage, const Job& job);
+  void add_closing(const Stage& stage, const RowJob& job);
   // These run once, before and after all tasks.
   void add_before(std::unique_ptr<Kernel> kernel) { before_.push_back(std::move(kernel)); }
   void add_after(std::unique_ptr<Kernel> kernel) { after_.push_back(std::move(kernel)); }
@@ -85,9 +85,9 @@ class TileLoop final : public PipelineKernel {
     std::function<Index(Range units)> launches;
   };
 
-  static Tasks cut(const Shape& shape, const Lanes& lanes);
+  static Tasks cut(const Shape& shape, const TileResources& lanes);
   Address lane_scratch(Index bytes) { return take_scratch(kLane, lane_bytes_, bytes); }
-  Step step_of(const Stage& stage, const Job& job, Index rows_per_unit) const;
+  Step step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const;
   // make(units) for each size of tile, and a function that finds the one for a range.
   template <class Make>
   auto for_each_size(const Make& make) const;
@@ -103,7 +103,7 @@ class TileLoop final : public PipelineKernel {
   std::vector<Step> closing_;
   std::vector<std::unique_ptr<Kernel>> before_;
   std::vector<std::unique_ptr<Kernel>> after_;
-  Tables host_tables_{kTables};
+  TableBuilder host_tables_{kTables};
   std::shared_ptr<std::byte> tables_;
   int lanes_ = 1;
   Index lane_bytes_ = 0;

@@ -12,13 +12,13 @@ namespace dfft {
 namespace {
 
 // A transform can use the array itself if its lines are equally spaced.
-std::optional<Block> block_of(const Lines& lines) {
+std::optional<TileOperand> block_of(const Lines& lines) {
   Dims batch = lines.batch;
   Dims strides = lines.batch_strides;
   join_axes(batch, strides);
   if (batch.size() > 1) return std::nullopt;
-  return Block{lines.dtype, lines.first, strides.empty() ? 0 : strides[0], lines.extent,
-               lines.strides};
+  return TileOperand{lines.dtype, lines.first, strides.empty() ? 0 : strides[0], lines.extent,
+                     lines.strides};
 }
 
 bool lie_across(const Signals& signals) { return std::abs(signals.pitch) < std::abs(signals.step); }
@@ -49,7 +49,7 @@ Index unit_bytes(const RowPipeline& pipeline) {
   return (loaded_length(pipeline, load) + results) * bytes_of(load.from.dtype);
 }
 
-TileLoop::Shape shape_of(const RowPipeline& pipeline, const Lanes& lanes) {
+TileLoop::Shape shape_of(const RowPipeline& pipeline, const TileResources& lanes) {
   TileLoop::Shape shape{pipeline.signals, pipeline.job.frames, unit_bytes(pipeline)};
   if (const auto* load = std::get_if<LoadLines>(&pipeline.load)) {
     if (pipeline.first_step<Trigonometric>() != nullptr) shape.wanted_tile = 4;
@@ -75,9 +75,9 @@ TileLoop::Shape shape_of(const RowPipeline& pipeline, const Lanes& lanes) {
 }
 
 // Each part of the pipeline takes the rows from where the one before has left them.
-class Lowering {
+class TiledLowering {
  public:
-  Lowering(const RowPipeline& pipeline, Device& device)
+  TiledLowering(const RowPipeline& pipeline, Device& device)
       : pipeline_(pipeline),
         job_(pipeline.job),
         device_(device),
@@ -100,7 +100,7 @@ class Lowering {
  private:
   void add(const LoadLines& load) {
     if (pipeline_.first_step<Trigonometric>() != nullptr) return;
-    const std::optional<Block> block = block_of(load.from);
+    const std::optional<TileOperand> block = block_of(load.from);
     if (block && !load.window && !load.removes_mean) {
       rows_ = *block;
       return;
@@ -112,23 +112,23 @@ class Lowering {
                             .frames = {.count = count},
                             .window = load.window,
                             .removes_mean = load.removes_mean};
-    loop_->add(Load{frames, rows_.tile(), count, from.rows_per_unit, load.line_weights}, from.job,
-               from.rows_per_unit);
+    loop_->add(LoadStage{frames, rows_.tile(), count, from.rows_per_unit, load.line_weights},
+               from.job, from.rows_per_unit);
   }
 
   void add(const LoadFrames& load) {
     const Index length = loaded_length(pipeline_, load);
     rows_ = loop_->rows(load.from.dtype, {length});
-    loop_->add(Load{load, rows_.tile(), length}, job_);
+    loop_->add(LoadStage{load, rows_.tile(), length}, job_);
   }
 
-  Block target_of(const Fft& fft) {
+  TileOperand target_of(const Fft& fft) {
     const bool forward = fft.direction == Direction::forward;
     const DType dtype = forward ? complex_type(fft.signal) : fft.signal;
     if (const auto* store = std::get_if<StoreLines>(&pipeline_.store);
         store != nullptr && is_last_step_) {
-      const std::optional<Block> block = block_of(store->to);
-      return block && store->finish.measure == Measure::value
+      const std::optional<TileOperand> block = block_of(store->to);
+      return block && store->epilogue.quantity == Quantity::value
                  ? *block
                  : loop_->rows(dtype, store->to.extent);
     }
@@ -138,35 +138,35 @@ class Lowering {
   }
 
   void add(const Fft& fft) { add(fft, target_of(fft)); }
-  void add(const Fft& fft, Block to) {
+  void add(const Fft& fft, TileOperand to) {
     loop_->add(fft, rows_, to);
     rows_ = std::move(to);
   }
 
   void add(const Multiply& multiply) { loop_->add(multiply, rows_); }
 
-  // A Mix, one FFT and another Mix, which is also the store.
+  // A GatherStage, one FFT and another GatherStage, which is also the store.
   void add(const Trigonometric& step) {
     const Lines& from = std::get<LoadLines>(pipeline_.load).from;
     const Lines& to = std::get<StoreLines>(pipeline_.store).to;
     const Fft fft = fft_within(step, job_.precision);
-    Block first = loop_->rows(fft.signal, fft.lengths);
-    Block second = loop_->rows(complex_type(fft.signal), fft.bins());
+    TileOperand first = loop_->rows(fft.signal, fft.lengths);
+    TileOperand second = loop_->rows(complex_type(fft.signal), fft.bins());
     if (fft.direction == Direction::inverse) std::swap(first, second);
     const Index count = first.extent[0] * reals_in(first.dtype);
     const auto [before, after] =
         add_terms(loop_->tables(), step, job_.precision, from.extent[0], count, to.extent[0]);
     const LineRows source(from);
     const LineRows target(to);
-    loop_->add(Mix{source.signals, first.tile(), true, count, before}, source.job);
+    loop_->add(GatherStage{source.signals, first.tile(), true, count, before}, source.job);
     loop_->add(fft, first, second);
-    loop_->add(Mix{target.signals, second.tile(), false, to.extent[0], after}, target.job);
+    loop_->add(GatherStage{target.signals, second.tile(), false, to.extent[0], after}, target.job);
   }
 
   void add(const Project& project) {
-    const Block terms = loop_->rows(complex_type(job_.precision), {project.frequencies});
-    loop_->add(Projection{project, rows_.tile(), terms.tile(),
-                          std::get<LoadFrames>(pipeline_.load).frames},
+    const TileOperand terms = loop_->rows(complex_type(job_.precision), {project.frequencies});
+    loop_->add(ProjectStage{project, rows_.tile(), terms.tile(),
+                            std::get<LoadFrames>(pipeline_.load).frames},
                job_);
     rows_ = terms;
   }
@@ -174,26 +174,26 @@ class Lowering {
   void add(const StoreLines& store) {
     if (rows_.first.buffer != TileLoop::kLane) return;
     const LineRows to(store.to);
-    loop_->add(Deliver{rows_.tile(), to.signals, store.to.extent.back(), store.finish}, to.job,
+    loop_->add(StoreStage{rows_.tile(), to.signals, store.to.extent.back(), store.epilogue}, to.job,
                to.rows_per_unit);
   }
 
   void add(const StoreFrames& store) {
-    loop_->add(Deliver{rows_.tile(), store.to, store.count, store.finish, store.bands}, job_);
+    loop_->add(StoreStage{rows_.tile(), store.to, store.count, store.epilogue, store.bands}, job_);
     if (store.dynamic_range == 0) return;
-    Peak peak{store.to, store.count, {TileLoop::kSlot}};
+    PeakStage peak{store.to, store.count, {TileLoop::kSlot}};
     loop_->add_closing(peak, job_);
     // A task that has whole signals clamps them while they are in cache.
     if (!store.peaks && loop_->slots().size() == 1)
-      return loop_->add_closing(Clamp{peak, store.dynamic_range}, job_);
+      return loop_->add_closing(ClampStage{peak, store.dynamic_range}, job_);
     peak.peaks = store.peaks.value_or(loop_->slots().front());
     combine_slots(Op::max, peak.peaks, pipeline_.signals);
     if (store.peaks) return;
-    loop_->add_after(stage_pass(device_, Clamp{peak, store.dynamic_range}, job_,
+    loop_->add_after(stage_pass(device_, ClampStage{peak, store.dynamic_range}, job_,
                                 pipeline_.signals * job_.frames));
   }
 
-  void add(const OverlapAdd& store) { loop_->add(AddFrames{store, rows_.tile()}, job_); }
+  void add(const OverlapAdd& store) { loop_->add(OverlapAddStage{store, rows_.tile()}, job_); }
 
   // Every chunk adds to sums of its own.
   void add(const SumFrames& store) {
@@ -202,14 +202,14 @@ class Lowering {
     loop_->add_before(
         device_.plan(zeros(job_.precision, first, std::ssize(loop_->slots()) * shape_.slot_bytes)));
     loop_->add(
-        Accumulate{
+        SumStage{
             rows_.tile(), store.sums, {TileLoop::kSlot}, {TileLoop::kSlot, bytes}, store.weights},
         job_);
     const auto* finished = std::get_if<StoreLines>(&store.result);
     combine_slots(Op::sum, finished != nullptr ? first : std::get<Address>(store.result),
                   bytes / bytes_of(job_.precision));
     if (finished == nullptr) return;
-    loop_->add_after(stage_pass(device_, Deliver::of_sums(store.sums, first, *finished),
+    loop_->add_after(stage_pass(device_, StoreStage::of_sums(store.sums, first, *finished),
                                 LineRows(finished->to).job, pipeline_.signals));
   }
 
@@ -218,12 +218,12 @@ class Lowering {
   }
 
   const RowPipeline& pipeline_;
-  const Job& job_;
+  const RowJob& job_;
   Device& device_;
   TileLoop::Shape shape_;
   std::unique_ptr<TileLoop> loop_;
-  Block loaded_ = {};
-  Block rows_ = {};
+  TileOperand loaded_ = {};
+  TileOperand rows_ = {};
   bool is_last_step_ = false;
 };
 
@@ -231,7 +231,7 @@ class Lowering {
 
 std::unique_ptr<PipelineKernel> compile_in_tiles(const RowPipeline& pipeline, Device& device,
                                                  std::string_view remark) {
-  return Lowering(pipeline, device).compile(remark);
+  return TiledLowering(pipeline, device).compile(remark);
 }
 
 }  // namespace dfft

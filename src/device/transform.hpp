@@ -12,7 +12,7 @@ namespace dfft {
 enum class Direction : dfft_direction { forward = DFFT_FORWARD, inverse = DFFT_INVERSE };
 
 // Whether a GPU generates a kernel for some work.
-struct Fusion {
+struct FusionSettings {
   std::optional<Fuse> fuse = {};  // by default, as the context's option says
   bool may_compile = true;        // in the course of an execution, only loaded kernels serve
 };
@@ -30,7 +30,7 @@ struct TransformSpec {
   double inverse_scale = 1;
   std::optional<Direction> only = {};  // the other direction is never run, and takes no workspace
   bool cold = false;                   // a hint: however small, the arrays are in no cache nearby
-  Fusion fusion = {};
+  FusionSettings fusion = {};
 };
 
 // Immutable, so several threads may run it at once.

@@ -8,13 +8,13 @@
 namespace dfft {
 namespace {
 
-using Terms = Term<double>;
+using Terms = GatherTerm<double>;
 
 // The unnormalised cosine transform of x, or the first sine transform, around an FFT. Complex
 // numbers count as two reals.
-class Method {
+class TrigonometricMapping {
  public:
-  explicit Method(const Trigonometric& line)
+  explicit TrigonometricMapping(const Trigonometric& line)
       : line_(line), n_(line.length), roots_(8 * line.length) {}
 
   // Real number i of the FFT's input, from x.
@@ -70,12 +70,12 @@ class Method {
 
   Trigonometric line_;
   Index n_;
-  Roots<double> roots_;
+  RootsOfUnity<double> roots_;
 };
 
 // A sine transform of type 2 is the cosine transform of x with alternating signs, reversed; one of
 // type 3 or 4 is that of x reversed, with alternating signs. The ortho norm also weighs the ends.
-Terms before(const Trigonometric& line, const Method& method, Index inputs, Index i) {
+Terms before(const Trigonometric& line, const TrigonometricMapping& method, Index inputs, Index i) {
   const Index n = line.length;
   Terms terms = method.before(i);
   for (const int side : {0, 1}) {
@@ -91,7 +91,7 @@ Terms before(const Trigonometric& line, const Method& method, Index inputs, Inde
   return terms;
 }
 
-Terms after(const Trigonometric& line, const Method& method, Index i) {
+Terms after(const Trigonometric& line, const TrigonometricMapping& method, Index i) {
   const Index n = line.length;
   if (i >= n) return {};
   const Index k = line.sine && line.type == 2 ? n - 1 - i : i;
@@ -105,10 +105,10 @@ Terms after(const Trigonometric& line, const Method& method, Index i) {
   return terms;
 }
 
-Address table_of(Tables& tables, DType real, Index count,
+Address table_of(TableBuilder& tables, DType real, Index count,
                  const std::function<Terms(Index)>& terms_at) {
   return in_precision(real, [&]<class T>(T /*precision*/) {
-    std::vector<Term<T>> table(count);
+    std::vector<GatherTerm<T>> table(count);
     for (Index i = 0; i < count; ++i) {
       const auto [index, weight] = terms_at(i);
       table[i] = {{index[0], index[1]}, {static_cast<T>(weight[0]), static_cast<T>(weight[1])}};
@@ -129,9 +129,9 @@ Fft fft_within(const Trigonometric& transform, DType precision) {
           {points}};
 }
 
-std::array<Address, 2> add_terms(Tables& tables, const Trigonometric& transform, DType precision,
-                                 Index inputs, Index reals, Index outputs) {
-  const Method method(transform);
+std::array<Address, 2> add_terms(TableBuilder& tables, const Trigonometric& transform,
+                                 DType precision, Index inputs, Index reals, Index outputs) {
+  const TrigonometricMapping method(transform);
   return {
       table_of(tables, precision, reals,
                [&](Index i) { return before(transform, method, inputs, i); }),

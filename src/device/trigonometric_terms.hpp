@@ -1,4 +1,4 @@
-// A cosine or sine transform as tables for a Mix before an FFT, and for one after it.
+// A cosine or sine transform as tables for a GatherStage before an FFT, and for one after it.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ Fft fft_within(const Trigonometric& transform, DType precision);
 
 // The Terms that give the FFT's `reals` from lines of `inputs` samples, and those that give
 // `outputs` results from its own.
-std::array<Address, 2> add_terms(Tables& tables, const Trigonometric& transform, DType precision,
-                                 Index inputs, Index reals, Index outputs);
+std::array<Address, 2> add_terms(TableBuilder& tables, const Trigonometric& transform,
+                                 DType precision, Index inputs, Index reals, Index outputs);
 
 }  // namespace dfft

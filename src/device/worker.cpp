@@ -15,21 +15,21 @@ thread_local bool serves_a_worker = false;
 
 }  // namespace
 
-void Outcome::finish(std::exception_ptr failure) noexcept {
+void WorkResult::finish(std::exception_ptr failure) noexcept {
   failure_ = std::move(failure);
   finished_.store(1);
   finished_.notify_all();
 }
 
-bool Outcome::ready() const noexcept {
+bool WorkResult::ready() const noexcept {
   return finished_.load() != 0 || generation_ != fork_generation();
 }
 
-void Outcome::wait() const noexcept {
+void WorkResult::wait() const noexcept {
   if (!ready()) finished_.wait(0);
 }
 
-void Outcome::get() const {
+void WorkResult::get() const {
   wait();
   if (finished_.load() == 0) {
     fail(DFFT_ERROR_STATE,
@@ -52,8 +52,8 @@ class Worker::Queue {
     thread_.join();
   }
 
-  std::shared_ptr<const Outcome> submit(std::function<void()> work) {
-    Item item{std::move(work), std::make_shared<Outcome>(), {}};
+  std::shared_ptr<const WorkResult> submit(std::function<void()> work) {
+    Item item{std::move(work), std::make_shared<WorkResult>(), {}};
     std::fegetenv(&item.mode);
     const std::lock_guard lock(mutex_);
     items_.push_back(std::move(item));
@@ -62,7 +62,7 @@ class Worker::Queue {
     return newest_;
   }
 
-  std::shared_ptr<const Outcome> newest() {
+  std::shared_ptr<const WorkResult> newest() {
     const std::lock_guard lock(mutex_);
     return newest_;
   }
@@ -70,7 +70,7 @@ class Worker::Queue {
  private:
   struct Item {
     std::function<void()> work;
-    std::shared_ptr<Outcome> outcome;
+    std::shared_ptr<WorkResult> outcome;
     std::fenv_t mode;
   };
 
@@ -103,7 +103,7 @@ class Worker::Queue {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Item> items_;
-  std::shared_ptr<const Outcome> newest_;
+  std::shared_ptr<const WorkResult> newest_;
   bool closing_ = false;
   std::thread thread_;
 };
@@ -112,7 +112,7 @@ Worker::Worker() = default;
 
 Worker::~Worker() = default;
 
-std::shared_ptr<const Outcome> Worker::submit(std::function<void()> work) {
+std::shared_ptr<const WorkResult> Worker::submit(std::function<void()> work) {
   return queue_.get().submit(std::move(work));
 }
 
@@ -120,7 +120,7 @@ void Worker::drain() noexcept {
   if (const auto last = newest()) last->wait();
 }
 
-std::shared_ptr<const Outcome> Worker::newest() const noexcept {
+std::shared_ptr<const WorkResult> Worker::newest() const noexcept {
   Queue* queue = queue_.find();
   return queue != nullptr ? queue->newest() : nullptr;
 }

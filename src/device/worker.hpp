@@ -12,7 +12,7 @@
 namespace dfft {
 
 // How one piece of queued work went.
-class Outcome {
+class WorkResult {
  public:
   void finish(std::exception_ptr failure) noexcept;
 
@@ -36,12 +36,12 @@ class Worker {
   // Finishes the queue.
   ~Worker();
 
-  std::shared_ptr<const Outcome> submit(std::function<void()> work);
+  std::shared_ptr<const WorkResult> submit(std::function<void()> work);
 
   // Waits for everything submitted so far.
   void drain() noexcept;
   // The outcome of the work submitted last, if any.
-  std::shared_ptr<const Outcome> newest() const noexcept;
+  std::shared_ptr<const WorkResult> newest() const noexcept;
 
   // Whether the calling thread is some Worker's.
   static bool in_background() noexcept;

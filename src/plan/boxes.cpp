@@ -46,7 +46,7 @@ Range common_range(const Box& a, const Box& b, Index axis) {
 
 }  // namespace
 
-bool meet(const Box& a, const Box& b) {
+bool intersects(const Box& a, const Box& b) {
   for (Index axis = 0; axis < std::ssize(a.lower); ++axis) {
     if (common_range(a, b, axis).size() <= 0) return false;
   }
@@ -86,7 +86,7 @@ Partition split(const Box& box, const Dims& axes, const Dims& grid) {
   return parts;
 }
 
-Tiling::Tiling(Box box, Dims axes, Index elements, Index granule)
+BoxTiling::BoxTiling(Box box, Dims axes, Index elements, Index granule)
     : box_(std::move(box)), axes_(std::move(axes)), steps_(axes_.size()), count_(!box_.empty()) {
   if (box_.empty()) return;
   Index taken = volume(box_);
@@ -101,7 +101,7 @@ Tiling::Tiling(Box box, Dims axes, Index elements, Index granule)
   }
 }
 
-Box Tiling::operator[](Index tile) const {
+Box BoxTiling::operator[](Index tile) const {
   if (tile >= count_) return {box_.lower, Dims(box_.lower.size(), 0)};
   Box part = box_;
   for (std::size_t i = axes_.size(); i-- > 0;) {

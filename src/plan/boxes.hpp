@@ -11,7 +11,7 @@ namespace dfft {
 // One Box for each rank.
 using Partition = std::vector<Box>;
 
-struct Placement {
+struct RankAndSize {
   int rank = 0;
   int size = 1;
 };
@@ -29,7 +29,7 @@ Box stretched(Box box, const Dims& axes, const Dims& shape);
 
 Index volume(const Box& box);
 Index largest_volume(const Partition& boxes);
-bool meet(const Box& a, const Box& b);
+bool intersects(const Box& a, const Box& b);
 Box intersection(const Box& a, const Box& b);
 // Any Box contains an empty one.
 bool contains(const Box& outer, const Box& inner);
@@ -40,11 +40,11 @@ std::string describe(const Box& box);
 Partition split(const Box& box, const Dims& axes, const Dims& grid);
 
 // How a Box is cut into tiles of about `elements` elements, in row-major order.
-class Tiling {
+class BoxTiling {
  public:
   // Cuts along `axes` only, which are listed outermost first, and along the first ones first.
   // Where it cuts the last, it does so at multiples of `granule`.
-  Tiling(Box box, Dims axes, Index elements, Index granule = 1);
+  BoxTiling(Box box, Dims axes, Index elements, Index granule = 1);
 
   Index count() const { return count_; }
   // Empty from count() on.

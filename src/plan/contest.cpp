@@ -12,9 +12,9 @@ namespace dfft {
 namespace {
 
 // Noise, in which a side of the plan fits. Silence would take some kernels down their rare paths.
-class Noise {
+class NoiseArray {
  public:
-  Noise(Device& device, DType dtype, Range touched) : first_(-touched.begin) {
+  NoiseArray(Device& device, DType dtype, Range touched) : first_(-touched.begin) {
     constexpr Index kPeriod = 4099;  // reals
     const DType real = real_type(dtype);
     const Index period_bytes = kPeriod * bytes_of(real);
@@ -23,7 +23,7 @@ class Noise {
     if (periods == 0) return;
     std::vector<double> values(kPeriod);
     for (Index i = 0; i < kPeriod; ++i) values[i] = std::sin(static_cast<double>(i * i));
-    Tables tables(0);
+    TableBuilder tables(0);
     const Operand from{real, tables.add_reals(values, real), {0, bytes_of(real)}};
     const Operand to{real, {1}, {period_bytes, bytes_of(real)}};
     const std::shared_ptr<std::byte> period = upload(device, tables.bytes());
@@ -39,9 +39,9 @@ class Noise {
 };
 
 // The arrays of a plan's trial runs.
-class Trial {
+class TrialArrays {
  public:
-  Trial(const Plan& plan, Device& device) {
+  TrialArrays(const Plan& plan, Device& device) {
     const Plan::Array& signal = plan.array(Side::signal);
     const Plan::Array& spectrum = plan.array(Side::spectrum);
     if (plan.is_in_place()) {
@@ -76,18 +76,18 @@ class Trial {
   }
 
  private:
-  std::vector<Noise> arrays_;
+  std::vector<NoiseArray> arrays_;
 };
 
 // That of the slowest rank.
-Index time_of(const Plan& plan, Workshop& workshop) {
-  comm::Group& group = workshop.group();
-  std::optional<Trial> trial;
+Index time_of(const Plan& plan, PlanResources& resources) {
+  comm::Group& group = resources.group();
+  std::optional<TrialArrays> trial;
   group.agree([&] {
-    trial.emplace(plan, workshop.device());
+    trial.emplace(plan, resources.device());
     return "the timing of a plan";
   });
-  Index best = trial.value().time(plan, [&](const auto& work) { workshop.complete(work); });
+  Index best = trial.value().time(plan, [&](const auto& work) { resources.complete(work); });
   for (const std::string& record : group.allgather(comm::to_record(best))) {
     best = std::max(best, comm::from_record<Index>(record));
   }
@@ -97,51 +97,51 @@ Index time_of(const Plan& plan, Workshop& workshop) {
 }  // namespace
 
 std::shared_ptr<const Plan> fastest_plan(
-    const ArrayProblem& problem, std::shared_ptr<const Plan> plan, Workshop& workshop,
+    const ArrayProblem& problem, std::shared_ptr<const Plan> plan, PlanResources& resources,
     const std::function<std::shared_ptr<const Plan>(const ArrayProblem&)>& make) {
   ArrayProblem best = problem;
-  Index best_time = time_of(*plan, workshop);
-  const auto challenge = [&](auto ArrayProblem::*choice, const auto& value) {
+  Index best_time = time_of(*plan, resources);
+  const auto try_variant = [&](auto ArrayProblem::*choice, const auto& value) {
     ArrayProblem variant = best;
     variant.*choice = value;
-    auto rival = make(variant);
-    const Index time = time_of(*rival, workshop);
+    auto candidate = make(variant);
+    const Index time = time_of(*candidate, resources);
     if (time >= best_time) return;
     best = std::move(variant);
     best_time = time;
-    plan = std::move(rival);
+    plan = std::move(candidate);
   };
 
-  const Index ranks = workshop.group().size();
+  const Index ranks = resources.group().size();
   if (problem.distribution == Distribution::pencil && problem.grid.empty() &&
       !problem.signal.lower) {
     for (Index side = 1; side <= ranks; ++side) {
-      if (ranks % side == 0) challenge(&ArrayProblem::grid, Dims{side, ranks / side});
+      if (ranks % side == 0) try_variant(&ArrayProblem::grid, Dims{side, ranks / side});
     }
   }
-  if (problem.exchange == Exchange::automatic && workshop.can_share()) {
-    challenge(&ArrayProblem::exchange, Exchange::messages);
+  if (problem.exchange == ExchangeMethod::automatic && resources.can_share()) {
+    try_variant(&ArrayProblem::exchange, ExchangeMethod::messages);
   }
   if (problem.tile_bytes == 0) {
     for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB}) {
-      challenge(&ArrayProblem::tile_bytes, bytes);
+      try_variant(&ArrayProblem::tile_bytes, bytes);
     }
   }
-  const std::string chooses = workshop.device().chooses_fusion(problem.fusion()) ? "chooses" : "";
-  if (std::ranges::count(workshop.group().allgather(chooses), "chooses") == ranks) {
-    for (const Fuse fuse : {Fuse::never, Fuse::always}) challenge(&ArrayProblem::fuse, fuse);
+  const std::string chooses = resources.device().chooses_fusion(problem.fusion()) ? "chooses" : "";
+  if (std::ranges::count(resources.group().allgather(chooses), "chooses") == ranks) {
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) try_variant(&ArrayProblem::fuse, fuse);
   }
   return plan;
 }
 
 std::shared_ptr<const Plan> fastest_fusion(
-    const ArrayProblem& problem, Workshop& workshop,
-    const std::function<std::shared_ptr<const Plan>(const Fusion&)>& make) {
+    const ArrayProblem& problem, PlanResources& resources,
+    const std::function<std::shared_ptr<const Plan>(const FusionSettings&)>& make) {
   std::shared_ptr<const Plan> plan = make(problem.fusion());
   if (!problem.measure || plan->is_collective() ||
-      !workshop.device().chooses_fusion(problem.fusion()))
+      !resources.device().chooses_fusion(problem.fusion()))
     return plan;
-  Gpu& gpu = workshop.gpu();
+  Gpu& gpu = resources.gpu();
   const std::shared_ptr<void> stream = gpu.make_stream();
   const auto complete = [&](const auto& work) {
     Gpu::Scope scope(gpu, stream.get());
@@ -150,14 +150,14 @@ std::shared_ptr<const Plan> fastest_fusion(
     gpu.finish();
   };
   try {
-    const Trial trial(*plan, gpu);
+    const TrialArrays trial(*plan, gpu);
     Index best_time = trial.time(*plan, complete);
     for (const Fuse fuse : {Fuse::never, Fuse::always}) {
-      std::shared_ptr<const Plan> rival = make({fuse});
-      const Index time = trial.time(*rival, complete);
+      std::shared_ptr<const Plan> candidate = make({fuse});
+      const Index time = trial.time(*candidate, complete);
       if (time >= best_time) continue;
       best_time = time;
-      plan = std::move(rival);
+      plan = std::move(candidate);
     }
   } catch (const Error& error) {
     // Arrays that the GPU cannot hold may still be streamed from the host.

@@ -30,7 +30,7 @@ Box find_gap(const Partition& boxes, const Dims& shape) {
   for (Index axis = std::ssize(shape); axis-- > 0;) {
     gap.extent[axis] = shape[axis] - gap.lower[axis];
     for (const Box& box : boxes) {
-      if (meet(box, gap)) gap.extent[axis] = box.lower[axis] - gap.lower[axis];
+      if (intersects(box, gap)) gap.extent[axis] = box.lower[axis] - gap.lower[axis];
     }
   }
   return gap;
@@ -42,7 +42,7 @@ std::string describe_gap(const Partition& boxes, const Dims& shape) {
   for (int rank = 0; rank < std::ssize(boxes); ++rank) {
     const auto borders = [&](Index axis) {
       const Range range = range_of(gap, axis);
-      return meet(boxes[rank], with_range(gap, axis, {range.begin - 1, range.end + 1}));
+      return intersects(boxes[rank], with_range(gap, axis, {range.begin - 1, range.end + 1}));
     };
     if (std::ranges::any_of(all_axes(shape.size()), borders)) neighbours.push_back(rank);
   }
@@ -52,7 +52,8 @@ std::string describe_gap(const Partition& boxes, const Dims& shape) {
 
 }  // namespace
 
-std::string find_flaw(const Partition& boxes, const Dims& shape, int rank, std::string_view side) {
+std::string find_cover_error(const Partition& boxes, const Dims& shape, int rank,
+                             std::string_view side) {
   const std::string remedy = concat("; set ", side, "_lower and ", side,
                                     "_extent so that one rank ", "holds each element of ", shape);
   const Box whole = Box::whole(shape);
@@ -61,7 +62,7 @@ std::string find_flaw(const Partition& boxes, const Dims& shape, int rank, std::
                   side, remedy);
   }
   for (int other = rank + 1; other < std::ssize(boxes); ++other) {
-    if (!meet(boxes[rank], boxes[other])) continue;
+    if (!intersects(boxes[rank], boxes[other])) continue;
     return concat("the ", side, " boxes of ranks ", rank, " and ", other, " overlap in ",
                   describe(intersection(boxes[rank], boxes[other])), remedy);
   }

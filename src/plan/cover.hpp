@@ -9,8 +9,9 @@
 namespace dfft {
 
 // A sentence on what one rank finds wrong with the Boxes of a side, or nothing. Each rank checks
-// its own against the others, so the Boxes are sound if no rank finds anything, and otherwise the
+// its own against the others, so the Boxes are valid if no rank finds anything, and otherwise the
 // lowest rank's sentence is true.
-std::string find_flaw(const Partition& boxes, const Dims& shape, int rank, std::string_view side);
+std::string find_cover_error(const Partition& boxes, const Dims& shape, int rank,
+                             std::string_view side);
 
 }  // namespace dfft

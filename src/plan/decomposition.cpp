@@ -73,10 +73,11 @@ Partition split_alike(Partition boxes, const Dims& from, const Dims& to) {
   return boxes;
 }
 
-Grid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks) {
+ProcessGrid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks) {
   if (problem.distribution == Distribution::local) return {};
   if (problem.distribution != Distribution::pencil) {
-    return ranks == 1 ? Grid{} : Grid{{axes_to_split(problem, transformed).front()}, {ranks}};
+    return ranks == 1 ? ProcessGrid{}
+                      : ProcessGrid{{axes_to_split(problem, transformed).front()}, {ranks}};
   }
   Dims axes = axes_to_split(problem, transformed);
   axes.resize(2);
@@ -91,9 +92,9 @@ Grid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks
   return {axes, problem.grid};
 }
 
-Decomposition decompose(const FftProblem& problem, Placement placement, const GivenBoxes& given) {
+Decomposition decompose(const FftProblem& problem, RankAndSize placement, const GivenBoxes& given) {
   const Dims spectrum_shape = problem.spectrum_shape();
-  const Grid grid = choose_grid(problem, problem.axes, placement.size);
+  const ProcessGrid grid = choose_grid(problem, problem.axes, placement.size);
   const auto by_grid = [&](const Dims& shape) {
     return split(Box::whole(shape), grid.axes, grid.sides);
   };
@@ -110,8 +111,8 @@ Decomposition decompose(const FftProblem& problem, Placement placement, const Gi
   }
   if (!parts.is_local && has_data) {
     const bool is_open = !given.spectrum && problem.spectrum_layout == SpectrumLayout::transposed;
-    parts.stations = find_stations(problem, signal, is_open ? nullptr : &spectrum);
-    if (is_open && !parts.stations.back().shares_lines()) spectrum = parts.stations.back().regions;
+    parts.phases = find_phases(problem, signal, is_open ? nullptr : &spectrum);
+    if (is_open && !parts.phases.back().splits_axis()) spectrum = parts.phases.back().regions;
   }
 
   const Box& read = signal[placement.rank];

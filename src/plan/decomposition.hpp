@@ -15,30 +15,30 @@ struct GivenBoxes {
   std::optional<Partition> spectrum;
 };
 
-struct SideParts {
+struct SideDistribution {
   Partition boxes;
   Layout layout;  // this rank's
 };
 
 struct Decomposition {
-  SideParts signal;
-  SideParts spectrum;
-  bool is_local = true;                // each rank transforms its own part by itself
-  std::vector<Station> stations = {};  // otherwise; none if a side is empty
+  SideDistribution signal;
+  SideDistribution spectrum;
+  bool is_local = true;               // each rank transforms its own part by itself
+  std::vector<FftPhase> phases = {};  // otherwise; none if a side is empty
 };
 
 // The same cuts, moved in proportion along the axes whose extent changes.
 Partition split_alike(Partition boxes, const Dims& from, const Dims& to);
 
 // The axes that the option distribution splits, and the ranks along each.
-struct Grid {
+struct ProcessGrid {
   Dims axes;
   Dims sides;
 };
 // `transformed` are the axes that are no batch.
-Grid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks);
+ProcessGrid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks);
 
-// The given boxes are sound.
-Decomposition decompose(const FftProblem& problem, Placement placement, const GivenBoxes& given);
+// The given boxes are valid.
+Decomposition decompose(const FftProblem& problem, RankAndSize placement, const GivenBoxes& given);
 
 }  // namespace dfft

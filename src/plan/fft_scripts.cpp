@@ -1,4 +1,4 @@
-// Each station is a pass, and between two the array rests somewhere. Which ranks hold it then is
+// Each phase is a pass, and between two the array rests somewhere. Which ranks hold it then is
 // settled by the boxes alone, so all ranks agree; where in its memory, each settles by itself. The
 // output is used wherever it can be, which mostly leaves the workspace to tiles.
 #include "plan/fft_scripts.hpp"
@@ -13,98 +13,103 @@ namespace dfft {
 namespace {
 
 // The array at rest.
-struct Rest {
-  Spread spread;
+struct Intermediate {
+  DistributedView view;
   int buffer;
   const Layout* layout = nullptr;  // the caller's, if it follows one
 };
 
-struct Stop {
-  Station station;
-  std::unique_ptr<SharedLines> shared_lines;
+struct PlannedPhase {
+  FftPhase phase;
+  std::unique_ptr<SplitAxisFft> split_axis;
 };
 
 class ScriptWriter {
  public:
   ScriptWriter(const FftProblem& problem, const Decomposition& parts,
-               const std::vector<Stop>& stops, Direction direction, const Staging& staging)
+               const std::vector<PlannedPhase>& phases, Direction direction,
+               const ExchangeSettings& settings)
       : problem_(problem),
-        stops_(stops),
+        phases_(phases),
         direction_(direction),
         forward_(direction == Direction::forward),
-        staging_(staging),
-        rank_(staging.placement.rank),
+        settings_(settings),
+        rank_(settings.placement.rank),
         input_(forward_ ? parts.signal : parts.spectrum),
         output_(forward_ ? parts.spectrum : parts.signal),
         complex_(complex_type(problem.dtype)),
         order_(all_axes(problem.shape.size())) {}
 
   Script write() && {
-    if (!stops_.empty()) add_stops();
+    if (!phases_.empty()) add_phases();
     add_margins();
     return std::move(script_);
   }
 
  private:
-  const Stop& stop(std::size_t i) const { return stops_[forward_ ? i : stops_.size() - 1 - i]; }
+  const PlannedPhase& planned(std::size_t i) const {
+    return phases_[forward_ ? i : phases_.size() - 1 - i];
+  }
   const Dims& shape_into(std::size_t i) const {
-    return forward_ ? stop(i).station.before : stop(i).station.after;
+    return forward_ ? planned(i).phase.before : planned(i).phase.after;
   }
   const Dims& shape_from(std::size_t i) const {
-    return forward_ ? stop(i).station.after : stop(i).station.before;
+    return forward_ ? planned(i).phase.after : planned(i).phase.before;
   }
 
-  static Rest in_callers(const SideParts& side, int buffer, const Dims& shape) {
-    return {Spread::of(side.boxes, {Piece::of(side.layout, buffer)}).within(Box::whole(shape)),
+  static Intermediate in_callers(const SideDistribution& side, int buffer, const Dims& shape) {
+    return {DistributedView::of(side.boxes, {BoxView::of(side.layout, buffer)})
+                .within(Box::whole(shape)),
             buffer, &side.layout};
   }
 
-  void add_stops() {
-    const std::size_t last = stops_.size() - 1;
-    Rest from = in_callers(input_, problem_.in_place ? buffer::kOut : buffer::kIn, shape_into(0));
+  void add_phases() {
+    const std::size_t last = phases_.size() - 1;
+    Intermediate from =
+        in_callers(input_, problem_.in_place ? buffer::kOut : buffer::kIn, shape_into(0));
     for (std::size_t i = 0; i < last; ++i) {
-      Rest to = rest_after(i, from);
-      add_stop(i, from, to);
+      Intermediate to = intermediate_after(i, from);
+      add_phase(i, from, to);
       from = std::move(to);
     }
-    const Rest end = in_callers(output_, buffer::kOut, shape_from(last));
-    add_stop(last, is_safe(last, from, end) ? from : copied_aside(from), end);
+    const Intermediate end = in_callers(output_, buffer::kOut, shape_from(last));
+    add_phase(last, is_safe(last, from, end) ? from : copied_aside(from), end);
   }
 
-  Pass pass_of(std::size_t i, const Rest& from, const Rest& to) {
-    const Station& station = stop(i).station;
+  Reshape reshape_of(std::size_t i, const Intermediate& from, const Intermediate& to) {
+    const FftPhase& phase = planned(i).phase;
     Dims lengths;
-    for (const Index axis : station.axes) lengths.push_back(problem_.length_along(axis));
-    return {.name = concat(station.axes.size() == 1 ? "axis " : "axes ", join(station.axes, ", ")),
-            .source = from.spread,
-            .target = to.spread,
-            .whole = station.axes,
-            .regions = station.regions,
-            .in = Form{from.spread.dtype, shape_into(i), order_},
-            .out = Form{to.spread.dtype, shape_from(i), order_},
+    for (const Index axis : phase.axes) lengths.push_back(problem_.length_along(axis));
+    return {.name = concat(phase.axes.size() == 1 ? "axis " : "axes ", join(phase.axes, ", ")),
+            .source = from.view,
+            .target = to.view,
+            .whole = phase.axes,
+            .regions = phase.regions,
+            .in = TileFormat{from.view.dtype, shape_into(i), order_},
+            .out = TileFormat{to.view.dtype, shape_from(i), order_},
             .work =
-                [this, &station, lengths, i](const Piece& in, const Piece& out) {
-                  script_.add_transform(in, out, station.axes, lengths, direction_, scale_at(i));
+                [this, &phase, lengths, i](const BoxView& in, const BoxView& out) {
+                  script_.add_transform(in, out, phase.axes, lengths, direction_, scale_at(i));
                 },
             .work_needs_no_tiles = true};
   }
 
   double scale_at(std::size_t i) const {
-    return &stop(i) == &stops_.front() ? problem_.scale(direction_) : 1;
+    return &planned(i) == &phases_.front() ? problem_.scale(direction_) : 1;
   }
 
-  void add_stop(std::size_t i, const Rest& from, const Rest& to) {
-    if (!stop(i).shared_lines) return add_pass(script_, pass_of(i, from, to), staging_);
-    stop(i).shared_lines->add_passes(
-        script_, {direction_, from.spread, to.spread, scale_at(i),
-                  free_array(from.buffer, to.buffer), i == 0 && !problem_.in_place});
+  void add_phase(std::size_t i, const Intermediate& from, const Intermediate& to) {
+    if (!planned(i).split_axis) return add_reshape(script_, reshape_of(i, from, to), settings_);
+    planned(i).split_axis->add_reshapes(
+        script_, {direction_, from.view, to.view, scale_at(i), free_array(from.buffer, to.buffer),
+                  i == 0 && !problem_.in_place});
   }
 
   // Whether a stop can write `to` while it reads `from`.
-  bool is_safe(std::size_t i, const Rest& from, const Rest& to) {
-    const Spread& source = from.spread;
-    const Spread& target = to.spread;
-    if (from.buffer != to.buffer || stop(i).shared_lines || source.own.empty() ||
+  bool is_safe(std::size_t i, const Intermediate& from, const Intermediate& to) {
+    const DistributedView& source = from.view;
+    const DistributedView& target = to.view;
+    if (from.buffer != to.buffer || planned(i).split_axis || source.own.empty() ||
         target.own.empty()) {
       return true;
     }
@@ -113,7 +118,7 @@ class ScriptWriter {
     if (read.dtype == written.dtype && read.box == written.box && read.strides == written.strides) {
       return true;
     }
-    return pass_of(i, from, to).is_one_step(rank_) &&
+    return reshape_of(i, from, to).is_one_step(rank_) &&
            source.own.front().data.first == target.own.front().data.first;
   }
 
@@ -123,28 +128,28 @@ class ScriptWriter {
     return array;
   }
 
-  Rest copied_aside(const Rest& from) {
-    Rest aside{from.spread, free_array(from.buffer)};
-    const Box& box = from.spread.boxes[rank_].front();
-    aside.spread.own = {script_.make_piece(box, from.spread.dtype, aside.buffer, order_)};
+  Intermediate copied_aside(const Intermediate& from) {
+    Intermediate aside{from.view, free_array(from.buffer)};
+    const Box& box = from.view.boxes[rank_].front();
+    aside.view.own = {script_.make_piece(box, from.view.dtype, aside.buffer, order_)};
     Copies copies;
-    add_copies(copies, from.spread.own, aside.spread.own, box);
+    add_copies(copies, from.view.own, aside.view.own, box);
     script_.add(std::move(copies));
     return aside;
   }
 
-  // How the ranks hold an array of `shape` at no cost in exchanges to a station.
-  Partition held_at(const Station& station, const Dims& shape) const {
-    if (station.shares_lines()) {
-      return split(Box::whole(shape), station.axes, {staging_.placement.size});
+  // How the ranks hold an array of `shape` at no cost in exchanges to a phase.
+  Partition held_at(const FftPhase& phase, const Dims& shape) const {
+    if (phase.splits_axis()) {
+      return split(Box::whole(shape), phase.axes, {settings_.placement.size});
     }
-    Partition boxes = station.regions;
-    for (Box& box : boxes) box = stretched(box, station.axes, shape);
+    Partition boxes = phase.regions;
+    for (Box& box : boxes) box = stretched(box, phase.axes, shape);
     return boxes;
   }
 
   // Along the halved axis, a real side has about the room of its half spectrum.
-  bool has_room(const SideParts& side, const Box& box, int rank) const {
+  bool has_room(const SideDistribution& side, const Box& box, int rank) const {
     if (is_complex(side.layout.dtype) || box.empty()) return contains(side.boxes[rank], box);
     const Index halved = problem_.axes.back();
     return box.extent[halved] == problem_.spectrum_shape()[halved] &&
@@ -152,53 +157,57 @@ class ScriptWriter {
   }
 
   // A real side lends its rows as complex pairs, and the columns left over go to the workspace.
-  std::optional<Rest> borrow(const SideParts& side, const Partition& boxes) const {
+  std::optional<Intermediate> borrow(const SideDistribution& side, const Partition& boxes) const {
     const Box& box = boxes[rank_];
     if (!has_room(side, box, rank_)) return std::nullopt;
-    Piece lent = Piece::of(side.layout, buffer::kOut);
+    BoxView lent = BoxView::of(side.layout, buffer::kOut);
     if (is_complex(side.layout.dtype)) {
-      return Rest{Spread::of(boxes, {lent.within(box)}), buffer::kOut, &side.layout};
+      return Intermediate{DistributedView::of(boxes, {lent.within(box)}), buffer::kOut,
+                          &side.layout};
     }
     const Index halved = problem_.axes.back();
     if (side.layout.strides[halved] != 1) return std::nullopt;
     lent.data.dtype = complex_;
     lent.data.strides[halved] *= 2;
     lent.box.extent[halved] /= 2;
-    // Laid out for the whole side, so that an element has one address in every Rest that borrows.
+    // Laid out for the whole side, so that an element has one address in every Intermediate that
+    // borrows.
     const Box edge = with_range(side.layout.box, halved,
                                 {lent.box.extent[halved], problem_.spectrum_shape()[halved]});
-    const Piece kept = Piece::packed(edge, complex_, {buffer::kEdge, 0}, order_);
-    return Rest{Spread::of(boxes, {lent.within(box), kept.within(box)}), buffer::kOut,
-                &side.layout};
+    const BoxView kept = BoxView::packed(edge, complex_, {buffer::kEdge, 0}, order_);
+    return Intermediate{DistributedView::of(boxes, {lent.within(box), kept.within(box)}),
+                        buffer::kOut, &side.layout};
   }
 
-  Rest rest_after(std::size_t i, const Rest& from) {
-    Partition boxes = held_at(stop(i).station, shape_from(i));
-    for (int rank = 0; rank < staging_.placement.size; ++rank) {
+  Intermediate intermediate_after(std::size_t i, const Intermediate& from) {
+    Partition boxes = held_at(planned(i).phase, shape_from(i));
+    for (int rank = 0; rank < settings_.placement.size; ++rank) {
       if (has_room(output_, boxes[rank], rank)) continue;
-      boxes = held_at(stop(i + 1).station, shape_from(i));
+      boxes = held_at(planned(i + 1).phase, shape_from(i));
       break;
     }
-    for (const SideParts* side : {problem_.in_place && !forward_ ? &input_ : &output_, &output_}) {
-      std::optional<Rest> rest = borrow(*side, boxes);
+    for (const SideDistribution* side :
+         {problem_.in_place && !forward_ ? &input_ : &output_, &output_}) {
+      std::optional<Intermediate> rest = borrow(*side, boxes);
       if (!rest || !is_safe(i, from, *rest)) continue;
-      for (const Piece& piece : rest->spread.own) {
+      for (const BoxView& piece : rest->view.own) {
         if (piece.data.first.buffer == buffer::kEdge) script_.reserve(piece);
       }
       return std::move(*rest);
     }
     const int array = free_array(from.buffer);
-    return {Spread::of(boxes, {script_.make_piece(boxes[rank_], complex_, array, order_)}), array};
+    return {DistributedView::of(boxes, {script_.make_piece(boxes[rank_], complex_, array, order_)}),
+            array};
   }
 
   // Zeros, where the signal is longer than the transform, or where an empty one is padded.
   void add_margins() {
-    Piece rest = Piece::of(output_.layout, buffer::kOut);
-    const Dims computed = stops_.empty() ? Dims(order_.size(), 0) : shape_from(stops_.size() - 1);
+    BoxView rest = BoxView::of(output_.layout, buffer::kOut);
+    const Dims computed = phases_.empty() ? Dims(order_.size(), 0) : shape_from(phases_.size() - 1);
     Copies zeros;
     for (const Index axis : order_) {
       const Index end = range_of(rest.box, axis).end;
-      const Piece margin = rest.within(with_range(rest.box, axis, {computed[axis], end}));
+      const BoxView margin = rest.within(with_range(rest.box, axis, {computed[axis], end}));
       if (!margin.box.empty()) zeros.push_back({margin.box.extent, std::nullopt, margin.data});
       rest = rest.within(with_range(rest.box, axis, {0, computed[axis]}));
     }
@@ -206,13 +215,13 @@ class ScriptWriter {
   }
 
   const FftProblem& problem_;
-  const std::vector<Stop>& stops_;
+  const std::vector<PlannedPhase>& phases_;
   Direction direction_;
   bool forward_;
-  const Staging& staging_;
+  const ExchangeSettings& settings_;
   int rank_;
-  const SideParts& input_;
-  const SideParts& output_;
+  const SideDistribution& input_;
+  const SideDistribution& output_;
   DType complex_;
   Dims order_;
   Script script_;
@@ -220,18 +229,19 @@ class ScriptWriter {
 
 }  // namespace
 
-Scripts write_fft(const FftProblem& problem, const Decomposition& parts, const Staging& staging) {
+Scripts write_fft(const FftProblem& problem, const Decomposition& parts,
+                  const ExchangeSettings& settings) {
   Scripts scripts;
-  std::vector<Stop> stops;
-  for (const Station& station : parts.stations) {
-    const DType dtype = stops.empty() ? problem.dtype : complex_type(problem.dtype);
-    const Index length = problem.length_along(station.axes.front());
-    stops.push_back({station, station.shares_lines()
-                                  ? make_shared_lines(station, length, dtype, staging, scripts)
-                                  : nullptr});
+  std::vector<PlannedPhase> phases;
+  for (const FftPhase& phase : parts.phases) {
+    const DType dtype = phases.empty() ? problem.dtype : complex_type(problem.dtype);
+    const Index length = problem.length_along(phase.axes.front());
+    phases.push_back({phase, phase.splits_axis()
+                                 ? make_split_axis_fft(phase, length, dtype, settings, scripts)
+                                 : nullptr});
   }
-  scripts.forward = ScriptWriter(problem, parts, stops, Direction::forward, staging).write();
-  scripts.inverse = ScriptWriter(problem, parts, stops, Direction::inverse, staging).write();
+  scripts.forward = ScriptWriter(problem, parts, phases, Direction::forward, settings).write();
+  scripts.inverse = ScriptWriter(problem, parts, phases, Direction::inverse, settings).write();
   return scripts;
 }
 

@@ -6,6 +6,7 @@
 
 namespace dfft {
 
-Scripts write_fft(const FftProblem& problem, const Decomposition& parts, const Staging& staging);
+Scripts write_fft(const FftProblem& problem, const Decomposition& parts,
+                  const ExchangeSettings& settings);
 
 }  // namespace dfft

@@ -15,26 +15,26 @@
 namespace dfft {
 
 // How tiles look before or after the work.
-struct Form {
+struct TileFormat {
   DType dtype;
   Dims shape;  // of the whole array
   Dims order;  // of the axes in memory, outermost first
 
-  bool operator==(const Form&) const = default;
+  bool operator==(const TileFormat&) const = default;
 };
 
 // Source and target are apart; or lines along the whole axes overwrite only themselves; or
 // is_one_step() holds, and they start at one address.
-struct Pass {
+struct Reshape {
   std::string name;
-  const Spread& source;
-  const Spread& target;
+  const DistributedView& source;
+  const DistributedView& target;
   Dims whole;
   const Partition& regions;  // whatever their ranges along the whole axes
-  Form in;
-  Form out;
+  TileFormat in;
+  TileFormat out;
   // Adds the steps for one tile. `from` may be the caller's input, or the same as `to`.
-  std::function<void(const Piece& from, const Piece& to)> work;
+  std::function<void(const BoxView& from, const BoxView& to)> work;
   // The work is one step that minds the cache itself, so tiles serve only to exchange.
   bool work_needs_no_tiles = false;
   std::vector<Box> zeros = {};  // what the source does not hold
@@ -43,6 +43,6 @@ struct Pass {
   bool is_one_step(int rank) const;
 };
 
-void add_pass(Script& script, const Pass& pass, const Staging& staging);
+void add_reshape(Script& script, const Reshape& reshape, const ExchangeSettings& settings);
 
 }  // namespace dfft

@@ -19,7 +19,7 @@ std::string_view name_of(Side side) { return side == Side::signal ? "signal" : "
 }
 
 // Whether two byte ranges, each relative to its own pointer, meet.
-bool ranges_meet(const void* a, Range a_bytes, const void* b, Range b_bytes) {
+bool ranges_overlap(const void* a, Range a_bytes, const void* b, Range b_bytes) {
   const auto at = [](const void* base, Index offset) {
     return reinterpret_cast<std::uintptr_t>(base) + offset;
   };
@@ -45,7 +45,7 @@ Plan::Array::Array(Dims global_shape, Layout own)
       touched(layout.byte_range()),
       aliased(may_alias(layout)) {}
 
-Plan::Outline::Outline(std::string what, Placement where, Array signal, Array spectrum,
+Plan::Summary::Summary(std::string what, RankAndSize where, Array signal, Array spectrum,
                        bool one_buffer)
     : title(std::move(what)),
       placement(where),
@@ -60,14 +60,14 @@ Plan::Outline::Outline(std::string what, Placement where, Array signal, Array sp
               "the size of both sides in bytes");
 }
 
-Plan::Plan(Outline outline, std::unique_ptr<const Transform> body)
+Plan::Plan(Summary outline, std::unique_ptr<const Transform> body)
     : outline_(std::move(outline)),
       alignments_{bytes_of(real_type(array(Side::signal).layout.dtype)),
                   bytes_of(real_type(array(Side::spectrum).layout.dtype))},
-      plain_(plain_buffers()),
+      quick_check_(make_quick_check()),
       body_(std::move(body)) {}
 
-Plan::Plain Plan::plain_buffers() const {
+Plan::QuickCheck Plan::make_quick_check() const {
   const auto& [signal, spectrum] = outline_.arrays;
   return {{!spectrum.aliased, !signal.aliased && outline_.no_inverse.empty()},
           static_cast<std::uintptr_t>(std::ranges::max(alignments_) - 1),
@@ -145,7 +145,7 @@ void Plan::check_buffers(Direction direction, const void* in, const void* out,
     if (in != out && input.touched.size() > 0 && output.touched.size() > 0) {
       fail(DFFT_ERROR_ARGUMENT, "in and out differ, but the plan has in_place=1; pass one buffer");
     }
-  } else if (ranges_meet(in, input.touched, out, output.touched)) {
+  } else if (ranges_overlap(in, input.touched, out, output.touched)) {
     if (in == out) {
       fail(DFFT_ERROR_ARGUMENT, "in and out are the same buffer; plan with in_place=1");
     }
@@ -158,8 +158,8 @@ void Plan::check_buffers(Direction direction, const void* in, const void* out,
 
   if (workspace == nullptr) return;
   const Range scratch{0, workspace_bytes()};
-  if (ranges_meet(workspace, scratch, in, input.touched) ||
-      ranges_meet(workspace, scratch, out, output.touched)) {
+  if (ranges_overlap(workspace, scratch, in, input.touched) ||
+      ranges_overlap(workspace, scratch, out, output.touched)) {
     fail(DFFT_ERROR_ARGUMENT, "option workspace overlaps in or out; give it ", scratch.end,
          " bytes of its own");
   }

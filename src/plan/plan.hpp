@@ -1,4 +1,4 @@
-// An immutable, printable recipe for one rank's part of a transform.
+// An immutable, printable plan of one rank's part of a transform.
 #pragma once
 
 #include <array>
@@ -36,11 +36,11 @@ class Plan {
   };
 
   // All of a plan but its body. Fails for sides that no body could work on.
-  struct Outline {
-    Outline(std::string what, Placement where, Array signal, Array spectrum, bool one_buffer);
+  struct Summary {
+    Summary(std::string what, RankAndSize where, Array signal, Array spectrum, bool one_buffer);
 
     std::string title;  // a name, and "key=value" words
-    Placement placement;
+    RankAndSize placement;
     std::array<Array, 2> arrays;
     bool in_place;
     bool collective = false;                           // the body is collective work
@@ -50,7 +50,7 @@ class Plan {
     std::map<std::string, double, std::less<>> facts;  // for dfft_plan_query
   };
 
-  Plan(Outline outline, std::unique_ptr<const Transform> body);
+  Plan(Summary outline, std::unique_ptr<const Transform> body);
 
   const Array& array(Side side) const { return outline_.arrays[static_cast<std::size_t>(side)]; }
   const std::string& title() const { return outline_.title; }
@@ -59,7 +59,7 @@ class Plan {
   bool is_one_transform() const { return outline_.one_transform; }
   bool writes_all() const { return outline_.writes_all; }
   bool can_run(Direction direction) const {
-    return plain_.directions[direction == Direction::forward ? 0 : 1];
+    return quick_check_.directions[direction == Direction::forward ? 0 : 1];
   }
   Index buffer_bytes(Side side) const;
   Index workspace_bytes() const { return body_->workspace_bytes(); }
@@ -70,12 +70,13 @@ class Plan {
   std::string describe() const;
 
   // A quick test that most buffers pass. It says nothing of those that do not.
-  bool plainly_accepts(Direction direction, const void* in, const void* out) const {
+  bool quickly_accepts(Direction direction, const void* in, const void* out) const {
     const auto from = reinterpret_cast<std::uintptr_t>(in);
     const auto to = reinterpret_cast<std::uintptr_t>(out);
     const Index distance = std::abs(static_cast<Index>(to - from));
-    return can_run(direction) && from != 0 && to != 0 && ((from | to) & plain_.low_bits) == 0 &&
-           (outline_.in_place ? distance == 0 : distance >= plain_.distance);
+    return can_run(direction) && from != 0 && to != 0 &&
+           ((from | to) & quick_check_.low_bits) == 0 &&
+           (outline_.in_place ? distance == 0 : distance >= quick_check_.distance);
   }
 
   // Fails unless run() can safely use these buffers.
@@ -96,16 +97,16 @@ class Plan {
  private:
   void check_pointer(const void* pointer, Side side, const char* name) const;
 
-  struct Plain {
+  struct QuickCheck {
     std::array<bool, 2> directions;  // forward and inverse
     std::uintptr_t low_bits;         // that an address must lack
     Index distance;                  // from which two buffers cannot meet
   };
-  Plain plain_buffers() const;
+  QuickCheck make_quick_check() const;
 
-  Outline outline_;
+  Summary outline_;
   std::array<Index, 2> alignments_;  // by side
-  Plain plain_;
+  QuickCheck quick_check_;
   std::unique_ptr<const Transform> body_;
 };
 

@@ -25,7 +25,7 @@ Dims take_numbers(std::string_view& record, std::size_t count) {
   return numbers;
 }
 
-std::optional<Partition> own_box(const SideRequest& request) {
+std::optional<Partition> own_box(const RequestedBox& request) {
   if (!request.lower) return std::nullopt;
   return Partition{{*request.lower, *request.extent}};
 }
@@ -36,7 +36,7 @@ bool splits_batch(const FftProblem& problem, int ranks) {
          std::ranges::none_of(choose_grid(problem, problem.axes, ranks).axes, is_transformed);
 }
 
-Plan::Outline outline_of(const FftProblem& problem, Placement placement,
+Plan::Summary outline_of(const FftProblem& problem, RankAndSize placement,
                          const Decomposition& parts) {
   return {concat("fft ", problem.describe()),
           placement,
@@ -49,19 +49,19 @@ Plan::Outline outline_of(const FftProblem& problem, Placement placement,
 
 void Planner::collectively(const FunctionRef<void()>& work) {
   if (dry_run_) return work();
-  workshop_.group().run(work);
+  resources_.group().run(work);
 }
 
 void Planner::agree(const FunctionRef<std::string()>& describe) {
   if (dry_run_) {
     describe();
   } else {
-    workshop_.group().agree(describe);
+    resources_.group().agree(describe);
   }
 }
 
-auto Planner::gather(const ArrayProblem& problem) -> Gathered {
-  Gathered all{.boxes = {}, .tile_bytes = workshop_.device().tile_bytes()};
+auto Planner::gather(const ArrayProblem& problem) -> GatheredArguments {
+  GatheredArguments all{.boxes = {}, .tile_bytes = resources_.device().tile_bytes()};
   if (dry_run_) {
     if (!problem.gives_boxes()) return all;
     fail(DFFT_ERROR_ARGUMENT,
@@ -69,10 +69,10 @@ auto Planner::gather(const ArrayProblem& problem) -> Gathered {
          "and spectrum_lower");
   }
   std::string own = to_bytes({all.tile_bytes});
-  for (const SideRequest* side : {&problem.signal, &problem.spectrum}) {
+  for (const RequestedBox* side : {&problem.signal, &problem.spectrum}) {
     if (side->lower) own += to_bytes(*side->lower) + to_bytes(*side->extent);
   }
-  const std::vector<std::string> records = workshop_.group().allgather(own);
+  const std::vector<std::string> records = resources_.group().allgather(own);
   all.digest = comm::Digest::of(comm::pack(records)).call;
   if (problem.signal.lower) all.boxes.signal.emplace();
   if (problem.spectrum.lower) all.boxes.spectrum.emplace();
@@ -89,20 +89,20 @@ auto Planner::gather(const ArrayProblem& problem) -> Gathered {
   return all;
 }
 
-std::string Planner::first_flaw(const std::optional<Partition>& boxes, const Dims& shape,
-                                std::string_view side) {
+std::string Planner::first_cover_error(const std::optional<Partition>& boxes, const Dims& shape,
+                                       std::string_view side) {
   if (!boxes) return "";
-  for (std::string& flaw :
-       workshop_.group().allgather(find_flaw(*boxes, shape, placement_.rank, side))) {
-    if (!flaw.empty()) return std::move(flaw);
+  for (std::string& cover_error :
+       resources_.group().allgather(find_cover_error(*boxes, shape, placement_.rank, side))) {
+    if (!cover_error.empty()) return std::move(cover_error);
   }
   return "";
 }
 
 void Planner::require_cover(const std::optional<Partition>& boxes, const Dims& shape,
                             std::string_view side) {
-  const std::string flaw = first_flaw(boxes, shape, side);
-  if (!flaw.empty()) throw comm::AgreedError(DFFT_ERROR_ARGUMENT, flaw);
+  const std::string cover_error = first_cover_error(boxes, shape, side);
+  if (!cover_error.empty()) throw comm::AgreedError(DFFT_ERROR_ARGUMENT, cover_error);
 }
 
 auto Planner::plan_fft(bool local, const FunctionRef<FftProblem()>& read_problem) -> Pointer {
@@ -127,27 +127,28 @@ auto Planner::plan_fft(bool local, const FunctionRef<FftProblem()>& read_problem
 auto Planner::plan_alone(const FftProblem& problem) -> Pointer {
   return cache_.find_or_make(problem, [&] {
     const GivenBoxes given{own_box(problem.signal), own_box(problem.spectrum)};
-    std::string flaw = given.signal ? find_flaw(*given.signal, problem.shape, 0, "signal") : "";
-    if (flaw.empty() && given.spectrum) {
-      flaw = find_flaw(*given.spectrum, problem.spectrum_shape(), 0, "spectrum");
+    std::string cover_error =
+        given.signal ? find_cover_error(*given.signal, problem.shape, 0, "signal") : "";
+    if (cover_error.empty() && given.spectrum) {
+      cover_error = find_cover_error(*given.spectrum, problem.spectrum_shape(), 0, "spectrum");
     }
-    if (!flaw.empty()) fail(DFFT_ERROR_ARGUMENT, flaw);
+    if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
     return make_local(problem, {}, decompose(problem, {}, {}));
   });
 }
 
 auto Planner::plan_across(FftProblem problem) -> Pointer {
-  const Gathered gathered = gather(problem);
+  const GatheredArguments gathered = gather(problem);
   problem.others = gathered.digest;
   if (Pointer plan = cached_on_all(problem)) return plan;
   require_cover(gathered.boxes.signal, problem.shape, "signal");
   require_cover(gathered.boxes.spectrum, problem.spectrum_shape(), "spectrum");
   Pointer plan = make_fft(problem, gathered);
   if (problem.measure && plan->is_collective() && !dry_run_) {
-    plan = fastest_plan(problem, plan, workshop_, [&](const ArrayProblem& variant) {
-      FftProblem rival = problem;
-      static_cast<ArrayProblem&>(rival) = variant;
-      return make_fft(rival, gathered);
+    plan = fastest_plan(problem, plan, resources_, [&](const ArrayProblem& variant) {
+      FftProblem candidate = problem;
+      static_cast<ArrayProblem&>(candidate) = variant;
+      return make_fft(candidate, gathered);
     });
   }
   cache_.insert(problem, plan);
@@ -159,13 +160,13 @@ auto Planner::cached_on_all(const FftProblem& problem) -> Pointer {
   Pointer plan = cache_.find(problem);
   if (dry_run_) return plan;
   const std::string own = plan ? comm::to_record(comm::Digest::of(plan->title())) : "";
-  const std::vector<std::string> all = workshop_.group().allgather(own);
+  const std::vector<std::string> all = resources_.group().allgather(own);
   return std::ranges::count(all, own) == std::ssize(all) ? plan : nullptr;
 }
 
-auto Planner::make_local(const FftProblem& problem, Placement placement, const Decomposition& parts)
-    -> Pointer {
-  Plan::Outline outline = outline_of(problem, placement, parts);
+auto Planner::make_local(const FftProblem& problem, RankAndSize placement,
+                         const Decomposition& parts) -> Pointer {
+  Plan::Summary outline = outline_of(problem, placement, parts);
   TransformSpec spec{.signal = parts.signal.layout,
                      .spectrum = parts.spectrum.layout,
                      .axes = problem.axes,
@@ -175,13 +176,13 @@ auto Planner::make_local(const FftProblem& problem, Placement placement, const D
                      .inverse_scale = problem.scale(Direction::inverse)};
   outline.one_transform = true;
   outline.facts["flops"] = nominal_flops(spec);
-  return logged(fastest_fusion(problem, workshop_, [&](const Fusion& fusion) {
+  return logged(fastest_fusion(problem, resources_, [&](const FusionSettings& fusion) {
     spec.fusion = fusion;
-    return std::make_shared<const Plan>(outline, workshop_.device().plan(spec));
+    return std::make_shared<const Plan>(outline, resources_.device().plan(spec));
   }));
 }
 
-auto Planner::make_fft(const FftProblem& problem, const Gathered& gathered) -> Pointer {
+auto Planner::make_fft(const FftProblem& problem, const GatheredArguments& gathered) -> Pointer {
   Decomposition parts;
   Pointer local;
   agree([&] {
@@ -190,9 +191,9 @@ auto Planner::make_fft(const FftProblem& problem, const Gathered& gathered) -> P
     return "dfft_plan_fft";
   });
   if (local) return local;
-  return make_scripted(problem, gathered, [&](const Staging& staging, Scripts& scripts) {
-    Plan::Outline outline = outline_of(problem, placement_, parts);
-    scripts = write_fft(problem, parts, staging);
+  return make_scripted(problem, gathered, [&](const ExchangeSettings& settings, Scripts& scripts) {
+    Plan::Summary outline = outline_of(problem, placement_, parts);
+    scripts = write_fft(problem, parts, settings);
     return outline;
   });
 }
@@ -201,17 +202,18 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
     -> Pointer {
   local = local || placement_.size == 1;
   Commission commission;
-  const auto find_or_make = [&](const Gathered& gathered, const Pointer& transform) {
+  const auto find_or_make = [&](const GatheredArguments& gathered, const Pointer& transform) {
     const Index tile_bytes = commission.problem.tile_bytes;
-    Site site{workshop_,      logger_,         local ? Placement{} : placement_,
-              gathered.boxes, gathered.digest, tile_bytes > 0 ? tile_bytes : gathered.tile_bytes,
-              transform};
-    const auto make_with = [&](const Fusion& fusion) {
-      site.fusion = fusion;
-      return commission.make(site);
+    PlanningContext context{
+        resources_,     logger_,         local ? RankAndSize{} : placement_,
+        gathered.boxes, gathered.digest, tile_bytes > 0 ? tile_bytes : gathered.tile_bytes,
+        transform};
+    const auto make_with = [&](const FusionSettings& fusion) {
+      context.fusion = fusion;
+      return commission.make(context);
     };
     const auto make = [&] {
-      return logged(fastest_fusion(commission.problem, workshop_, make_with));
+      return logged(fastest_fusion(commission.problem, resources_, make_with));
     };
     // Ranks may measure a transform to different ends from one time to the next.
     if (!commission.key || (transform && transform->is_collective())) return make();
@@ -234,7 +236,7 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
       commission = read_commission();
       return concat("dfft_plan_", commission.title);
     });
-    const Gathered gathered = gather(commission.problem);
+    const GatheredArguments gathered = gather(commission.problem);
     if (commission.transform && splits_batch(*commission.transform, placement_.size))
       commission.transform->fuse = Fuse::never;
     const Pointer transform = commission.transform ? plan_across(*commission.transform) : nullptr;
@@ -246,66 +248,69 @@ auto Planner::plan_commission(bool local, const FunctionRef<Commission()>& read_
   return plan;
 }
 
-auto Planner::plan_move(const FunctionRef<MoveProblem()>& read_problem) -> Pointer {
+auto Planner::plan_redistribution(const FunctionRef<RedistributionProblem()>& read_problem)
+    -> Pointer {
   Pointer plan;
   collectively([&] {
-    MoveProblem problem;
+    RedistributionProblem problem;
     agree([&] {
       problem = read_problem();
       return concat("dfft_plan_", problem.describe());
     });
-    const Gathered gathered = gather(problem);
+    const GatheredArguments gathered = gather(problem);
     require_cover(gathered.boxes.signal, problem.shape, "signal");
-    const std::string flaw = problem.halo
-                                 ? "it fills halos"
-                                 : first_flaw(gathered.boxes.spectrum, problem.shape, "spectrum");
-    plan = make_scripted(problem, gathered, [&](const Staging& staging, Scripts& scripts) {
-      const Decomposition parts = decompose(problem, placement_, gathered.boxes);
-      Plan::Outline outline{problem.describe(),
-                            placement_,
-                            {problem.shape, parts.signal.layout},
-                            {problem.shape, parts.spectrum.layout},
-                            problem.in_place};
-      outline.no_inverse = flaw;
-      outline.writes_all = flaw.empty();
-      scripts = write_move(problem, parts, flaw.empty(), staging);
-      return outline;
-    });
+    const std::string cover_error =
+        problem.halo ? "it fills halos"
+                     : first_cover_error(gathered.boxes.spectrum, problem.shape, "spectrum");
+    plan =
+        make_scripted(problem, gathered, [&](const ExchangeSettings& settings, Scripts& scripts) {
+          const Decomposition parts = decompose(problem, placement_, gathered.boxes);
+          Plan::Summary outline{problem.describe(),
+                                placement_,
+                                {problem.shape, parts.signal.layout},
+                                {problem.shape, parts.spectrum.layout},
+                                problem.in_place};
+          outline.no_inverse = cover_error;
+          outline.writes_all = cover_error.empty();
+          scripts = write_redistribution(problem, parts, cover_error.empty(), settings);
+          return outline;
+        });
   });
   return plan;
 }
 
-auto Planner::make_scripted(const ArrayProblem& problem, const Gathered& gathered,
+auto Planner::make_scripted(const ArrayProblem& problem, const GatheredArguments& gathered,
                             const Writer& write) -> Pointer {
-  const bool shared = dry_run_ ? problem.exchange == Exchange::shared
-                               : problem.exchange != Exchange::messages && workshop_.can_share();
-  const Staging staging{placement_, shared,
-                        problem.tile_bytes > 0 ? problem.tile_bytes : gathered.tile_bytes};
+  const bool shared = dry_run_
+                          ? problem.exchange == ExchangeMethod::shared
+                          : problem.exchange != ExchangeMethod::messages && resources_.can_share();
+  const ExchangeSettings settings{
+      placement_, shared, problem.tile_bytes > 0 ? problem.tile_bytes : gathered.tile_bytes};
   Pointer plan;
   ScriptedTransform* body = nullptr;
   agree([&] {
-    if (problem.exchange == Exchange::shared && !shared && placement_.size > 1) {
+    if (problem.exchange == ExchangeMethod::shared && !shared && placement_.size > 1) {
       fail(DFFT_ERROR_UNAVAILABLE, "option exchange is shared, but the transport is ",
-           workshop_.group().transport_name(), " on ", workshop_.device().describe(),
+           resources_.group().transport_name(), " on ", resources_.device().describe(),
            "; use exchange=auto");
     }
     Scripts scripts;
-    Plan::Outline outline = write(staging, scripts);
+    Plan::Summary outline = write(settings, scripts);
     if (problem.gives_boxes()) outline.title += concat(" boxes=", gathered.digest);
     auto scripted =
         std::make_unique<ScriptedTransform>(std::move(scripts), concat("plan=", outline.title),
-                                            placement_.size, workshop_, problem.fusion());
+                                            placement_.size, resources_, problem.fusion());
     body = scripted.get();
-    const Costs& costs = body->forward_costs();
+    const ExecutionCosts& costs = body->forward_costs();
     outline.collective = true;
     outline.facts = {{"exchanges", costs.exchanges},
                      {"messages", costs.messages},
                      {"sent_bytes", costs.sent_bytes},
                      {"shared_bytes", body->window_bytes()},
                      {"flops", costs.flops}};
-    if (const comm::Advisor& advisor = workshop_.group().advisor();
-        advisor.topology().size() == placement_.size) {
-      outline.facts["message_seconds"] = advisor.predict(placement_.rank, costs.by_peer);
+    if (const comm::AlgorithmSelector& selector = resources_.group().selector();
+        selector.topology().size() == placement_.size) {
+      outline.facts["message_seconds"] = selector.predict(placement_.rank, costs.by_peer);
     }
     plan = std::make_shared<const Plan>(std::move(outline), std::move(scripted));
     return "a plan's steps";
@@ -314,16 +319,17 @@ auto Planner::make_scripted(const ArrayProblem& problem, const Gathered& gathere
     if (!dry_run_) body->prepare();
   } catch (const comm::AgreedError& error) {
     // A limit on shared memory need not stop messages.
-    if (!shared || problem.exchange == Exchange::shared) throw;
+    if (!shared || problem.exchange == ExchangeMethod::shared) throw;
     logger_.log(LogLevel::warn,
                 "a plan exchanges messages, which is slower than shared memory: ", error.what());
     ArrayProblem by_messages = problem;
-    by_messages.exchange = Exchange::messages;
-    return make_scripted(by_messages, gathered, [&](const Staging& other, Scripts& scripts) {
-      Plan::Outline outline = write(other, scripts);
-      outline.title += " shared_memory=refused";
-      return outline;
-    });
+    by_messages.exchange = ExchangeMethod::messages;
+    return make_scripted(by_messages, gathered,
+                         [&](const ExchangeSettings& other, Scripts& scripts) {
+                           Plan::Summary outline = write(other, scripts);
+                           outline.title += " shared_memory=refused";
+                           return outline;
+                         });
   }
   return logged(std::move(plan));
 }
@@ -337,7 +343,7 @@ auto Planner::logged(Pointer plan) const -> Pointer {
 
 void Planner::close() {
   cache_.clear();
-  workshop_.close();
+  resources_.close();
 }
 
 }  // namespace dfft

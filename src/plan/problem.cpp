@@ -86,11 +86,11 @@ Dims read_lengths(const Options& options, const Dims& shape, const Dims& axes) {
 // Keeps the corners and sizes of boxes within 64 bits.
 constexpr Index kMaxCoordinate = Index{1} << 60;
 
-SideRequest read_side(const Options& options, Key lower, Key extent, Key strides,
-                      std::size_t ndim) {
-  SideRequest side{read_list(options, lower, ndim, "ndim"),
-                   read_list(options, extent, ndim, "ndim"),
-                   read_list(options, strides, ndim, "ndim")};
+RequestedBox read_side(const Options& options, Key lower, Key extent, Key strides,
+                       std::size_t ndim) {
+  RequestedBox side{read_list(options, lower, ndim, "ndim"),
+                    read_list(options, extent, ndim, "ndim"),
+                    read_list(options, strides, ndim, "ndim")};
   if (side.lower.has_value() != side.extent.has_value()) {
     fail(DFFT_ERROR_ARGUMENT, "only one of the options ", spec_of(lower).name, " and ",
          spec_of(extent).name, " is set; set both or neither");
@@ -106,7 +106,7 @@ SideRequest read_side(const Options& options, Key lower, Key extent, Key strides
   return side;
 }
 
-std::string_view origin_of(const SideRequest& side) { return side.lower ? "given" : "chosen"; }
+std::string_view origin_of(const RequestedBox& side) { return side.lower ? "given" : "chosen"; }
 
 }  // namespace
 
@@ -131,7 +131,7 @@ ArrayProblem ArrayProblem::from_arguments(DType dtype, std::int32_t ndim, const 
       read_side(options, Key::signal_lower, Key::signal_extent, Key::signal_strides, ndim);
   problem.spectrum = read_side(options, Key::spectrum_lower, Key::spectrum_extent,
                                Key::spectrum_strides, ndim + added_axes);
-  problem.exchange = options.choice<Exchange>(Key::exchange);
+  problem.exchange = options.choice<ExchangeMethod>(Key::exchange);
   problem.tile_bytes = options.has(Key::tile_bytes) ? options.integer(Key::tile_bytes) : 0;
   problem.measure = options.flag(Key::measure);
   if (options.has(Key::fuse)) problem.fuse = options.choice<Fuse>(Key::fuse);
@@ -207,25 +207,27 @@ std::string FftProblem::describe() const {
                 " spectrum_layout=", choice_name(Key::spectrum_layout, spectrum_layout));
 }
 
-MoveProblem MoveProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
-                                        const std::int64_t* shape, const Options& options) {
-  MoveProblem problem{ArrayProblem::from_arguments(to_dtype(dtype), ndim, shape, options), {}, {}};
+RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
+                                                            const std::int64_t* shape,
+                                                            const Options& options) {
+  RedistributionProblem problem{
+      ArrayProblem::from_arguments(to_dtype(dtype), ndim, shape, options), {}, {}};
   if (problem.distribution == Distribution::local) {
     fail(DFFT_ERROR_ARGUMENT, "option distribution is local, but this plan is for all ranks; ",
          "use a context of one rank");
   }
   constexpr std::string_view kUser = "a redistribution or halo";
   options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure}, kUser);
-  if (problem.exchange == Exchange::shared) options.refuse_unused({Key::exchange}, kUser);
+  if (problem.exchange == ExchangeMethod::shared) options.refuse_unused({Key::exchange}, kUser);
   const bool for_all = options.has(Key::periodic) && options.integers(Key::periodic).size() == 1;
   problem.periodic = for_all
                          ? Dims(ndim, options.integers(Key::periodic).front())
                          : read_list(options, Key::periodic, ndim, "ndim").value_or(Dims(ndim, 0));
-  problem.exchange = Exchange::messages;
+  problem.exchange = ExchangeMethod::messages;
   return problem;
 }
 
-MoveProblem MoveProblem::with_halo(const std::int64_t* widths) && {
+RedistributionProblem RedistributionProblem::with_halo(const std::int64_t* widths) && {
   if (widths == nullptr) fail(DFFT_ERROR_ARGUMENT, "widths is NULL; pass one for each axis");
   if (spectrum.lower || spectrum.strides) {
     fail(DFFT_ERROR_ARGUMENT, "a spectrum_* option is set, but a halo has one side; use signal_*");
@@ -239,7 +241,7 @@ MoveProblem MoveProblem::with_halo(const std::int64_t* widths) && {
   return std::move(*this);
 }
 
-std::string MoveProblem::describe() const {
+std::string RedistributionProblem::describe() const {
   return concat(halo ? concat("halo widths=", join(*halo, ","), " ") : "redistribute ",
                 ArrayProblem::describe(), " periodic=", join(periodic, ","));
 }

@@ -16,12 +16,12 @@ namespace dfft {
 constexpr Index kMaxTransformLength = Index{1} << 40;
 
 // What the caller says of this rank's part of one side. What is absent, the plan chooses.
-struct SideRequest {
+struct RequestedBox {
   std::optional<Dims> lower;  // given with `extent`
   std::optional<Dims> extent;
   std::optional<Dims> strides;
 
-  auto operator<=>(const SideRequest&) const = default;
+  auto operator<=>(const RequestedBox&) const = default;
 };
 
 // What every plan on a distributed array has.
@@ -31,9 +31,9 @@ struct ArrayProblem {
   bool in_place;
   Distribution distribution;
   Dims grid;  // of pencils; empty if left open
-  SideRequest signal;
-  SideRequest spectrum;
-  Exchange exchange;
+  RequestedBox signal;
+  RequestedBox spectrum;
+  ExchangeMethod exchange;
   Index tile_bytes;  // 0 if left open
   bool measure;
   std::optional<Fuse> fuse;  // if the plan has its own
@@ -42,7 +42,7 @@ struct ArrayProblem {
   static ArrayProblem from_arguments(DType dtype, std::int32_t ndim, const std::int64_t* shape,
                                      const Options& options, std::int32_t added_axes = 0);
 
-  Fusion fusion() const { return {fuse}; }
+  FusionSettings fusion() const { return {fuse}; }
   bool gives_boxes() const { return signal.lower || spectrum.lower; }
   // Everything that must be the same on every rank, as "name=value" words.
   std::string describe() const;
@@ -81,13 +81,13 @@ struct FftProblem : ArrayProblem {
 };
 
 // A redistribution, or with `halo` the filling of halos.
-struct MoveProblem : ArrayProblem {
+struct RedistributionProblem : ArrayProblem {
   Dims periodic;  // 0 or 1 for each axis
   std::optional<Dims> halo;
 
-  static MoveProblem from_arguments(dfft_dtype dtype, std::int32_t ndim, const std::int64_t* shape,
-                                    const Options& options);
-  MoveProblem with_halo(const std::int64_t* widths) &&;
+  static RedistributionProblem from_arguments(dfft_dtype dtype, std::int32_t ndim,
+                                              const std::int64_t* shape, const Options& options);
+  RedistributionProblem with_halo(const std::int64_t* widths) &&;
 
   std::string describe() const;
 };

@@ -13,26 +13,26 @@ constexpr Index kMostImages = 65536;
 constexpr Index kShortMessageBytes = 64 * kKiB;
 
 // Part of a box, and the part of the array that it stands for.
-struct Image {
+struct PeriodicImage {
   Box box;
   Box original;
 };
 
 // What lies outside the array along an axis that is not periodic stands for nothing.
-std::vector<Image> images_of(const Box& box, const MoveProblem& problem) {
+std::vector<PeriodicImage> images_of(const Box& box, const RedistributionProblem& problem) {
   if (box.empty() || Box::whole(problem.shape).empty()) return {};
-  std::vector<Image> images = {{box, box}};
+  std::vector<PeriodicImage> images = {{box, box}};
   for (const Index axis : all_axes(problem.shape.size())) {
     const Index period = problem.shape[axis];
     Range range = range_of(box, axis);
     if (problem.periodic[axis] == 0) {
       range = {std::max<Index>(range.begin, 0), std::min(range.end, period)};
     }
-    std::vector<Image> cut;
+    std::vector<PeriodicImage> cut;
     while (range.size() > 0) {
       const Index first = (range.begin % period + period) % period;
       const Index count = std::min(range.size(), period - first);
-      for (const Image& image : images) {
+      for (const PeriodicImage& image : images) {
         cut.push_back({with_range(image.box, axis, {range.begin, range.begin + count}),
                        with_range(image.original, axis, {first, first + count})});
       }
@@ -47,23 +47,23 @@ std::vector<Image> images_of(const Box& box, const MoveProblem& problem) {
   return images;
 }
 
-class MoveWriter {
+class RedistributionWriter {
  public:
-  MoveWriter(const MoveProblem& problem, const SideParts& from, const SideParts& to,
-             const Staging& staging)
+  RedistributionWriter(const RedistributionProblem& problem, const SideDistribution& from,
+                       const SideDistribution& to, const ExchangeSettings& settings)
       : problem_(problem),
         from_(from),
         to_(to),
-        placement_(staging.placement),
+        placement_(settings.placement),
         order_(all_axes(problem.shape.size())),
-        source_(Piece::of(from.layout, problem.in_place ? buffer::kOut : buffer::kIn)),
-        elements_(std::max(2 * staging.tile_bytes / placement_.size,
-                           std::min(staging.tile_bytes, kShortMessageBytes)) /
+        source_(BoxView::of(from.layout, problem.in_place ? buffer::kOut : buffer::kIn)),
+        elements_(std::max(2 * settings.tile_bytes / placement_.size,
+                           std::min(settings.tile_bytes, kShortMessageBytes)) /
                   bytes_of(problem.dtype)) {}
 
   Script write() && {
     if (problem_.in_place && !problem_.halo) copy_aside();
-    const Piece target = Piece::of(to_.layout, buffer::kOut);
+    const BoxView target = BoxView::of(to_.layout, buffer::kOut);
     for (const auto& [box, original] : images_of(target.box, problem_)) {
       wanted_.push_back({original, target.within(box).data});
     }
@@ -71,15 +71,15 @@ class MoveWriter {
       list_messages((placement_.rank + step) % placement_.size);
     }
 
-    std::deque<Shipment> under_way;
+    std::deque<PackedExchange> under_way;
     for (std::size_t round = 0; round <= rounds_.size(); ++round) {
       if (round < rounds_.size()) {
-        Shipment& shipment =
-            under_way.emplace_back(script_, static_cast<int>(round % 2), order_, Store::cached);
-        for (const Letter& letter : rounds_[round]) {
-          shipment.add(letter.way, letter.peer, letter.items);
+        PackedExchange& exchange =
+            under_way.emplace_back(script_, static_cast<int>(round % 2), order_, StoreMode::cached);
+        for (const PeerMessage& message : rounds_[round]) {
+          exchange.add(message.way, message.peer, message.items);
         }
-        shipment.start();
+        exchange.start();
       }
       if (round == 0) {
         copy_own();
@@ -94,16 +94,16 @@ class MoveWriter {
   }
 
  private:
-  struct Letter {
-    comm::Way way;
+  struct PeerMessage {
+    comm::SendOrReceive way;
     int peer;
-    std::vector<Item> items;
+    std::vector<MessagePart> items;
   };
 
   const Box& held() const { return from_.boxes[placement_.rank]; }
 
   void copy_aside() {
-    const Piece aside = script_.make_piece(held(), problem_.dtype, buffer::kFirstArray, order_);
+    const BoxView aside = script_.make_piece(held(), problem_.dtype, buffer::kFirstArray, order_);
     Copies copies;
     add_copies(copies, {&source_, 1}, {&aside, 1}, held());
     script_.add(std::move(copies));
@@ -118,24 +118,24 @@ class MoveWriter {
   }
 
   void list_messages(int peer) {
-    std::vector<Item> sent;
-    for (const Image& image : images_of(to_.boxes[peer], problem_)) {
+    std::vector<MessagePart> sent;
+    for (const PeriodicImage& image : images_of(to_.boxes[peer], problem_)) {
       sent.push_back({intersection(image.original, held()), {&source_, 1}});
     }
-    deal_to_rounds(comm::Way::send, peer, sent);
-    std::vector<Item> received;
-    for (const Piece& piece : wanted_) {
+    deal_to_rounds(comm::SendOrReceive::send, peer, sent);
+    std::vector<MessagePart> received;
+    for (const BoxView& piece : wanted_) {
       received.push_back({intersection(piece.box, from_.boxes[peer]), {&piece, 1}});
     }
-    deal_to_rounds(comm::Way::receive, peer, received);
+    deal_to_rounds(comm::SendOrReceive::receive, peer, received);
   }
 
   // Long items are cut, and short ones share a message.
-  void deal_to_rounds(comm::Way way, int peer, const std::vector<Item>& items) {
+  void deal_to_rounds(comm::SendOrReceive way, int peer, const std::vector<MessagePart>& items) {
     std::size_t used = 0;
     Index room = 0;
     for (const auto& [box, pieces] : items) {
-      const Tiling tiling(box, order_, elements_);
+      const BoxTiling tiling(box, order_, elements_);
       for (Index i = 0; i < tiling.count(); ++i) {
         if (room < volume(tiling[i])) {
           rounds_.resize(std::max(rounds_.size(), ++used));
@@ -148,31 +148,32 @@ class MoveWriter {
     }
   }
 
-  const MoveProblem& problem_;
-  const SideParts& from_;
-  const SideParts& to_;
-  Placement placement_;
+  const RedistributionProblem& problem_;
+  const SideDistribution& from_;
+  const SideDistribution& to_;
+  RankAndSize placement_;
   Dims order_;
-  Piece source_;
-  Index elements_;             // in a message
-  std::vector<Piece> wanted_;  // the images of this rank's target, as their originals
-  std::vector<std::vector<Letter>> rounds_;
+  BoxView source_;
+  Index elements_;               // in a message
+  std::vector<BoxView> wanted_;  // the images of this rank's target, as their originals
+  std::vector<std::vector<PeerMessage>> rounds_;
   Script script_;
 };
 
 }  // namespace
 
-Decomposition decompose(const MoveProblem& problem, Placement placement, const GivenBoxes& given) {
+Decomposition decompose(const RedistributionProblem& problem, RankAndSize placement,
+                        const GivenBoxes& given) {
   const Dims axes = all_axes(problem.shape.size());
-  const Grid grid = choose_grid(problem, {}, placement.size);
+  const ProcessGrid grid = choose_grid(problem, {}, placement.size);
   const Partition by_grid = split(Box::whole(problem.shape), grid.axes, grid.sides);
   const Partition read = given.signal.value_or(by_grid);
   Partition written = problem.halo ? read : given.spectrum.value_or(by_grid);
-  const auto layout_of = [&](const Box& box, const SideRequest& request) {
+  const auto layout_of = [&](const Box& box, const RequestedBox& request) {
     return Layout{problem.dtype, box, request.strides.value_or(packed_strides(box.extent))};
   };
   if (!problem.halo) {
-    return {SideParts{read, layout_of(read[placement.rank], problem.signal)},
+    return {SideDistribution{read, layout_of(read[placement.rank], problem.signal)},
             {written, layout_of(written[placement.rank], problem.spectrum)}};
   }
   for (Box& box : written) {
@@ -183,15 +184,15 @@ Decomposition decompose(const MoveProblem& problem, Placement placement, const G
     }
   }
   const Layout grown = layout_of(written[placement.rank], problem.signal);
-  return {SideParts{read, grown}, {written, grown}};
+  return {SideDistribution{read, grown}, {written, grown}};
 }
 
-Scripts write_move(const MoveProblem& problem, const Decomposition& parts, bool reversible,
-                   const Staging& staging) {
+Scripts write_redistribution(const RedistributionProblem& problem, const Decomposition& parts,
+                             bool reversible, const ExchangeSettings& settings) {
   Scripts scripts;
-  scripts.forward = MoveWriter(problem, parts.signal, parts.spectrum, staging).write();
+  scripts.forward = RedistributionWriter(problem, parts.signal, parts.spectrum, settings).write();
   if (reversible)
-    scripts.inverse = MoveWriter(problem, parts.spectrum, parts.signal, staging).write();
+    scripts.inverse = RedistributionWriter(problem, parts.spectrum, parts.signal, settings).write();
   return scripts;
 }
 

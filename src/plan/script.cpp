@@ -16,13 +16,13 @@ double nominal_flops(const TransformSpec& spec) {
   return (is_complex(spec.signal.dtype) ? 5 : 2.5) * static_cast<double>(volume(points)) * passes;
 }
 
-void Script::reserve(const Piece& piece) {
+void Script::reserve(const BoxView& piece) {
   Index& bytes = reserved[piece.data.first.buffer];
   bytes = std::max(bytes, piece.data.first.offset + piece.bytes());
 }
 
-Piece Script::make_piece(Box box, DType dtype, int buffer, const Dims& order) {
-  Piece piece = Piece::packed(std::move(box), dtype, {buffer, 0}, order);
+BoxView Script::make_piece(Box box, DType dtype, int buffer, const Dims& order) {
+  BoxView piece = BoxView::packed(std::move(box), dtype, {buffer, 0}, order);
   reserve(piece);
   return piece;
 }
@@ -31,7 +31,7 @@ void Script::add(Copies copies) {
   if (!copies.empty()) steps.emplace_back(Operation(std::move(copies)));
 }
 
-void Script::add_transform(const Piece& from, const Piece& to, Dims axes, Dims lengths,
+void Script::add_transform(const BoxView& from, const BoxView& to, Dims axes, Dims lengths,
                            Direction direction, double scale) {
   const bool forward = direction == Direction::forward;
   TransformSpec spec{.signal = (forward ? from : to).layout(),

@@ -40,8 +40,8 @@ struct TransformStep {
   Address to;
 };
 
-struct Parcel {
-  comm::Way way;
+struct PlannedMessage {
+  comm::SendOrReceive way;
   int peer;
   Address data;
   Index bytes;
@@ -50,7 +50,7 @@ struct Parcel {
 // Starts messages, which travel during the steps up to the Await of the same slot.
 struct Post {
   int slot;
-  std::vector<Parcel> parcels;
+  std::vector<PlannedMessage> messages;
 };
 struct Await {
   int slot;
@@ -61,12 +61,12 @@ struct Barrier {};
 using Step = std::variant<Operation, TransformStep, Post, Await, Barrier>;
 
 // What one execution asks of a rank.
-struct Costs {
+struct ExecutionCosts {
   Index exchanges = 0;  // times that data is dealt out anew, the same on all ranks
   Index messages = 0;   // sent, or pieces written for others in shared memory
   Index sent_bytes = 0;
-  std::map<int, comm::Postage> by_peer;  // of those in messages
-  double flops = 0;                      // by the convention of 5 n log2 n for a complex transform
+  std::map<int, comm::MessageTotals> by_peer;  // of those in messages
+  double flops = 0;  // by the convention of 5 n log2 n for a complex transform
 };
 
 double nominal_flops(const TransformSpec& spec);
@@ -75,17 +75,17 @@ struct Script {
   std::vector<Step> steps;
   std::array<Index, buffer::kFirstWindow> reserved = {};  // bytes, by buffer
   Index window_bytes = 0;                                 // the same on all ranks
-  Costs costs;
+  ExecutionCosts costs;
   std::vector<std::string> summary;  // a line for each pass
 
-  void reserve(const Piece& piece);
-  // A new, packed Piece at the start of a buffer of the workspace.
-  Piece make_piece(Box box, DType dtype, int buffer, const Dims& order);
+  void reserve(const BoxView& piece);
+  // A new, packed BoxView at the start of a buffer of the workspace.
+  BoxView make_piece(Box box, DType dtype, int buffer, const Dims& order);
 
   void add(Copies copies);
   // The pieces differ in extent only along `axes`, which mean what they do in a TransformSpec. If
   // they overlap, they start at one address.
-  void add_transform(const Piece& from, const Piece& to, Dims axes, Dims lengths,
+  void add_transform(const BoxView& from, const BoxView& to, Dims axes, Dims lengths,
                      Direction direction, double scale);
 };
 
@@ -109,8 +109,8 @@ struct Scripts {
 };
 
 // What all ranks have settled on, besides the problem itself.
-struct Staging {
-  Placement placement;
+struct ExchangeSettings {
+  RankAndSize placement;
   bool shared;  // tiles lie in windows, and no messages are sent
   Index tile_bytes;
 };

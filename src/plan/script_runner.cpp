@@ -19,8 +19,9 @@ auto fields_of(const TransformSpec& spec) {
 
 }  // namespace
 
-ScriptRunner::ScriptRunner(Script script, int ranks, Workshop& workshop, const Fusion& fusion)
-    : workshop_(workshop),
+ScriptRunner::ScriptRunner(Script script, int ranks, PlanResources& resources,
+                           const FusionSettings& fusion)
+    : resources_(resources),
       fusion_(fusion),
       script_(std::move(script)),
       buffers_(buffer::kFirstWindow + ranks) {
@@ -38,7 +39,7 @@ ScriptRunner::ScriptRunner(Script script, int ranks, Workshop& workshop, const F
 auto ScriptRunner::bind(const Operation& operation) -> Call {
   const Copies* copies = std::get_if<Copies>(&operation);
   bytes_ += kBytesPerEntry * (copies != nullptr ? std::ssize(*copies) : 1);
-  std::unique_ptr<Kernel> kernel = workshop_.device().plan(operation);
+  std::unique_ptr<Kernel> kernel = resources_.device().plan(operation);
   launches_ += kernel->launches();
   return kernel;
 }
@@ -51,7 +52,7 @@ auto ScriptRunner::bind(const TransformStep& step) -> Call {
   if (known == transforms_.end()) {
     TransformSpec spec = step.spec;
     spec.fusion = fusion_;
-    known = transforms_.emplace(known, spec, workshop_.device().plan(spec));
+    known = transforms_.emplace(known, spec, resources_.device().plan(spec));
     workspace_bytes_ = std::max(workspace_bytes_, known->second->workspace_bytes());
     bytes_ += known->second->table_bytes();
   }
@@ -61,8 +62,8 @@ auto ScriptRunner::bind(const TransformStep& step) -> Call {
 
 auto ScriptRunner::bind(Post& post) -> Call {
   std::deque<comm::Message>& messages = messages_[post.slot];
-  while (messages.size() < post.parcels.size()) messages.emplace_back();
-  bytes_ += static_cast<Index>(sizeof(Parcel) * post.parcels.size());
+  while (messages.size() < post.messages.size()) messages.emplace_back();
+  bytes_ += static_cast<Index>(sizeof(PlannedMessage) * post.messages.size());
   return std::move(post);
 }
 
@@ -74,8 +75,8 @@ void ScriptRunner::run(const void* in, void* out, std::byte* tables, std::byte* 
   for (int part = buffer::kFirstArray; part < buffer::kFirstWindow; ++part) {
     buffers_[part] = std::exchange(scratch_, scratch_ + script_.reserved[part]);
   }
-  for (int rank = 0; script_.window_bytes > 0 && rank < workshop_.group().size(); ++rank) {
-    buffers_[buffer::kFirstWindow + rank] = workshop_.window_of(rank);
+  for (int rank = 0; script_.window_bytes > 0 && rank < resources_.group().size(); ++rank) {
+    buffers_[buffer::kFirstWindow + rank] = resources_.window_of(rank);
   }
   try {
     for (const Call& call : calls_)
@@ -85,7 +86,7 @@ void ScriptRunner::run(const void* in, void* out, std::byte* tables, std::byte* 
     throw;
   }
   if (script_.window_bytes > 0)
-    workshop_.group().counters().native.sent.add_in_turn(script_.costs.sent_bytes);
+    resources_.group().counters().native.sent.add_in_turn(script_.costs.sent_bytes);
 }
 
 void ScriptRunner::perform(const TransformCall& call) {
@@ -94,29 +95,29 @@ void ScriptRunner::perform(const TransformCall& call) {
 }
 
 void ScriptRunner::perform(const Post& post) {
-  const Spell spell(Activity::communicating);
-  comm::Transport& transport = workshop_.group().link().transport();
+  const ScopedTimer timer(Activity::communicating);
+  comm::Transport& transport = resources_.group().progress().transport();
   auto message = messages_[post.slot].begin();
-  for (const auto& [way, peer, data, bytes] : post.parcels) {
+  for (const auto& [way, peer, data, bytes] : post.messages) {
     std::byte* const address = locate(buffers_, data);
-    transport.post(*message++, {way, peer, comm::Channel::collective, address, bytes, Store::cached,
-                                workshop_.owner_of(address)});
+    transport.post(*message++, {way, peer, comm::Channel::collective, address, bytes,
+                                StoreMode::cached, resources_.owner_of(address)});
   }
   transport.end_round();
 }
 
 void ScriptRunner::perform(Await await) {
   for (const comm::Message& message : messages_[await.slot])
-    workshop_.group().link().await(message);
+    resources_.group().progress().await(message);
 }
 
 // A rank that stops halfway, for whatever reason, is out of step for good.
 void ScriptRunner::abandon() noexcept {
-  comm::Link& link = workshop_.group().link();
-  link.abort();
+  comm::ProgressEngine& progress = resources_.group().progress();
+  progress.abort();
   for (std::deque<comm::Message>& messages : messages_) {
     for (comm::Message& message : messages) {
-      if (message.pending()) link.transport().withdraw(message);
+      if (message.pending()) progress.transport().withdraw(message);
     }
   }
 }

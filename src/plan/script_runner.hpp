@@ -15,7 +15,7 @@ namespace dfft {
 class ScriptRunner {
  public:
   // Plans every step on the device.
-  ScriptRunner(Script script, int ranks, Workshop& workshop, const Fusion& fusion);
+  ScriptRunner(Script script, int ranks, PlanResources& resources, const FusionSettings& fusion);
 
   // Collective. `workspace` has workspace_bytes() bytes. A failure breaks the group.
   void run(const void* in, void* out, std::byte* tables, std::byte* workspace);
@@ -25,7 +25,7 @@ class ScriptRunner {
   // The memory that the runner keeps alive, roughly.
   Index bytes() const { return bytes_; }
   Index launches() const { return launches_; }
-  const Costs& costs() const { return script_.costs; }
+  const ExecutionCosts& costs() const { return script_.costs; }
   const std::vector<std::string>& summary() const { return script_.summary; }
 
  private:
@@ -47,11 +47,11 @@ class ScriptRunner {
   void perform(const TransformCall& call);
   void perform(const Post& post);
   void perform(Await await);
-  void perform(Barrier /*barrier*/) { workshop_.group().barrier(); }
+  void perform(Barrier /*barrier*/) { resources_.group().barrier(); }
   void abandon() noexcept;
 
-  Workshop& workshop_;
-  Fusion fusion_;
+  PlanResources& resources_;
+  FusionSettings fusion_;
   Script script_;  // without its steps
   std::vector<std::pair<TransformSpec, std::unique_ptr<Transform>>> transforms_;
   std::vector<Call> calls_;

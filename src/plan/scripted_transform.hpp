@@ -14,8 +14,8 @@ class ScriptedTransform final : public Transform {
  public:
   // `identity` is "name=value" words that differ between any two plans that do not go together.
   // Involves no other rank.
-  ScriptedTransform(Scripts scripts, std::string identity, int ranks, Workshop& workshop,
-                    const Fusion& fusion);
+  ScriptedTransform(Scripts scripts, std::string identity, int ranks, PlanResources& resources,
+                    const FusionSettings& fusion);
 
   // Collective, once, before any run. Gets the window and computes the tables.
   void prepare();
@@ -29,7 +29,7 @@ class ScriptedTransform final : public Transform {
   std::string describe() const override;
 
   Index window_bytes() const;
-  const Costs& forward_costs() const { return ways_[0].runner->costs(); }
+  const ExecutionCosts& forward_costs() const { return ways_[0].runner->costs(); }
 
  private:
   struct Way {
@@ -41,7 +41,7 @@ class ScriptedTransform final : public Transform {
   std::string describe_call(const Way& way) const;
   void compute(Table& table);
 
-  Workshop& workshop_;
+  PlanResources& resources_;
   std::string identity_;
   std::array<Way, 2> ways_;
   std::vector<Table> tables_;  // until prepare()

@@ -9,25 +9,26 @@
 
 namespace dfft {
 
-class SharedLines {
+class SplitAxisFft {
  public:
-  struct Job {
+  struct Arguments {
     Direction direction;
-    const Spread& source;
-    const Spread& target;  // may be in the source's memory
+    const DistributedView& source;
+    const DistributedView& target;  // may be in the source's memory
     double scale;
     int free_buffer;  // an array of the workspace that neither uses
     // On every rank, the target is apart from the source.
     bool target_is_free;
   };
 
-  virtual ~SharedLines() = default;
+  virtual ~SplitAxisFft() = default;
 
-  virtual void add_passes(Script& script, const Job& job) const = 0;
+  virtual void add_reshapes(Script& script, const Arguments& arguments) const = 0;
 };
 
-// `dtype` is that of the station's input, going forward. Tables are added to `scripts`.
-std::unique_ptr<SharedLines> make_shared_lines(const Station& station, Index length, DType dtype,
-                                               const Staging& staging, Scripts& scripts);
+// `dtype` is that of the phase's input, going forward. Tables are added to `scripts`.
+std::unique_ptr<SplitAxisFft> make_split_axis_fft(const FftPhase& phase, Index length, DType dtype,
+                                                  const ExchangeSettings& settings,
+                                                  Scripts& scripts);
 
 }  // namespace dfft

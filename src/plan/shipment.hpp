@@ -8,33 +8,33 @@
 namespace dfft {
 
 // Part of a message: a Box, and the pieces that hold it or want it at this end.
-struct Item {
+struct MessagePart {
   Box box;
-  std::span<const Piece> pieces;
+  std::span<const BoxView> pieces;
 };
 
-class Shipment {
+class PackedExchange {
  public:
   // Elements travel with their axes in `order`. `store` is how unpacking writes.
-  Shipment(Script& script, int slot, Dims order, Store store)
+  PackedExchange(Script& script, int slot, Dims order, StoreMode store)
       : script_(script), post_{slot, {}}, order_(std::move(order)), store_(store) {}
 
   // One message, unless there are no items. The other end lists the same boxes. What already lies
   // in memory as it travels is not copied.
-  void add(comm::Way way, int peer, std::span<const Item> items);
+  void add(comm::SendOrReceive way, int peer, std::span<const MessagePart> items);
 
   // Add their steps to the script, each once.
   void start();
   void finish();
 
  private:
-  std::optional<Address> lies_ready(std::span<const Item> items) const;
-  Address stage(comm::Way way, std::span<const Item> items);
+  std::optional<Address> lies_ready(std::span<const MessagePart> items) const;
+  Address stage(comm::SendOrReceive way, std::span<const MessagePart> items);
 
   Script& script_;
   Post post_;
   Dims order_;
-  Store store_;
+  StoreMode store_;
   Copies packing_;
   Copies unpacking_;
   std::array<Index, 2> staged_bytes_ = {};  // by way

@@ -10,20 +10,20 @@
 namespace dfft {
 
 // A Box in this rank's memory.
-struct Piece {
+struct BoxView {
   Box box;
   Operand data;
   // What happens to a number on its way in or out.
-  Imaginary imaginary = Imaginary::kept;
+  ImaginaryPart imaginary = ImaginaryPart::kept;
 
-  static Piece of(const Layout& layout, int buffer);
+  static BoxView of(const Layout& layout, int buffer);
   // Axes lie in `order`, outermost first. With `staggered`, no stride is a large power of two,
   // which would send the elements of a line to the same few sets of a cache.
-  static Piece packed(Box box, DType dtype, Address first, const Dims& order,
-                      bool staggered = false);
+  static BoxView packed(Box box, DType dtype, Address first, const Dims& order,
+                        bool staggered = false);
 
   // What it holds of `region`.
-  Piece within(const Box& region) const;
+  BoxView within(const Box& region) const;
   // From the first element to the end of the last, for strides that are not negative.
   Index bytes() const;
   // Whether its bytes are those of packed(..., order).
@@ -34,34 +34,34 @@ struct Piece {
 };
 
 // Adds the copies that move `region` from the pieces that hold it to those that want it.
-void add_copies(Copies& copies, std::span<const Piece> from, std::span<const Piece> to,
-                const Box& region, Store store = Store::cached);
+void add_copies(Copies& copies, std::span<const BoxView> from, std::span<const BoxView> to,
+                const Box& region, StoreMode store = StoreMode::cached);
 
-struct Spread {
+struct DistributedView {
   DType dtype;
   std::vector<std::vector<Box>> boxes;  // by rank; none is empty
-  std::vector<Piece> own;               // they fill this rank's boxes
+  std::vector<BoxView> own;             // they fill this rank's boxes
 
-  static Spread of(const Partition& partition, std::vector<Piece> own);
+  static DistributedView of(const Partition& partition, std::vector<BoxView> own);
 
-  Spread within(const Box& region) const;
+  DistributedView within(const Box& region) const;
   // Takes in the elements of another, which holds none of the same.
-  void add(const Spread& other);
+  void add(const DistributedView& other);
 };
 
 // An axis seen as a matrix, with a new last axis: index i is (i / width, i % width) if `by_rows`,
 // and otherwise (i % width, i / width).
-struct Folding {
+struct AxisFolding {
   Index axis;
   Index width;
   bool by_rows;
 };
-Spread folded(const Spread& spread, Folding folding);
-std::vector<Box> folded(const Box& box, Folding folding);
+DistributedView folded(const DistributedView& view, AxisFolding folding);
+std::vector<Box> folded(const Box& box, AxisFolding folding);
 
 // From the half spectrum of a real signal of `length` points along `axis`: that half, with DC and
 // Nyquist taken to be real; and the other, X[k] = conj X[length - k].
-Spread lower_half(const Spread& spectrum, Index axis, Index length);
-Spread upper_half(const Spread& spectrum, Index axis, Index length);
+DistributedView lower_half(const DistributedView& spectrum, Index axis, Index length);
+DistributedView upper_half(const DistributedView& spectrum, Index axis, Index length);
 
 }  // namespace dfft

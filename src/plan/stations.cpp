@@ -84,14 +84,14 @@ Partition make_whole(const Partition& previous, const Dims& axes, const Dims& ba
   }
   Partition everyone = divide(all, free, batch, std::ssize(previous), shape);
 
-  std::map<std::pair<Dims, Dims>, std::vector<int>> teams;
+  std::map<std::pair<Dims, Dims>, std::vector<int>> subsets;
   for (int rank = 0; rank < std::ssize(previous); ++rank) {
     const Box lines = stretched(previous[rank], axes, shape);
-    if (!lines.empty()) teams[{lines.lower, lines.extent}].push_back(rank);
+    if (!lines.empty()) subsets[{lines.lower, lines.extent}].push_back(rank);
   }
   // The teams' lines cover the array, so they are apart if their volumes add up to no more.
   Index unclaimed = volume(all);
-  for (const auto& [corners, ranks] : teams) {
+  for (const auto& [corners, ranks] : subsets) {
     const Box lines{corners.first, corners.second};
     unclaimed -= volume(lines);
     if (unclaimed < 0) return everyone;
@@ -101,9 +101,9 @@ Partition make_whole(const Partition& previous, const Dims& axes, const Dims& ba
   return at_most(largest_volume(regions), 1.25, largest_volume(everyone)) ? regions : everyone;
 }
 
-class StationFinder {
+class PhaseFinder {
  public:
-  StationFinder(const FftProblem& problem, const Partition& signal)
+  PhaseFinder(const FftProblem& problem, const Partition& signal)
       : problem_(problem),
         shape_(problem.used_shape()),
         left_(problem.axes),
@@ -114,7 +114,7 @@ class StationFinder {
     std::sort(left_.begin() + (problem.is_real() ? 1 : 0), left_.end(), std::greater{});
   }
 
-  std::vector<Station> find(const Partition* spectrum) && {
+  std::vector<FftPhase> find(const Partition* spectrum) && {
     Dims last;
     if (spectrum != nullptr) last = whole_axes(*spectrum, problem_.spectrum_shape(), left_);
     const Dims first = whole_axes(held_, shape_, left_);
@@ -126,11 +126,11 @@ class StationFinder {
     if (is_real() && last != left_) last = without(last, {left_.front()});
     while (!without(left_, last).empty()) add_between(without(left_, last));
     if (!left_.empty()) add(left_, *spectrum);
-    return std::move(stations_);
+    return std::move(phases_);
   }
 
  private:
-  bool is_real() const { return problem_.is_real() && stations_.empty(); }
+  bool is_real() const { return problem_.is_real() && phases_.empty(); }
 
   static double share_of(const Partition& boxes) {
     double total = 0;
@@ -172,7 +172,7 @@ class StationFinder {
     held_ = regions.empty() ? split(Box::whole(shape_), axes, {std::ssize(held_)}) : regions;
     left_ = without(left_, axes);
     std::ranges::reverse(axes);
-    stations_.push_back({std::move(axes), std::move(regions), before, shape_});
+    phases_.push_back({std::move(axes), std::move(regions), before, shape_});
   }
 
   const FftProblem& problem_;
@@ -180,14 +180,14 @@ class StationFinder {
   Dims left_;
   Dims batch_;
   Partition held_;
-  std::vector<Station> stations_;
+  std::vector<FftPhase> phases_;
 };
 
 }  // namespace
 
-std::vector<Station> find_stations(const FftProblem& problem, const Partition& signal,
-                                   const Partition* spectrum) {
-  return StationFinder(problem, signal).find(spectrum);
+std::vector<FftPhase> find_phases(const FftProblem& problem, const Partition& signal,
+                                  const Partition* spectrum) {
+  return PhaseFinder(problem, signal).find(spectrum);
 }
 
 }  // namespace dfft

@@ -12,10 +12,10 @@
 namespace dfft {
 
 // For collective work only.
-class Workshop {
+class PlanResources {
  public:
   // `gpus` is NULL on the CPU.
-  Workshop(comm::Group& group, Device& device, comm::GpuGroup* gpus)
+  PlanResources(comm::Group& group, Device& device, comm::GpuGroup* gpus)
       : group_(group), device_(device), gpus_(gpus) {}
 
   comm::Group& group() const { return group_; }
@@ -79,7 +79,7 @@ class Workshop {
   Device& device_;
   comm::GpuGroup* gpus_;
   std::optional<bool> can_share_;
-  std::optional<comm::Window> window_;
+  std::optional<comm::SharedWindow> window_;
   Index window_bytes_ = 0;
   std::shared_ptr<std::byte> workspace_;
   Index workspace_bytes_ = 0;

@@ -30,37 +30,38 @@ void report_first_failure(const std::list<Entry>& entries) {
 
 }  // namespace
 
-auto BackgroundWork::add(Entry entry) -> Ticket {
+auto BackgroundWork::add(Entry entry) -> EntryRef {
   std::list<Entry> added;
-  const auto ticket = added.insert(added.end(), std::move(entry));
+  const auto entry_ref = added.insert(added.end(), std::move(entry));
   const std::lock_guard lock(mutex_);
-  if (ticket->variable != nullptr) {
-    const auto [known, is_new] = by_variable_.try_emplace(ticket->variable, ticket);
-    if (!is_new) std::exchange(known->second, ticket)->overwritten = true;
+  if (entry_ref->variable != nullptr) {
+    const auto [known, is_new] = by_variable_.try_emplace(entry_ref->variable, entry_ref);
+    if (!is_new) std::exchange(known->second, entry_ref)->overwritten = true;
   }
   attached_.splice(attached_.end(), added);
-  return ticket;
+  return entry_ref;
 }
 
-void BackgroundWork::move_to(std::list<Entry>& entries, Ticket ticket) noexcept {
-  if (!ticket->overwritten) by_variable_.erase(ticket->variable);
-  entries.splice(entries.end(), attached_, ticket);
+void BackgroundWork::move_to(std::list<Entry>& entries, EntryRef entry_ref) noexcept {
+  if (!entry_ref->overwritten) by_variable_.erase(entry_ref->variable);
+  entries.splice(entries.end(), attached_, entry_ref);
 }
 
-void BackgroundWork::started(Ticket ticket, std::shared_ptr<const Outcome> outcome) noexcept {
+void BackgroundWork::started(EntryRef entry_ref,
+                             std::shared_ptr<const WorkResult> outcome) noexcept {
   const std::lock_guard lock(mutex_);
-  ticket->outcome = std::move(outcome);
+  entry_ref->outcome = std::move(outcome);
 }
 
-void BackgroundWork::forget(Ticket ticket) noexcept {
+void BackgroundWork::forget(EntryRef entry_ref) noexcept {
   std::list<Entry> forgotten;
   const std::lock_guard lock(mutex_);
-  move_to(forgotten, ticket);
+  move_to(forgotten, entry_ref);
 }
 
-void BackgroundWork::detach(Ticket ticket) noexcept {
+void BackgroundWork::detach(EntryRef entry_ref) noexcept {
   const std::lock_guard lock(mutex_);
-  move_to(detached_, ticket);
+  move_to(detached_, entry_ref);
   has_detached_ = true;
 }
 

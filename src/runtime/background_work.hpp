@@ -17,23 +17,23 @@ namespace dfft {
 class BackgroundWork {
  public:
   struct Entry {
-    const char* subject;                          // starts the sentence about a failure
-    const void* source = nullptr;                 // the handle whose state the work uses, if any
-    const void* variable = nullptr;               // the caller's, which its request was written to
-    bool overwritten = false;                     // by a later request
-    std::shared_ptr<const Outcome> outcome = {};  // once the work has started
-    std::function<void()> check = {};             // throws the failure, in place of an outcome
+    const char* subject;             // starts the sentence about a failure
+    const void* source = nullptr;    // the handle whose state the work uses, if any
+    const void* variable = nullptr;  // the caller's, which its request was written to
+    bool overwritten = false;        // by a later request
+    std::shared_ptr<const WorkResult> outcome = {};  // once the work has started
+    std::function<void()> check = {};                // throws the failure, in place of an outcome
     std::uint32_t generation = fork_generation();
   };
-  using Ticket = std::list<Entry>::iterator;
+  using EntryRef = std::list<Entry>::iterator;
 
   // The entry stays until one of forget() and detach().
-  Ticket add(Entry entry);
-  void started(Ticket ticket, std::shared_ptr<const Outcome> outcome) noexcept;
+  EntryRef add(Entry entry);
+  void started(EntryRef entry_ref, std::shared_ptr<const WorkResult> outcome) noexcept;
   // The caller has heard.
-  void forget(Ticket ticket) noexcept;
+  void forget(EntryRef entry_ref) noexcept;
   // The caller will not ask.
-  void detach(Ticket ticket) noexcept;
+  void detach(EntryRef entry_ref) noexcept;
 
   bool has_detached() const noexcept { return has_detached_.load(std::memory_order_relaxed); }
   bool has_pending(const void* source) const noexcept;
@@ -45,12 +45,12 @@ class BackgroundWork {
   void report_all();
 
  private:
-  void move_to(std::list<Entry>& entries, Ticket ticket) noexcept;
+  void move_to(std::list<Entry>& entries, EntryRef entry_ref) noexcept;
 
   mutable ForkSafeMutex mutex_;
   std::list<Entry> attached_;
   std::list<Entry> detached_;
-  std::map<const void*, Ticket> by_variable_;  // the newest that is attached
+  std::map<const void*, EntryRef> by_variable_;  // the newest that is attached
   std::atomic<bool> has_detached_ = false;
 };
 

@@ -11,19 +11,21 @@
 namespace dfft {
 
 // What the ranks learn of each other first.
-struct Introduction {
+struct RankEnvironment {
   comm::Topology topology;
-  double cpus;                            // this rank's share
-  std::vector<comm::Location> locations;  // as found, or as the options have them
-  int host_rank;                          // in the group that dfft_init made
+  double cpus;                                // this rank's share
+  std::vector<comm::RankLocation> locations;  // as found, or as the options have them
+  int host_rank;                              // in the group that dfft_init made
 };
 
 // Collective. Fails on all ranks if one has options that cannot work, or that others must share.
-Introduction introduce(comm::Rendezvous& ranks, const Options& options, const Heritage& heritage);
+RankEnvironment gather_environment(comm::Rendezvous& ranks, const Options& options,
+                                   const InheritedSettings& inherited);
 
 // Collective. The transport between hosts that the option of that name asks for.
 std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks, const Options& options,
-                                         const Heritage& heritage, const comm::Topology& topology,
-                                         Device& device, const Logger& logger);
+                                         const InheritedSettings& inherited,
+                                         const comm::Topology& topology, Device& device,
+                                         const Logger& logger);
 
 }  // namespace dfft

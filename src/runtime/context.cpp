@@ -23,7 +23,7 @@ void refuse_rendezvous_options(const Options& options) {
   }
 }
 
-Placement placement_of(const Options& options, const comm::Rendezvous& ranks) {
+RankAndSize placement_of(const Options& options, const comm::Rendezvous& ranks) {
   if (!is_dry_run(options)) return {ranks.rank(), ranks.size()};
   return {static_cast<int>(options.integer(Key::rank)),
           static_cast<int>(options.integer(Key::size))};
@@ -31,84 +31,87 @@ Placement placement_of(const Options& options, const comm::Rendezvous& ranks) {
 
 // The cost model gets the ranks of a dry run, on a host each unless they are described.
 void pretend(comm::Group& group, const Options& options, int size) {
-  group.link().retire("it is a dry run, which only plans");
-  if (size > comm::kMostImaginedRanks) return;
-  group.advisor().rearrange(comm::Topology(comm::read_locations(
+  group.progress().retire("it is a dry run, which only plans");
+  if (size > comm::kMostModelledRanks) return;
+  group.selector().rearrange(comm::Topology(comm::read_locations(
       options.has(Key::topology) ? options.text(Key::topology) : concat(size, "x1"), size)));
-  group.advisor().adopt(comm::read_tuning(group, options, true));
+  group.selector().adopt(comm::read_tuning(group, options, true));
 }
 
-struct Wish {
+struct SplitRequest {
   std::int32_t color;
   std::int32_t key;
 };
 
-comm::Team team_of(int rank, const std::vector<std::string>& wishes) {
-  const auto wish_of = [&](int other) { return comm::from_record<Wish>(wishes[other]); };
+comm::RankSubset subset_of(int rank, const std::vector<std::string>& requests) {
+  const auto request_of = [&](int other) {
+    return comm::from_record<SplitRequest>(requests[other]);
+  };
   std::vector<int> ranks;
-  for (int other = 0; other < std::ssize(wishes); ++other) {
-    if (wish_of(other).color == wish_of(rank).color) ranks.push_back(other);
+  for (int other = 0; other < std::ssize(requests); ++other) {
+    if (request_of(other).color == request_of(rank).color) ranks.push_back(other);
   }
-  std::ranges::stable_sort(ranks, {}, [&](int other) { return wish_of(other).key; });
-  return comm::Team::of(std::move(ranks), rank);
+  std::ranges::stable_sort(ranks, {}, [&](int other) { return request_of(other).key; });
+  return comm::RankSubset::of(std::move(ranks), rank);
 }
 
 }  // namespace
 
 std::shared_ptr<Context> Context::start(const Options& options) {
   const Options merged = options.with_environment();
-  const Meeting meeting = meet(merged);
+  const Bootstrap bootstrap = start_bootstrap(merged);
   const auto join = [&] {
-    auto context = std::make_shared<Context>(merged, *meeting.ranks, meeting.heritage);
-    if (const auto reason = why_alone_by_accident(merged)) context->group_.link().retire(*reason);
+    auto context = std::make_shared<Context>(merged, *bootstrap.ranks, bootstrap.inherited);
+    if (const auto reason = why_alone_by_accident(merged))
+      context->group_.progress().retire(*reason);
     return context;
   };
-  return meeting.link ? meeting.link->in_step(join) : join();
+  return bootstrap.progress ? bootstrap.progress->in_step(join) : join();
 }
 
 std::vector<std::shared_ptr<Context>> Context::start_threads(const Options& options, int size) {
   refuse_rendezvous_options(options);
   const Options merged = options.with_environment();
-  const Heritage heritage;
+  const InheritedSettings inherited;
   std::vector<std::shared_ptr<Context>> contexts(size);
-  meet_as_threads(size, [&](comm::Rendezvous& ranks) {
-    contexts[ranks.rank()] = std::make_shared<Context>(merged, ranks, heritage);
+  join_as_threads(size, [&](comm::Rendezvous& ranks) {
+    contexts[ranks.rank()] = std::make_shared<Context>(merged, ranks, inherited);
   });
   return contexts;
 }
 
-Context::Context(Options options, comm::Rendezvous& ranks, const Heritage& heritage,
-                 const Introduction& introduction)
+Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettings& inherited,
+                 const RankEnvironment& environment)
     : options_(std::move(options)),
-      heritage_{heritage.mappings, heritage.mpi, introduction.cpus,
-                introduction.locations[ranks.rank()], introduction.host_rank},
+      inherited_{inherited.mappings, inherited.mpi, environment.cpus,
+                 environment.locations[ranks.rank()], environment.host_rank},
       placement_(placement_of(options_, ranks)),
       logger_(options_.choice<LogLevel>(Key::log), placement_.rank),
       isa_(cpu::resolve_isa(options_.choice<Isa>(Key::isa))),
       threads_(options_.has(Key::threads) ? static_cast<int>(options_.integer(Key::threads))
-                                          : std::max(static_cast<int>(introduction.cpus), 1)),
+                                          : std::max(static_cast<int>(environment.cpus), 1)),
       cpu_(cpu::make_device(isa_, threads_)),
-      fleet_(open_gpus(ranks, options_, introduction.host_rank, *cpu_)),
-      group_(make_transport(ranks, introduction.topology),
-             {.topology = introduction.topology,
-              .arrangement = comm::Topology(introduction.locations),
-              .patience = {options_.number(Key::timeout), introduction.cpus < 1},
+      gpu_set_(open_gpus(ranks, options_, environment.host_rank, *cpu_)),
+      group_(make_transport(ranks, environment.topology),
+             {.topology = environment.topology,
+              .arrangement = comm::Topology(environment.locations),
+              .wait_policy = {options_.number(Key::timeout), environment.cpus < 1},
               .check = options_.flag(Key::check),
               .timers = options_.flag(Key::timers),
               .logger = logger_,
-              .mappings = heritage_.mappings},
+              .mappings = inherited_.mappings},
              *cpu_, worker_),
-      gpus_(fleet_ ? std::make_unique<GpuQueue>(*fleet_, group_, worker_) : nullptr),
+      gpus_(gpu_set_ ? std::make_unique<GpuQueue>(*gpu_set_, group_, worker_) : nullptr),
       planner_(placement_, is_dry_run(options_),
-               Workshop(group_, device(), gpus_ ? &gpus_->group() : nullptr),
+               PlanResources(group_, device(), gpus_ ? &gpus_->group() : nullptr),
                {options_.integer(Key::plan_cache_entries), options_.integer(Key::plan_cache_bytes)},
                logger_) {
-  if (fleet_) {
-    const bool settled = heritage.location || options_.has(Key::topology);
-    const std::vector<comm::Location> locations =
-        with_peers(ranks, introduction.locations, settled ? "" : fleet_->first().peer_group());
-    heritage_.location = locations[ranks.rank()];
-    group_.advisor().rearrange(comm::Topology(locations));
+  if (gpu_set_) {
+    const bool settled = inherited.location || options_.has(Key::topology);
+    const std::vector<comm::RankLocation> locations =
+        with_peers(ranks, environment.locations, settled ? "" : gpu_set_->first().peer_group());
+    inherited_.location = locations[ranks.rank()];
+    group_.selector().rearrange(comm::Topology(locations));
   }
   // A failure before the exchange is told by the rendezvous, and one after it by the group. Once
   // the tuning is shared, no rank needs the rendezvous any more.
@@ -123,25 +126,25 @@ Context::Context(Options options, comm::Rendezvous& ranks, const Heritage& herit
 
 std::unique_ptr<comm::Transport> Context::make_transport(comm::Rendezvous& ranks,
                                                          const comm::Topology& topology) {
-  auto host = connect(ranks, options_, heritage_, topology, *cpu_, logger_);
-  if (!fleet_) return host;
-  return connect_gpus(ranks, options_, std::move(host), fleet_->first(), logger_);
+  auto host = connect(ranks, options_, inherited_, topology, *cpu_, logger_);
+  if (!gpu_set_) return host;
+  return connect_gpus(ranks, options_, std::move(host), gpu_set_->first(), logger_);
 }
 
 Index Context::query(std::string_view key) const {
   const CacheStats cache = planner_.cache_stats();
-  const comm::Team host = group_.topology().neighbours(group_.rank());
-  std::map<std::string_view, Index> numbers = group_.tally();
+  const comm::RankSubset host = group_.topology().neighbours(group_.rank());
+  std::map<std::string_view, Index> numbers = group_.counter_values();
   if (key.ends_with("_ns") && !options_.flag(Key::timers)) {
     fail(DFFT_ERROR_STATE, "key is '", key, "', but no times are kept; pass timers=1 to dfft_init");
   }
-  const comm::Topology& arrangement = group_.advisor().topology();
+  const comm::Topology& arrangement = group_.selector().topology();
   numbers.insert({{"threads", threads_},
-                  {"gpus", fleet_ ? fleet_->size() : 0},
-                  {"gpu", fleet_ ? fleet_->first().ordinal() : -1},
+                  {"gpus", gpu_set_ ? gpu_set_->size() : 0},
+                  {"gpu", gpu_set_ ? gpu_set_->first().ordinal() : -1},
                   {"hosts", group_.topology().host_count()},
-                  {"racks", arrangement.count(comm::Tier::rack)},
-                  {"domains", arrangement.count(comm::Tier::domain)},
+                  {"racks", arrangement.count(comm::TopologyLevel::rack)},
+                  {"domains", arrangement.count(comm::TopologyLevel::domain)},
                   {"host_rank", host.me},
                   {"host_size", host.size()},
                   {"plan_cache_hits", cache.hits},
@@ -156,12 +159,12 @@ std::string Context::query_text(std::string_view key) const {
   if (key == "warnings") return logger_.warnings();  // bindings ask often, and the rest is slow
   std::vector<std::string_view> isas;
   for (const Isa isa : cpu::supported_isas()) isas.push_back(choice_name(Key::isa, isa));
-  const comm::Advisor& advisor = group_.advisor();
+  const comm::AlgorithmSelector& selector = group_.selector();
   return look_up<std::string>(
       "key", key,
-      {{"topology", advisor.topology().describe()},
+      {{"topology", selector.topology().describe()},
        {"tuning",
-        key == "tuning" ? comm::to_text(advisor.tuning(), comm::identity_of(group_)) : ""},
+        key == "tuning" ? comm::to_text(selector.tuning(), comm::identity_of(group_)) : ""},
        {"isa", std::string(choice_name(Key::isa, isa_))},
        {"isas", join(isas, ",")},
        {"devices", device().describe()},
@@ -184,10 +187,11 @@ std::shared_ptr<Context> Context::split(int color, int key,
       options = read_options().over(options);
       return "dfft_split";
     });
-    const std::vector<std::string> wishes = group_.allgather(comm::to_record(Wish{color, key}));
+    const std::vector<std::string> requests =
+        group_.allgather(comm::to_record(SplitRequest{color, key}));
     if (color < 0) return;
-    comm::TeamRendezvous ranks(group_.link(), team_of(rank(), wishes));
-    part = std::make_shared<Context>(options, ranks, heritage_);
+    comm::SubsetRendezvous ranks(group_.progress(), subset_of(rank(), requests));
+    part = std::make_shared<Context>(options, ranks, inherited_);
   });
   return part;
 }
@@ -203,13 +207,13 @@ void Context::fail_for_detached(bool shared) {
 }
 
 void Context::note_reported_failure() const noexcept {
-  if (group_.link().has_given_up()) fault_is_known_ = true;
+  if (group_.progress().has_given_up()) fault_is_known_ = true;
 }
 
 void Context::close() {
   group_.close();
   planner_.close();
-  heritage_.mpi.reset();
+  inherited_.mpi.reset();
   if (!fault_is_known_) background_.report_all();
 }
 

@@ -27,8 +27,8 @@ class Context {
   static std::vector<std::shared_ptr<Context>> start_threads(const Options& options, int size);
 
   // Collective. `options` already hold what the environment adds.
-  Context(const Options& options, comm::Rendezvous& ranks, const Heritage& heritage)
-      : Context(options, ranks, heritage, introduce(ranks, options, heritage)) {}
+  Context(const Options& options, comm::Rendezvous& ranks, const InheritedSettings& inherited)
+      : Context(options, ranks, inherited, gather_environment(ranks, options, inherited)) {}
 
   int rank() const { return placement_.rank; }
   int size() const { return placement_.size; }
@@ -40,7 +40,7 @@ class Context {
   Planner& planner() { return planner_; }
   Device& cpu() const { return *cpu_; }
   // Where plans run.
-  Device& device() const { return fleet_ ? *fleet_ : *cpu_; }
+  Device& device() const { return gpu_set_ ? *gpu_set_ : *cpu_; }
   // NULL for a context on the CPU.
   GpuQueue* gpus() const { return gpus_.get(); }
 
@@ -66,8 +66,8 @@ class Context {
   void close();
 
  private:
-  Context(Options options, comm::Rendezvous& ranks, const Heritage& heritage,
-          const Introduction& introduction);
+  Context(Options options, comm::Rendezvous& ranks, const InheritedSettings& inherited,
+          const RankEnvironment& environment);
 
   std::unique_ptr<comm::Transport> make_transport(comm::Rendezvous& ranks,
                                                   const comm::Topology& topology);
@@ -75,13 +75,13 @@ class Context {
   void fail_for_detached(bool shared);
 
   Options options_;
-  Heritage heritage_;
-  Placement placement_;
+  InheritedSettings inherited_;
+  RankAndSize placement_;
   Logger logger_;
   Isa isa_;
   int threads_;
   std::unique_ptr<Device> cpu_;
-  std::unique_ptr<Fleet> fleet_;
+  std::unique_ptr<GpuSet> gpu_set_;
   Worker worker_;
   comm::Group group_;
   std::unique_ptr<GpuQueue> gpus_;

@@ -49,14 +49,14 @@ std::string identity_of(const std::string& folder) {
 
 }  // namespace
 
-CpuClaim CpuClaim::of_this_thread() {
-  CpuClaim claim{comm::read_file("/proc/sys/kernel/random/boot_id").value_or(""), allowed_cpus(),
-                 ""};
-  claim.read_quota(comm::read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
-  return claim;
+CpuAllowance CpuAllowance::of_this_thread() {
+  CpuAllowance allowance{comm::read_file("/proc/sys/kernel/random/boot_id").value_or(""),
+                         allowed_cpus(), ""};
+  allowance.read_quota(comm::read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
+  return allowance;
 }
 
-void CpuClaim::read_quota(const std::string& membership, const std::string& root) {
+void CpuAllowance::read_quota(const std::string& membership, const std::string& root) {
   for (const std::string_view line : split(membership, '\n')) {
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 3 || !fields[2].starts_with('/')) continue;
@@ -75,32 +75,32 @@ void CpuClaim::read_quota(const std::string& membership, const std::string& root
   }
 }
 
-std::string CpuClaim::to_record() const {
+std::string CpuAllowance::to_record() const {
   return comm::pack(
       std::array{machine, cpus, cgroup, comm::to_record(std::bit_cast<std::uint64_t>(quota))});
 }
 
-CpuClaim CpuClaim::from_record(const std::string& record) {
+CpuAllowance CpuAllowance::from_record(const std::string& record) {
   const std::vector<std::string> fields = comm::unpack(record);
   if (fields.size() != 4) comm::refuse_record();
   return {fields[0], fields[1], fields[2],
           std::bit_cast<double>(comm::from_record<std::uint64_t>(fields[3]))};
 }
 
-double cpu_share(std::span<const CpuClaim> claims, int rank) {
-  const CpuClaim& own = claims[rank];
-  std::vector<int> claimants(own.cpus.size());
+double cpu_share(std::span<const CpuAllowance> allowances, int rank) {
+  const CpuAllowance& own = allowances[rank];
+  std::vector<int> users(own.cpus.size());
   int under_quota = 0;
-  for (const CpuClaim& claim : claims) {
-    if (claim.machine != own.machine) continue;
-    under_quota += claim.cgroup == own.cgroup ? 1 : 0;
-    for (std::size_t cpu = 0; cpu < std::min(claim.cpus.size(), claimants.size()); ++cpu) {
-      claimants[cpu] += claim.cpus[cpu] == '1' ? 1 : 0;
+  for (const CpuAllowance& allowance : allowances) {
+    if (allowance.machine != own.machine) continue;
+    under_quota += allowance.cgroup == own.cgroup ? 1 : 0;
+    for (std::size_t cpu = 0; cpu < std::min(allowance.cpus.size(), users.size()); ++cpu) {
+      users[cpu] += allowance.cpus[cpu] == '1' ? 1 : 0;
     }
   }
   double share = 1e-9;  // so that rounding cannot leave a whole number short
-  for (std::size_t cpu = 0; cpu < claimants.size(); ++cpu) {
-    if (own.cpus[cpu] == '1') share += 1.0 / claimants[cpu];
+  for (std::size_t cpu = 0; cpu < users.size(); ++cpu) {
+    if (own.cpus[cpu] == '1') share += 1.0 / users[cpu];
   }
   return own.quota > 0 ? std::min(share, std::ceil(own.quota) / under_quota) : share;
 }

@@ -7,22 +7,22 @@
 namespace dfft {
 
 // The CPUs that a process may run on, and the limit on its CPU time.
-struct CpuClaim {
+struct CpuAllowance {
   std::string machine;  // the running kernel, whose CPUs all its containers share
   std::string cpus;     // '1' for each that is allowed, else '0'
   std::string cgroup;   // the one that sets the quota
   double quota = 0;     // in CPUs; 0: none
 
-  static CpuClaim of_this_thread();
+  static CpuAllowance of_this_thread();
   // The tightest quota on the way up from a process's cgroups, as /proc/self/cgroup lists them, in
   // the hierarchies under `root`.
   void read_quota(const std::string& membership, const std::string& root);
 
   std::string to_record() const;
-  static CpuClaim from_record(const std::string& record);
+  static CpuAllowance from_record(const std::string& record);
 };
 
 // Each CPU, and a quota, counts in equal parts for the ranks that claim it. May be less than 1.
-double cpu_share(std::span<const CpuClaim> claims, int rank);
+double cpu_share(std::span<const CpuAllowance> allowances, int rank);
 
 }  // namespace dfft

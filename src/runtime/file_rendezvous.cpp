@@ -1,7 +1,7 @@
-// Each process makes up a random token, and puts up a card under it: its rank, the size, and every
-// token that it has seen. A card that lists this process's token was written after this process
+// Each process makes up a random token, and writes a record under it: its rank, the size, and every
+// token that it has seen. A record that lists this process's token was written after this process
 // came, so its owner is not left over from a crashed run; and no clock or lock is needed to tell.
-// Once every rank has such a card, each round of records is one more file for each token.
+// Once every rank has such a record, each round of records is one more file for each token.
 #include "runtime/file_rendezvous.hpp"
 
 #include <dirent.h>
@@ -38,8 +38,8 @@ std::string random_token() {
 
 class FileRendezvous final : public comm::Rendezvous {
  public:
-  FileRendezvous(const std::string& path, Card card, double timeout_seconds)
-      : path_(path), card_(card), timeout_seconds_(timeout_seconds) {
+  FileRendezvous(const std::string& path, RankRecord rank_record, double timeout_seconds)
+      : path_(path), own_record_(rank_record), timeout_seconds_(timeout_seconds) {
     struct stat status {};
     const bool is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
     const std::size_t name = is_folder ? path.size() : path.rfind('/') + 1;
@@ -53,19 +53,19 @@ class FileRendezvous final : public comm::Rendezvous {
     for (const std::string& file : written_) unlink(file.c_str());
   }
 
-  int rank() const override { return card_.rank; }
-  int size() const override { return card_.size; }
+  int rank() const override { return own_record_.rank; }
+  int size() const override { return own_record_.size; }
 
   void gather() {
     wait([this] {
-      read_cards();
-      Roll roll = take_roll(card_, present_, path_);
-      roll_ = std::move(roll.tokens);
-      return roll.missing;
+      read_rank_records();
+      RankList rank_list = list_ranks(own_record_, present_, path_);
+      rank_list_ = std::move(rank_list.tokens);
+      return rank_list.missing;
     });
     // Two processes with one rank may each have been seen by some.
-    for (const std::string& record : exchange(comm::pack(roll_))) {
-      check_same_roll(roll_, record, path_);
+    for (const std::string& record : exchange(comm::pack(rank_list_))) {
+      check_same_ranks(rank_list_, record, path_);
     }
     if (rank() == 0) remove_leftovers();
   }
@@ -78,9 +78,10 @@ class FileRendezvous final : public comm::Rendezvous {
       const std::set<std::string> names = list();
       std::vector<int> missing;
       for (int r = 0; r < size(); ++r) {
-        if (!records[r] && names.contains(roll_[r] + suffix)) records[r] = read(roll_[r] + suffix);
+        if (!records[r] && names.contains(rank_list_[r] + suffix))
+          records[r] = read(rank_list_[r] + suffix);
         if (records[r]) continue;
-        if (!names.contains(roll_[r]) && !read(roll_[r])) {
+        if (!names.contains(rank_list_[r]) && !read(rank_list_[r])) {
           fail(DFFT_ERROR_PEER, "rank ", r, " gave up the rendezvous at ", escaped(path_),
                "; see its error");
         }
@@ -133,18 +134,20 @@ class FileRendezvous final : public comm::Rendezvous {
     return names;
   }
 
-  void read_cards() {
+  void read_rank_records() {
     const std::size_t known = seen_.size();
     seen_.insert(token_);
     for (const std::string& name : list()) seen_.insert(name.substr(0, kTokenLetters));
-    if (seen_.size() > known) write(token_, card_text(card_, seen_));
+    if (seen_.size() > known) write(token_, record_text(own_record_, seen_));
     for (const std::string& token : seen_) {
       if (present_.contains(token)) continue;
-      if (const auto card = read_card(read(token).value_or(""), token_)) present_[token] = *card;
+      if (const auto rank_record = read_rank_record(read(token).value_or(""), token_))
+        present_[token] = *rank_record;
     }
   }
 
-  // Only what was there before the roll was complete: newer files may be the next rendezvous's.
+  // Only what was there before the list of ranks was complete: newer files may be the next
+  // rendezvous's.
   void remove_leftovers() const {
     for (const std::string& name : list()) {
       const std::string token = name.substr(0, kTokenLetters);
@@ -163,12 +166,12 @@ class FileRendezvous final : public comm::Rendezvous {
              " did not come to the rendezvous at ", escaped(path_), " within ", timeout_seconds_,
              " s; start every rank with that path, or raise the option timeout");
       }
-      std::this_thread::sleep_for(comm::nap_length(waited, 100ms));
+      std::this_thread::sleep_for(comm::backoff_time(waited, 100ms));
     }
   }
 
   std::string path_;
-  Card card_;
+  RankRecord own_record_;
   double timeout_seconds_;
   std::string folder_;
   std::string stem_;
@@ -176,17 +179,17 @@ class FileRendezvous final : public comm::Rendezvous {
   int exceptions_at_start_ = std::uncaught_exceptions();
 
   std::set<std::string> seen_;
-  std::map<std::string, Card> present_;
-  std::vector<std::string> roll_;  // tokens by rank
+  std::map<std::string, RankRecord> present_;
+  std::vector<std::string> rank_list_;  // tokens by rank
   int rounds_ = 0;
   std::set<std::string> written_;
 };
 
 }  // namespace
 
-std::unique_ptr<comm::Rendezvous> meet_through_files(const std::string& path, int rank, int size,
-                                                     double timeout_seconds) {
-  auto rendezvous = std::make_unique<FileRendezvous>(path, Card{rank, size}, timeout_seconds);
+std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const std::string& path, int rank, int size,
+                                                       double timeout_seconds) {
+  auto rendezvous = std::make_unique<FileRendezvous>(path, RankRecord{rank, size}, timeout_seconds);
   rendezvous->gather();
   return rendezvous;
 }

@@ -11,7 +11,7 @@ namespace dfft {
 // Waits for all the ranks. The files go into `path` if that is a folder, and otherwise have names
 // that start with it. Destroying the result removes this rank's, so all must have read them by
 // then.
-std::unique_ptr<comm::Rendezvous> meet_through_files(const std::string& path, int rank, int size,
-                                                     double timeout_seconds);
+std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const std::string& path, int rank, int size,
+                                                       double timeout_seconds);
 
 }  // namespace dfft

@@ -1,4 +1,4 @@
-// What the cards of a file rendezvous say, and the roll of ranks that they add up to.
+// What the records of a file rendezvous say, and the list of ranks that they add up to.
 #pragma once
 
 #include <algorithm>
@@ -10,23 +10,24 @@
 
 namespace dfft {
 
-struct Card {
+struct RankRecord {
   int rank;
   int size;
 };
 
-inline std::string card_text(Card card, const std::set<std::string>& seen_tokens) {
-  return comm::to_record(card) + join(seen_tokens, " ");
+inline std::string record_text(RankRecord rank_record, const std::set<std::string>& seen_tokens) {
+  return comm::to_record(rank_record) + join(seen_tokens, " ");
 }
 
 // Nothing unless its owner has seen `own_token`.
-inline std::optional<Card> read_card(std::string_view text, std::string_view own_token) {
-  if (text.find(own_token, sizeof(Card)) == std::string_view::npos) return std::nullopt;
-  return comm::from_record<Card>(text.substr(0, sizeof(Card)));
+inline std::optional<RankRecord> read_rank_record(std::string_view text,
+                                                  std::string_view own_token) {
+  if (text.find(own_token, sizeof(RankRecord)) == std::string_view::npos) return std::nullopt;
+  return comm::from_record<RankRecord>(text.substr(0, sizeof(RankRecord)));
 }
 
 // One of the two is empty.
-struct Roll {
+struct RankList {
   std::vector<std::string> tokens;  // by rank
   std::vector<int> missing;         // some of the ranks that have not come
 };
@@ -36,31 +37,33 @@ struct Roll {
        rank, "; give each process its own rank, and each job its own path");
 }
 
-inline Roll take_roll(Card own, const std::map<std::string, Card>& by_token,
-                      std::string_view path) {
+inline RankList list_ranks(RankRecord own, const std::map<std::string, RankRecord>& by_token,
+                           std::string_view path) {
   constexpr std::size_t kMostNamed = 65536;
   std::map<int, std::string> tokens;
-  for (const auto& [token, card] : by_token) {
-    if (card.size != own.size) {
+  for (const auto& [token, rank_record] : by_token) {
+    if (rank_record.size != own.size) {
       fail(DFFT_ERROR_MISMATCH, "ranks disagree: rank ", own.rank, " passed size=", own.size,
-           "; rank ", card.rank, " passed size=", card.size, "; pass the same size to every rank");
+           "; rank ", rank_record.rank, " passed size=", rank_record.size,
+           "; pass the same size to every rank");
     }
-    if (card.rank < 0 || card.rank >= card.size) comm::refuse_record();
-    if (!tokens.emplace(card.rank, token).second) refuse_duplicate_rank(card.rank, path);
+    if (rank_record.rank < 0 || rank_record.rank >= rank_record.size) comm::refuse_record();
+    if (!tokens.emplace(rank_record.rank, token).second)
+      refuse_duplicate_rank(rank_record.rank, path);
   }
-  Roll roll;
-  for (int rank = 0; rank < own.size && roll.missing.size() < kMostNamed; ++rank) {
-    if (!tokens.contains(rank)) roll.missing.push_back(rank);
+  RankList rank_list;
+  for (int rank = 0; rank < own.size && rank_list.missing.size() < kMostNamed; ++rank) {
+    if (!tokens.contains(rank)) rank_list.missing.push_back(rank);
   }
-  if (roll.missing.empty()) {
-    for (const auto& entry : tokens) roll.tokens.push_back(entry.second);
+  if (rank_list.missing.empty()) {
+    for (const auto& entry : tokens) rank_list.tokens.push_back(entry.second);
   }
-  return roll;
+  return rank_list;
 }
 
 // `record` is another rank's tokens, packed.
-inline void check_same_roll(const std::vector<std::string>& tokens, std::string_view record,
-                            std::string_view path) {
+inline void check_same_ranks(const std::vector<std::string>& tokens, std::string_view record,
+                             std::string_view path) {
   const std::vector<std::string> theirs = comm::unpack(record);
   if (theirs.size() != tokens.size()) comm::refuse_record();
   const auto differing = std::ranges::mismatch(tokens, theirs).in1;

@@ -5,11 +5,11 @@
 namespace dfft {
 namespace {
 
-const Plan::Array& input_of(const Execution& execution) {
+const Plan::Array& input_of(const ExecCall& execution) {
   return execution.plan.array(read_side(execution.direction));
 }
 
-const Plan::Array& output_of(const Execution& execution) {
+const Plan::Array& output_of(const ExecCall& execution) {
   return execution.plan.array(written_side(execution.direction));
 }
 
@@ -39,7 +39,7 @@ class StandIn {
   // What lies between the elements is not the plan's to write, so such an array lands elsewhere.
   void prepare_download(const Plan::Array& array, Device& host) {
     if (!memory_ || packed_bytes(array.layout) == array.touched.size()) return;
-    landing_ = HostBuffer(array.touched.size());
+    incoming_ = HostBuffer(array.touched.size());
     scatter_ = host.plan(Copies{
         {array.layout.box.extent, operand_of(array.layout, 0), operand_of(array.layout, 1)}});
   }
@@ -48,24 +48,24 @@ class StandIn {
   void download(Gpu& gpu, Range bytes, const std::function<void()>& wait) const {
     if (!memory_) return;
     wait();
-    gpu.copy(first_ + bytes.begin, scatter_ ? landing_.data() : buffer_ + bytes.begin, bytes.size(),
-             {});
+    gpu.copy(first_ + bytes.begin, scatter_ ? incoming_.data() : buffer_ + bytes.begin,
+             bytes.size(), {});
     gpu.finish();
-    if (scatter_) scatter_->run(std::array{landing_.data() - bytes.begin, buffer_});
+    if (scatter_) scatter_->run(std::array{incoming_.data() - bytes.begin, buffer_});
   }
 
  private:
   std::byte* buffer_ = nullptr;
   std::byte* first_ = nullptr;
   std::shared_ptr<std::byte> memory_;
-  HostBuffer landing_;
+  HostBuffer incoming_;
   std::unique_ptr<Kernel> scatter_;
 };
 
 // For a plan of several steps, which takes whole arrays on the GPU.
-void run_steps(GpuQueue& gpus, const Execution& execution) {
+void run_steps(GpuQueue& gpus, const ExecCall& execution) {
   const Plan& plan = execution.plan;
-  Gpu& gpu = gpus.fleet().first();
+  Gpu& gpu = gpus.gpu_set().first();
   const Plan::Array& input = input_of(execution);
   const Plan::Array& output = output_of(execution);
   std::byte* const in = if_used(execution.in, input);
@@ -83,13 +83,13 @@ void run_steps(GpuQueue& gpus, const Execution& execution) {
       source = StandIn(gpu, in, input.touched);
       target = StandIn(gpu, out, output.touched);
     }
-    target.prepare_download(output, gpus.fleet().host());
+    target.prepare_download(output, gpus.gpu_set().host());
     // Runs in different streams must not share one, unless they are collective and so in order.
     if (execution.workspace == nullptr && !plan.is_collective() && plan.workspace_bytes() > 0) {
       workspace = gpu.borrow(plan.workspace_bytes());
     }
   };
-  plan.is_collective() ? gpus.group().group().get_ready(prepare) : prepare();
+  plan.is_collective() ? gpus.group().group().prepare_or_refuse(prepare) : prepare();
   const StandIn& read = plan.is_in_place() ? target : source;
   read.upload(gpu, input.touched);
   if (!plan.writes_all()) target.upload(gpu, output.touched);
@@ -101,21 +101,22 @@ void run_steps(GpuQueue& gpus, const Execution& execution) {
 
 }  // namespace
 
-GpuQueue::Order order_of(const Execution& execution, const GpuQueue& gpus, const Options& options) {
-  const GpuQueue::Holder holder = gpus.holder_of(
+GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gpus,
+                                   const Options& options) {
+  const GpuQueue::BufferOwner owner = gpus.owner_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
-  if (holder.position != 0 && !execution.plan.is_one_transform()) {
+  if (owner.position != 0 && !execution.plan.is_one_transform()) {
     fail(DFFT_ERROR_ARGUMENT,
-         "the arrays lie on cuda:", gpus.fleet()[holder.position].gpu->ordinal(),
+         "the arrays lie on cuda:", gpus.gpu_set()[owner.position].gpu->ordinal(),
          ", but a plan of several steps runs on the context's first GPU, cuda:",
-         gpus.fleet().first().ordinal(), "; put them there, or on the host");
+         gpus.gpu_set().first().ordinal(), "; put them there, or on the host");
   }
-  return gpus.order_for_plan(options, execution.plan.is_collective(), holder);
+  return gpus.submission_for_plan(options, execution.plan.is_collective(), owner);
 }
 
-void run_on(GpuQueue& gpus, const Execution& execution) {
-  Execution checked = execution;
-  Gpu& gpu = *gpus.fleet()[gpus.fleet().current()].gpu;
+void run_on(GpuQueue& gpus, const ExecCall& execution) {
+  ExecCall checked = execution;
+  Gpu& gpu = *gpus.gpu_set()[gpus.gpu_set().current()].gpu;
   const Plan& plan = execution.plan;
   if (plan.workspace_bytes() == 0 || !gpu.locate(execution.workspace).serves(gpu.ordinal()))
     checked.workspace = nullptr;

@@ -8,25 +8,26 @@
 namespace dfft {
 
 // A call of dfft_exec, with its buffers checked.
-struct Execution {
+struct ExecCall {
   const Plan& plan;
   Direction direction;
   const void* in;
   void* out;
   void* workspace;
-  Timesheet* timesheet = nullptr;
+  Timers* timers = nullptr;
 
   // On the CPU.
   void operator()() const {
-    const Spell spell(timesheet, Activity::computing);
+    const ScopedTimer timer(timers, Activity::computing);
     plan.run(direction, in, out, workspace);
   }
 };
 
 // For the GPU that holds the arrays. Fails if the plan cannot run there.
-GpuQueue::Order order_of(const Execution& execution, const GpuQueue& gpus, const Options& options);
+GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gpus,
+                                   const Options& options);
 
-// As the work of such an Order.
-void run_on(GpuQueue& gpus, const Execution& execution);
+// As the work of such a Submission.
+void run_on(GpuQueue& gpus, const ExecCall& execution);
 
 }  // namespace dfft

@@ -37,7 +37,7 @@ std::vector<int> chosen_gpus(const Options& options, int count, int host_rank) {
           ? static_cast<int>(std::min<Index>(options.integer(Key::devices_per_host), count))
           : count;
   if (devices == "cuda") return {host_rank % usable};
-  if (devices == "cuda:all") return comm::Team::everyone(0, usable).ranks;
+  if (devices == "cuda:all") return comm::RankSubset::everyone(0, usable).ranks;
   std::vector<int> ordinals = listed_gpus(devices);
   if (std::ranges::max(ordinals) >= count) {
     fail(DFFT_ERROR_UNAVAILABLE, "option devices is ", devices,
@@ -77,10 +77,10 @@ bool wants_gpus(const Options& options) {
          (devices == "cuda" || devices == "cuda:all" || !listed_gpus(devices).empty());
 }
 
-std::unique_ptr<Fleet> open_gpus(comm::Rendezvous& ranks, const Options& options, int host_rank,
-                                 Device& host) {
+std::unique_ptr<GpuSet> open_gpus(comm::Rendezvous& ranks, const Options& options, int host_rank,
+                                  Device& host) {
   if (!wants_gpus(options)) return nullptr;
-  std::unique_ptr<Fleet> fleet;
+  std::unique_ptr<GpuSet> gpu_set;
   comm::all_or_none(ranks, [&] {
     const comm::Module& cuda = load_module("cuda");
     const GpuSettings settings{
@@ -89,10 +89,11 @@ std::unique_ptr<Fleet> open_gpus(comm::Rendezvous& ranks, const Options& options
     std::vector<std::unique_ptr<Gpu>> gpus;
     for (const int ordinal : chosen_gpus(options, cuda.gpu_count(), host_rank))
       gpus.push_back(cuda.open_gpu(ordinal, settings));
-    fleet = std::make_unique<Fleet>(std::move(gpus), host, options.integer(Key::gpu_tile_memory));
+    gpu_set =
+        std::make_unique<GpuSet>(std::move(gpus), host, options.integer(Key::gpu_tile_memory));
     return "";
   });
-  return fleet;
+  return gpu_set;
 }
 
 std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Options& options,
@@ -104,116 +105,122 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
       return agree_on_nccl(ranks, gpu).connect_gpus(ranks, host, gpu, options.number(Key::timeout));
     } catch (const comm::AgreedError& error) {
       if (wanted == TransportKind::nccl) throw;
-      logger.log(LogLevel::warn, "data will go between GPUs by way of the host: ", error.what());
+      logger.log(LogLevel::warn, "data will go between GPUs through host memory: ", error.what());
     }
   }
   return comm::stage_through(std::move(host), gpu);
 }
 
-auto GpuQueue::order_at(const Options& options, bool collective, int position) const -> Order {
-  Order order{&fleet_[position], options.pointer(Key::stream),
-              options.choice<Completion>(Key::completion) == Completion::host, collective};
-  order.capturing = order.member->gpu->check_stream(order.stream);
-  return order;
+auto GpuQueue::submission_at(const Options& options, bool collective, int position) const
+    -> Submission {
+  Submission submission{&gpu_set_[position], options.pointer(Key::stream),
+                        options.choice<Completion>(Key::completion) == Completion::host,
+                        collective};
+  submission.capturing = submission.member->gpu->check_stream(submission.stream);
+  return submission;
 }
 
-auto GpuQueue::read_order(const Options& options, bool collective, int position) const -> Order {
-  const Order order = order_at(options, collective, position);
-  if (order.capturing)
+auto GpuQueue::read_submission(const Options& options, bool collective, int position) const
+    -> Submission {
+  const Submission submission = submission_at(options, collective, position);
+  if (submission.capturing)
     refuse_capture("only dfft_exec of a local plan can be part of one",
                    "make this call before or after the capture");
-  return order;
+  return submission;
 }
 
-auto GpuQueue::order_for_plan(const Options& options, bool collective, const Holder& holder) const
-    -> Order {
-  Order order = collective ? read_order(options, true, holder.position)
-                           : order_at(options, false, holder.position);
-  if (order.capturing && order.waits) refuse_capture("completion is host", "use completion=stream");
-  order.resident = holder.has_all;
-  return order;
+auto GpuQueue::submission_for_plan(const Options& options, bool collective,
+                                   const BufferOwner& owner) const -> Submission {
+  Submission submission = collective ? read_submission(options, true, owner.position)
+                                     : submission_at(options, false, owner.position);
+  if (submission.capturing && submission.waits)
+    refuse_capture("completion is host", "use completion=stream");
+  submission.resident = owner.has_all;
+  return submission;
 }
 
 void GpuQueue::enter(std::optional<Gpu::Scope>& scope) const {
-  scope.emplace(*fleet_[last_holder_.load(std::memory_order_relaxed)].gpu, nullptr, true,
+  scope.emplace(*gpu_set_[last_owner_.load(std::memory_order_relaxed)].gpu, nullptr, true,
                 Gpu::Callers::this_gpu);
 }
 
-auto GpuQueue::holder_of(std::initializer_list<const void*> buffers) const -> Holder {
-  Gpu& gpu = *fleet_[fleet_.current()].gpu;
+auto GpuQueue::owner_of(std::initializer_list<const void*> buffers) const -> BufferOwner {
+  Gpu& gpu = *gpu_set_[gpu_set_.current()].gpu;
   const Gpu::Scope scope(gpu, nullptr, true, Gpu::Callers::this_gpu);
-  std::optional<int> holder;
+  std::optional<int> owner;
   bool has_all = true;
   for (const void* buffer : buffers) {
     if (buffer == nullptr) continue;
-    const Residence found = gpu.locate(buffer);
+    const PointerAttributes found = gpu.locate(buffer);
     has_all = has_all && !found.on_host();
     if (found.memory != Memory::device) continue;
-    if (holder && *holder != found.gpu) {
-      fail(DFFT_ERROR_ARGUMENT, "the buffers lie on cuda:", *holder, " and on cuda:", found.gpu,
+    if (owner && *owner != found.gpu) {
+      fail(DFFT_ERROR_ARGUMENT, "the buffers lie on cuda:", *owner, " and on cuda:", found.gpu,
            "; put them on one GPU");
     }
-    holder = found.gpu;
+    owner = found.gpu;
   }
-  const int position = holder ? fleet_.position_of(*holder, "a buffer lies on") : 0;
-  last_holder_.store(position, std::memory_order_relaxed);
+  const int position = owner ? gpu_set_.position_of(*owner, "a buffer lies on") : 0;
+  last_owner_.store(position, std::memory_order_relaxed);
   return {position, has_all};
 }
 
-std::shared_ptr<const Mark> GpuQueue::mark(const Order& order) {
-  const Gpu::Scope scope(*order.member->gpu, order.stream);
-  return order.member->gpu->mark();
+std::shared_ptr<const Event> GpuQueue::record_event(const Submission& submission) {
+  const Gpu::Scope scope(*submission.member->gpu, submission.stream);
+  return submission.member->gpu->record_event();
 }
 
 comm::Transfer GpuQueue::staged(const comm::Transfer& transfer, const Options& options) {
-  const Order order = read_order(options, false);
-  const Gpu::Scope scope(fleet_.first(), order.stream, order.waits);
+  const Submission submission = read_submission(options, false);
+  const Gpu::Scope scope(gpu_set_.first(), submission.stream, submission.waits);
   return gpu_group_.transfer(transfer);
 }
 
-void GpuQueue::perform(const Order& order, const std::function<void()>& work, const Mark* after) {
-  Gpu& gpu = *order.member->gpu;
-  Gpu::Scope scope(gpu, order.stream, order.waits,
-                   order.collective ? Gpu::Callers::any : Gpu::Callers::this_gpu);
-  scope.capturing = order.capturing;
-  scope.resident = order.resident;
-  const Gpu::Annotation annotation(gpu, order.name);
+void GpuQueue::perform(const Submission& submission, const std::function<void()>& work,
+                       const Event* after) {
+  Gpu& gpu = *submission.member->gpu;
+  Gpu::Scope scope(gpu, submission.stream, submission.waits,
+                   submission.collective ? Gpu::Callers::any : Gpu::Callers::this_gpu);
+  scope.capturing = submission.capturing;
+  scope.resident = submission.resident;
+  const Gpu::ProfilerRange annotation(gpu, submission.name);
   try {
-    if (after != nullptr) gpu.follow(*after);
-    if (order.collective) gpu_group_.begin();
+    if (after != nullptr) gpu.wait_event(*after);
+    if (submission.collective) gpu_group_.begin();
     work();
-    if (order.collective) return gpu_group_.end();
+    if (submission.collective) return gpu_group_.end();
   } catch (const comm::AgreedError&) {
     throw;  // before any work began
   } catch (...) {
     // What did begin must let go of the caller's buffers.
-    if (order.waits) gpu.finish();
+    if (submission.waits) gpu.finish();
     throw;
   }
-  if (order.waits) gpu.finish();
+  if (submission.waits) gpu.finish();
 }
 
-void GpuQueue::run(const Order& order, const std::function<void()>& work) {
-  if (!order.collective) return perform(order, work, nullptr);
-  group_.run([&] { perform(order, work, nullptr); });
+void GpuQueue::run(const Submission& submission, const std::function<void()>& work) {
+  if (!submission.collective) return perform(submission, work, nullptr);
+  group_.run([&] { perform(submission, work, nullptr); });
 }
 
 // The caller's stream may be gone, or another thread's, by the time a Worker comes to the work.
-std::shared_ptr<const Outcome> GpuQueue::submit(const Order& order, std::function<void()> work) {
-  if (order.capturing)
+std::shared_ptr<const WorkResult> GpuQueue::submit(const Submission& submission,
+                                                   std::function<void()> work) {
+  if (submission.capturing)
     refuse_capture("no request can follow a graph's runs", "pass NULL as request");
-  if (!order.waits) run(order, work);
-  const std::shared_ptr<const Mark> now = mark(order);
-  if (!order.waits) {
-    return worker_.submit([this, now, collective = order.collective] {
+  if (!submission.waits) run(submission, work);
+  const std::shared_ptr<const Event> now = record_event(submission);
+  if (!submission.waits) {
+    return worker_.submit([this, now, collective = submission.collective] {
       now->wait();
       if (collective) gpu_group_.require_healthy();
     });
   }
-  const Order moved{order.member, order.member->request_stream.get(), true, order.collective,
-                    order.name};
+  const Submission moved{submission.member, submission.member->request_stream.get(), true,
+                         submission.collective, submission.name};
   auto later = [this, moved, now, own = std::move(work)] { perform(moved, own, now.get()); };
-  return order.collective ? group_.submit(std::move(later)) : worker_.submit(std::move(later));
+  return submission.collective ? group_.submit(std::move(later)) : worker_.submit(std::move(later));
 }
 
 }  // namespace dfft

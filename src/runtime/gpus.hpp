@@ -15,8 +15,8 @@ namespace dfft {
 bool wants_gpus(const Options& options);
 
 // Collective. Those that the option devices names; nothing for the CPU.
-std::unique_ptr<Fleet> open_gpus(comm::Rendezvous& ranks, const Options& options, int host_rank,
-                                 Device& host);
+std::unique_ptr<GpuSet> open_gpus(comm::Rendezvous& ranks, const Options& options, int host_rank,
+                                  Device& host);
 
 // Collective. NCCL if the options allow it and it can work, and else staging through `host`.
 std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Options& options,
@@ -26,9 +26,9 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
 // Runs work after what is in the caller's stream, as the options stream and completion say.
 class GpuQueue {
  public:
-  struct Order {
-    Fleet::Member* member;
-    Stream stream;
+  struct Submission {
+    GpuSet::Member* member;
+    GpuStream stream;
     bool waits;
     bool collective;
     const char* name = "dfft";  // of the call, for a profiler
@@ -36,45 +36,47 @@ class GpuQueue {
     bool resident = false;  // the arrays are all in the GPU's reach
   };
 
-  struct Holder {
-    int position = 0;     // in the Fleet
+  struct BufferOwner {
+    int position = 0;     // in the GpuSet
     bool has_all = true;  // no buffer is on the host
   };
 
   // All three outlive the queue.
-  GpuQueue(Fleet& fleet, comm::Group& group, Worker& worker)
-      : fleet_(fleet), group_(group), worker_(worker), gpu_group_(group, fleet.first()) {}
+  GpuQueue(GpuSet& gpu_set, comm::Group& group, Worker& worker)
+      : gpu_set_(gpu_set), group_(group), worker_(worker), gpu_group_(group, gpu_set.first()) {}
 
-  Fleet& fleet() const { return fleet_; }
+  GpuSet& gpu_set() const { return gpu_set_; }
   comm::GpuGroup& group() { return gpu_group_; }
 
-  // For the GPU at `position` in the Fleet. Collective work is always for the first. Refuses a
+  // For the GPU at `position` in the GpuSet. Collective work is always for the first. Refuses a
   // stream that is being captured.
-  Order read_order(const Options& options, bool collective, int position = 0) const;
+  Submission read_submission(const Options& options, bool collective, int position = 0) const;
   // The same for the GPU that holds a plan's arrays. A local plan may be captured.
-  Order order_for_plan(const Options& options, bool collective, const Holder& holder) const;
+  Submission submission_for_plan(const Options& options, bool collective,
+                                 const BufferOwner& owner) const;
   // Any of the buffers may be NULL or on the host.
-  Holder holder_of(std::initializer_list<const void*> buffers) const;
+  BufferOwner owner_of(std::initializer_list<const void*> buffers) const;
   // Makes the GPU that last held buffers current, so that a call's checks and its work share that.
   void enter(std::optional<Gpu::Scope>& scope) const;
 
   // The point after all that is in the caller's stream.
-  static std::shared_ptr<const Mark> mark(const Order& order);
-  // The same transfer, in memory that the Courier can use.
+  static std::shared_ptr<const Event> record_event(const Submission& submission);
+  // The same transfer, in memory that the PointToPoint can use.
   comm::Transfer staged(const comm::Transfer& transfer, const Options& options);
 
-  void run(const Order& order, const std::function<void()>& work);
-  std::shared_ptr<const Outcome> submit(const Order& order, std::function<void()> work);
+  void run(const Submission& submission, const std::function<void()>& work);
+  std::shared_ptr<const WorkResult> submit(const Submission& submission,
+                                           std::function<void()> work);
 
  private:
-  Order order_at(const Options& options, bool collective, int position) const;
-  void perform(const Order& order, const std::function<void()>& work, const Mark* after);
+  Submission submission_at(const Options& options, bool collective, int position) const;
+  void perform(const Submission& submission, const std::function<void()>& work, const Event* after);
 
-  Fleet& fleet_;
+  GpuSet& gpu_set_;
   comm::Group& group_;
   Worker& worker_;
   comm::GpuGroup gpu_group_;
-  mutable std::atomic<int> last_holder_ = 0;
+  mutable std::atomic<int> last_owner_ = 0;
 };
 
 }  // namespace dfft

@@ -12,24 +12,24 @@ namespace {
 
 constexpr std::string_view kFilePrefix = "file:";
 
-Meeting over_link(std::unique_ptr<comm::Transport> transport, const Options& options) {
-  Meeting meeting;
-  meeting.link = std::make_unique<comm::Link>(std::move(transport),
-                                              comm::Patience{options.number(Key::timeout), true});
-  meeting.ranks = std::make_unique<comm::TeamRendezvous>(*meeting.link);
-  return meeting;
+Bootstrap over_transport(std::unique_ptr<comm::Transport> transport, const Options& options) {
+  Bootstrap bootstrap;
+  bootstrap.progress = std::make_unique<comm::ProgressEngine>(
+      std::move(transport), comm::WaitPolicy{options.number(Key::timeout), true});
+  bootstrap.ranks = std::make_unique<comm::SubsetRendezvous>(*bootstrap.progress);
+  return bootstrap;
 }
 
-Meeting through_mpi(const Options& options) {
-  comm::EngineSettings settings{options.number(Key::timeout)};
+Bootstrap through_mpi(const Options& options) {
+  comm::TransportSettings settings{options.number(Key::timeout)};
   if (options.has(Key::mpi_comm)) settings.mpi_comm = options.integer(Key::mpi_comm);
-  const std::shared_ptr<comm::Engine> mpi = open_engine("mpi", settings);
-  Meeting meeting = over_link(mpi->launched_ranks(), options);
-  meeting.heritage.mpi = mpi;
-  return meeting;
+  const std::shared_ptr<comm::TransportLibrary> mpi = open_transport_library("mpi", settings);
+  Bootstrap bootstrap = over_transport(mpi->launched_ranks(), options);
+  bootstrap.inherited.mpi = mpi;
+  return bootstrap;
 }
 
-Launch with_rank_and_size(Launch::Way way, const Options& options) {
+LaunchSettings with_rank_and_size(LaunchSettings::Method method, const Options& options) {
   if (!options.has(Key::rank) || !options.has(Key::size)) {
     fail(DFFT_ERROR_ARGUMENT, "option rendezvous is ", escaped(options.text(Key::rendezvous)),
          ", which needs the options rank and size");
@@ -37,17 +37,17 @@ Launch with_rank_and_size(Launch::Way way, const Options& options) {
   const auto rank = static_cast<int>(options.integer(Key::rank));
   const auto size = static_cast<int>(options.integer(Key::size));
   comm::check_rank(rank, size, "option rank");
-  return {way, rank, size};
+  return {method, rank, size};
 }
 
-Launch by_files(const Options& options) {
-  Launch launch = with_rank_and_size(Launch::Way::files, options);
+LaunchSettings by_files(const Options& options) {
+  LaunchSettings launch = with_rank_and_size(LaunchSettings::Method::files, options);
   launch.path = options.text(Key::rendezvous).substr(kFilePrefix.size());
   return launch;
 }
 
 // `dfft run` passes a file rendezvous in DFFT_RUN_RENDEZVOUS, DFFT_RUN_RANK and DFFT_RUN_SIZE.
-Launch by_dfft_run(Options options) {
+LaunchSettings by_dfft_run(Options options) {
   for (const auto& [key, variable] : {std::pair{Key::rendezvous, "DFFT_RUN_RENDEZVOUS"},
                                       {Key::rank, "DFFT_RUN_RANK"},
                                       {Key::size, "DFFT_RUN_SIZE"}}) {
@@ -76,24 +76,24 @@ int launched_size() {
 }
 
 // An MPI that does not understand the launcher makes each process a world of its own.
-Meeting through_launcher(const Options& options) {
-  Meeting meeting = through_mpi(options);
-  if (launched_size() > 1 && meeting.ranks->size() == 1) {
+Bootstrap through_launcher(const Options& options) {
+  Bootstrap bootstrap = through_mpi(options);
+  if (launched_size() > 1 && bootstrap.ranks->size() == 1) {
     fail(DFFT_ERROR_UNAVAILABLE, "the launcher started ", launched_size(),
          " ranks, but MPI sees only this one; use the mpirun of the MPI that dfft was built with, "
          "or srun --mpi=pmix");
   }
-  return meeting;
+  return bootstrap;
 }
 
 }  // namespace
 
-Launch read_launch(const Options& options) {
-  const std::string& way = options.text(Key::rendezvous);
-  const bool by_file = way.starts_with(kFilePrefix);
+LaunchSettings read_launch(const Options& options) {
+  const std::string& method = options.text(Key::rendezvous);
+  const bool by_file = method.starts_with(kFilePrefix);
   if (is_dry_run(options)) {
     constexpr int kMostPretendedRanks = 1 << 20;
-    Launch launch = with_rank_and_size(Launch::Way::alone, options);
+    LaunchSettings launch = with_rank_and_size(LaunchSettings::Method::alone, options);
     if (launch.size > kMostPretendedRanks) {
       fail(DFFT_ERROR_ARGUMENT, "option size is ", launch.size, "; a dry run takes at most ",
            kMostPretendedRanks);
@@ -102,26 +102,26 @@ Launch read_launch(const Options& options) {
   }
   if (!by_file && (options.has(Key::rank) || options.has(Key::size))) {
     fail(DFFT_ERROR_ARGUMENT, "options rank and size go with rendezvous=file:PATH or dry_run, not ",
-         way);
+         method);
   }
   if (options.has(Key::mpi_comm)) {
-    if (by_file || (options.has(Key::rendezvous) && way == "none")) {
-      fail(DFFT_ERROR_ARGUMENT, "option mpi_comm is set, but rendezvous is ", escaped(way),
+    if (by_file || (options.has(Key::rendezvous) && method == "none")) {
+      fail(DFFT_ERROR_ARGUMENT, "option mpi_comm is set, but rendezvous is ", escaped(method),
            "; set only one of them");
     }
-    return {Launch::Way::communicator};
+    return {LaunchSettings::Method::communicator};
   }
   if (by_file) return by_files(options);
-  if (way == "mpi") return {Launch::Way::launcher};
-  if (way == "auto") {
+  if (method == "mpi") return {LaunchSettings::Method::launcher};
+  if (method == "auto") {
     if (std::getenv("DFFT_RUN_RENDEZVOUS") != nullptr) return by_dfft_run(options);
-    if (launched_size() != 0 && launched_size() != 1) return {Launch::Way::launcher};
+    if (launched_size() != 0 && launched_size() != 1) return {LaunchSettings::Method::launcher};
   }
-  return {Launch::Way::alone};
+  return {LaunchSettings::Method::alone};
 }
 
 std::optional<std::string> why_alone_by_accident(const Options& options) {
-  if (read_launch(options).way != Launch::Way::alone) return std::nullopt;
+  if (read_launch(options).method != LaunchSettings::Method::alone) return std::nullopt;
   if (options.has(Key::rendezvous) && options.text(Key::rendezvous) != "auto") return std::nullopt;
   const auto exceeds_one = [](const char* variable) {
     const char* text = std::getenv(variable);
@@ -142,23 +142,23 @@ std::optional<std::string> why_alone_by_accident(const Options& options) {
   return std::nullopt;
 }
 
-Meeting meet(const Options& options) {
-  const Launch launch = read_launch(options);
-  switch (launch.way) {
-    case Launch::Way::files: {
-      Meeting meeting;
-      meeting.ranks =
-          meet_through_files(launch.path, launch.rank, launch.size, options.number(Key::timeout));
-      return meeting;
+Bootstrap start_bootstrap(const Options& options) {
+  const LaunchSettings launch = read_launch(options);
+  switch (launch.method) {
+    case LaunchSettings::Method::files: {
+      Bootstrap bootstrap;
+      bootstrap.ranks =
+          make_file_rendezvous(launch.path, launch.rank, launch.size, options.number(Key::timeout));
+      return bootstrap;
     }
-    case Launch::Way::communicator:
+    case LaunchSettings::Method::communicator:
       return through_mpi(options);
-    case Launch::Way::launcher:
+    case LaunchSettings::Method::launcher:
       return through_launcher(options);
-    case Launch::Way::alone:
+    case LaunchSettings::Method::alone:
       break;
   }
-  return over_link(comm::lone_transport(), options);
+  return over_transport(comm::single_rank_transport(), options);
 }
 
 }  // namespace dfft

@@ -11,20 +11,20 @@
 namespace dfft {
 
 // What a context passes on to its sub-groups.
-struct Heritage {
-  std::shared_ptr<comm::Mappings> mappings = std::make_shared<comm::Mappings>();
-  std::shared_ptr<comm::Engine> mpi = nullptr;  // if the ranks came from MPI
-  double cpus = 0;                              // this rank's share; 0 until it is known
-  std::optional<comm::Location> location = {};  // likewise
-  std::optional<int> host_rank = {};            // which chooses its GPU
+struct InheritedSettings {
+  std::shared_ptr<comm::MappingRegistry> mappings = std::make_shared<comm::MappingRegistry>();
+  std::shared_ptr<comm::TransportLibrary> mpi = nullptr;  // if the ranks came from MPI
+  double cpus = 0;                                        // this rank's share; 0 until it is known
+  std::optional<comm::RankLocation> location = {};        // likewise
+  std::optional<int> host_rank = {};                      // which chooses its GPU
 };
 
 // Ranks that have found each other, and can trade records until they are connected.
-struct Meeting {
-  Meeting() = default;  // not an aggregate, whose Heritage GCC 12 may destroy twice
+struct Bootstrap {
+  Bootstrap() = default;  // not an aggregate, whose InheritedSettings GCC 12 may destroy twice
 
-  Heritage heritage;
-  std::unique_ptr<comm::Link> link;  // what `ranks` talks over, if anything
+  InheritedSettings inherited;
+  std::unique_ptr<comm::ProgressEngine> progress;  // what `ranks` talks over, if anything
   std::unique_ptr<comm::Rendezvous> ranks;
 };
 
@@ -34,21 +34,21 @@ inline bool is_dry_run(const Options& options) {
 }
 
 // What the options and the launcher's variables ask for.
-struct Launch {
-  enum class Way { alone, files, communicator, launcher };
+struct LaunchSettings {
+  enum class Method { alone, files, communicator, launcher };
 
-  Way way;
+  Method method;
   int rank = 0;  // these two for files, or as a dry run pretends
   int size = 1;
   std::string path = {};
 };
 
-Launch read_launch(const Options& options);
+LaunchSettings read_launch(const Options& options);
 
 // For a process that a launcher has started among others, which these options would neither join
 // nor leave on purpose: the cause and the remedy.
 std::optional<std::string> why_alone_by_accident(const Options& options);
 
-Meeting meet(const Options& options);
+Bootstrap start_bootstrap(const Options& options);
 
 }  // namespace dfft

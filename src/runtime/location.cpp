@@ -36,21 +36,24 @@ std::optional<int> numa_node_of(const std::string& cpus, const std::string& fold
   return std::nullopt;
 }
 
-comm::Location locate_rank(const Options& options, comm::Location found, int rank, int size) {
+comm::RankLocation locate_rank(const Options& options, comm::RankLocation found, int rank,
+                               int size) {
   // A lone rank may well inherit a job's environment.
   if (options.has(Key::topology) && size > 1) {
     found = comm::read_locations(options.text(Key::topology), size)[rank];
   }
-  if (options.has(Key::rack)) found[static_cast<int>(comm::Tier::rack)] = options.text(Key::rack);
+  if (options.has(Key::rack))
+    found[static_cast<int>(comm::TopologyLevel::rack)] = options.text(Key::rack);
   return found;
 }
 
-std::vector<comm::Location> with_peers(comm::Rendezvous& ranks,
-                                       std::vector<comm::Location> locations,
-                                       const std::string& peer_group) {
+std::vector<comm::RankLocation> with_peers(comm::Rendezvous& ranks,
+                                           std::vector<comm::RankLocation> locations,
+                                           const std::string& peer_group) {
   const std::vector<std::string> groups = ranks.exchange(peer_group);
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    if (!groups[rank].empty()) locations[rank][static_cast<int>(comm::Tier::domain)] = groups[rank];
+    if (!groups[rank].empty())
+      locations[rank][static_cast<int>(comm::TopologyLevel::domain)] = groups[rank];
   }
   return locations;
 }

@@ -10,16 +10,18 @@
 
 namespace dfft {
 
-// The NUMA node under `folder` that has all the allowed `cpus`, given as in a CpuClaim; or nothing.
+// The NUMA node under `folder` that has all the allowed `cpus`, given as in a CpuAllowance; or
+// nothing.
 std::optional<int> numa_node_of(const std::string& cpus,
                                 const std::string& folder = "/sys/devices/system/node");
 
 // What the options topology and rack make of the location that was `found`.
-comm::Location locate_rank(const Options& options, comm::Location found, int rank, int size);
+comm::RankLocation locate_rank(const Options& options, comm::RankLocation found, int rank,
+                               int size);
 
 // Collective. The domain of each rank that names a `peer_group` of GPUs becomes that group.
-std::vector<comm::Location> with_peers(comm::Rendezvous& ranks,
-                                       std::vector<comm::Location> locations,
-                                       const std::string& peer_group);
+std::vector<comm::RankLocation> with_peers(comm::Rendezvous& ranks,
+                                           std::vector<comm::RankLocation> locations,
+                                           const std::string& peer_group);
 
 }  // namespace dfft

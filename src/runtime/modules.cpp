@@ -81,11 +81,11 @@ const comm::Module& load_module(std::string_view name) {
   return module;
 }
 
-std::shared_ptr<comm::Engine> open_engine(std::string_view name,
-                                          const comm::EngineSettings& settings) {
+std::shared_ptr<comm::TransportLibrary> open_transport_library(
+    std::string_view name, const comm::TransportSettings& settings) {
   return load_module(name).open(
       settings, {.in_background = Worker::in_background,
-                 .some_link_timed_out = comm::some_link_timed_out,
+                 .some_wait_timed_out = comm::some_wait_timed_out,
                  .copy = cpu::reduce_kernels(cpu::resolve_isa(Isa::automatic)).copy});
 }
 

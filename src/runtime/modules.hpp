@@ -15,7 +15,7 @@ std::string module_names();
 // Fails with DFFT_ERROR_UNAVAILABLE, saying why and what to install.
 const comm::Module& load_module(std::string_view name);
 
-std::shared_ptr<comm::Engine> open_engine(std::string_view name,
-                                          const comm::EngineSettings& settings);
+std::shared_ptr<comm::TransportLibrary> open_transport_library(
+    std::string_view name, const comm::TransportSettings& settings);
 
 }  // namespace dfft

@@ -9,9 +9,9 @@
 namespace dfft {
 namespace {
 
-class RoundTable {
+class ThreadRendezvous {
  public:
-  explicit RoundTable(int size) : filling_(size), full_(size) {}
+  explicit ThreadRendezvous(int size) : filling_(size), full_(size) {}
 
   // A round's records stay until the next is full, which needs every rank to have taken them.
   std::vector<std::string> exchange(int rank, std::string_view record) {
@@ -52,9 +52,10 @@ class RoundTable {
   std::exception_ptr failure_;
 };
 
-class Seat final : public comm::Rendezvous {
+class RankEndpoint final : public comm::Rendezvous {
  public:
-  Seat(RoundTable& table, int rank, int size) : table_(table), rank_(rank), size_(size) {}
+  RankEndpoint(ThreadRendezvous& table, int rank, int size)
+      : table_(table), rank_(rank), size_(size) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -63,26 +64,26 @@ class Seat final : public comm::Rendezvous {
   }
 
  private:
-  RoundTable& table_;
+  ThreadRendezvous& table_;
   int rank_;
   int size_;
 };
 
 }  // namespace
 
-void meet_as_threads(int size, const std::function<void(comm::Rendezvous&)>& join) {
-  RoundTable table(size);
-  const auto take_seat = [&](int rank) {
-    Seat seat(table, rank, size);
-    table.attempt([&] { join(seat); });
+void join_as_threads(int size, const std::function<void(comm::Rendezvous&)>& join) {
+  ThreadRendezvous table(size);
+  const auto run_rank = [&](int rank) {
+    RankEndpoint endpoint(table, rank, size);
+    table.attempt([&] { join(endpoint); });
   };
   std::vector<std::thread> threads;
   threads.reserve(size);
   table.attempt([&] {
     for (int rank = 1; rank < size; ++rank) {
-      threads.push_back(start_thread("dfft-init", [&take_seat, rank] { take_seat(rank); }));
+      threads.push_back(start_thread("dfft-init", [&run_rank, rank] { run_rank(rank); }));
     }
-    take_seat(0);
+    run_rank(0);
   });
   for (std::thread& thread : threads) thread.join();
   table.throw_any_failure();

@@ -9,6 +9,6 @@ namespace dfft {
 
 // Runs `join` on `size` threads at once, each with a rank of its own, and waits for them all. If
 // any fails, the others stop waiting for it, and the first failure is thrown.
-void meet_as_threads(int size, const std::function<void(comm::Rendezvous&)>& join);
+void join_as_threads(int size, const std::function<void(comm::Rendezvous&)>& join);
 
 }  // namespace dfft

@@ -11,13 +11,13 @@ namespace dfft::spectral {
 namespace {
 
 // Each signal's sums, over the frames of some pipelines and perhaps of other ranks.
-class Sums {
+class FrameSums {
  public:
   // `out` has them along its last axis. A lone pipeline that has all the frames finishes them.
-  Sums(Program& program, DType dtype, const View& out, const Finish& finish, bool across_ranks,
-       std::size_t pipelines)
+  FrameSums(Program& program, DType dtype, const View& out, const Epilogue& epilogue,
+            bool across_ranks, std::size_t pipelines)
       : program_(program),
-        result_{out.lines({std::ssize(out.layout.strides) - 1}), finish},
+        result_{out.lines({std::ssize(out.layout.strides) - 1}), epilogue},
         layout_{dtype, result_.to.extent[0]},
         bytes_(checked_multiply(product_of(result_.to.batch), layout_.pitch(),
                                 "the size of the sums")),
@@ -31,15 +31,15 @@ class Sums {
   }
 
   // After them all.
-  void finish(const Site& site) {
+  void finish(const PlanningContext& context) {
     if (bytes_ == 0 || !in_parts_) return;
     const DType real = real_type(layout_.dtype);
     if (parts_.empty())
       program_.add(zeros(real, parts_.emplace_back(program_.scratch(bytes_)), bytes_));
     const Index reals = bytes_ / bytes_of(real);
     const Address total = program_.combine(parts_, reals, real, Op::sum);
-    if (across_ranks_) program_.allreduce(site, total, reals, real, Op::sum);
-    program_.add(Deliver::of_sums(layout_, total, result_), LineRows(result_.to).job,
+    if (across_ranks_) program_.allreduce(context, total, reals, real, Op::sum);
+    program_.add(StoreStage::of_sums(layout_, total, result_), LineRows(result_.to).job,
                  product_of(result_.to.batch));
   }
 
@@ -58,8 +58,8 @@ Dims with_last(Dims shape, Index extent) {
   return shape;
 }
 
-void refuse_spectrum_boxes(const Site& site) {
-  if (!site.boxes.spectrum) return;
+void refuse_spectrum_boxes(const PlanningContext& context) {
+  if (!context.boxes.spectrum) return;
   fail(DFFT_ERROR_UNSUPPORTED, "option spectrum_lower is set, but this plan's results follow from ",
        "the signal's boxes; leave it out");
 }
@@ -71,7 +71,7 @@ Box results_box(const Box& own, const Dims& shape, bool across_ranks) {
                                    {0, own.extent.back() > 0 ? shape.back() : 0});
 }
 
-void require_frames(const Request& request, const Stft& stft) {
+void require_frames(const PlanRequest& request, const StftSettings& stft) {
   Index shortest = request.problem.shape.back();
   if (request.options.has(Key::signal_lengths)) {
     for (const Index length : request.options.integers(Key::signal_lengths)) {
@@ -84,7 +84,7 @@ void require_frames(const Request& request, const Stft& stft) {
 }
 
 // A real signal's bins stand for their negative twins too, which DC and Nyquist lack.
-std::vector<double> bin_weights(const Stft& stft) {
+std::vector<double> bin_weights(const StftSettings& stft) {
   std::vector<double> weights(stft.bins(), 1);
   for (Index bin = 1; !is_complex(stft.dtype) && 2 * bin < stft.framing.length; ++bin)
     weights[bin] = 2;
@@ -92,7 +92,7 @@ std::vector<double> bin_weights(const Stft& stft) {
 }
 
 // A frequency beyond these is an alias, and most often one in hertz without a sample rate.
-void check_frequencies(const Request& request, double sample_rate) {
+void check_frequencies(const PlanRequest& request, double sample_rate) {
   const bool complex = is_complex(request.problem.dtype);
   const double highest = complex ? sample_rate : sample_rate / 2;
   for (std::size_t i = 0; i < request.frequencies.size(); ++i) {
@@ -121,8 +121,8 @@ std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, 
 }
 
 // Sums over the samples of `in`, cut into frames so that lanes can share a long signal.
-void add_projections(Program& program, Sums& sums, const Request& request, const Stages& stages,
-                     const View& in, Range chosen) {
+void add_projections(Program& program, FrameSums& sums, const PlanRequest& request,
+                     const StageOptions& stages, const View& in, Range chosen) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const DType dtype = problem.dtype;
@@ -130,7 +130,7 @@ void add_projections(Program& program, Sums& sums, const Request& request, const
   const Range held = range_of(in.layout.box, time);
   const Index frame = stages.removes_mean ? held.size() : std::min<Index>(held.size(), 4096);
   const Index frames = ceil_div(held.size(), frame);
-  const Job job{real_type(dtype), frames, 0, {held.size(), frames}};
+  const RowJob job{real_type(dtype), frames, 0, {held.size(), frames}};
   const Window window(request.options, problem.shape[time]);
   LoadFrames load{in.signals(time), {0, frame, frame}};
   load.from.origin = in.first;
@@ -158,62 +158,66 @@ void add_projections(Program& program, Sums& sums, const Request& request, const
 
 }  // namespace
 
-Blueprint plan_welch(const Request& request, const Site& site) {
+Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
-  const Stft stft = Stft::read(request.options, Kind::welch, problem.dtype, problem.shape[time]);
+  const StftSettings stft =
+      StftSettings::read(request.options, PlanKind::welch, problem.dtype, problem.shape[time]);
   require_frames(request, stft);
-  refuse_spectrum_boxes(site);
-  const Needs needs = samples_needed(request, stft);
+  refuse_spectrum_boxes(context);
+  const InputRegion needs = samples_needed(request, stft);
   const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
-  const Division division = Division::of(problem, site, frames_shape, std::nullopt, needs);
+  const SidePartitions division =
+      SidePartitions::of(problem, context, frames_shape, std::nullopt, needs);
   const bool across_ranks = shares_signals(division.signal, problem.shape, time);
-  const Box& own = division.signal[site.placement.rank];
+  const Box& own = division.signal[context.placement.rank];
   const Dims shape = with_last(problem.shape, stft.bins());
   const DType real = real_type(problem.dtype);
   Blueprint blueprint{
       array_of(problem.shape, problem.dtype, own, problem.signal),
       array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
-      Program(site.workshop.device(), site.fusion),
+      Program(context.resources.device(), context.fusion),
       std::nullopt,
       "it averages power",
       facts_of(stft, problem.shape[time])};
 
   Program& program = blueprint.forward;
   const View out{blueprint.spectrum.layout, {kOut}};
-  const Job sizes = job_for(program, request, stft, out.layout.box);
-  const Holding held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
-  const std::vector<Stretch> stretches = fetch(program, site, held, division.results, time, needs);
-  Finish finish = stft.stages.finish;
-  finish.measure = finish.measure == Measure::magnitude ? Measure::root : Measure::value;
-  Sums sums(program, real, out, finish, across_ranks, stretches.size());
-  for (const auto& [box, source] : stretches) {
+  const RowJob sizes = job_for(program, request, stft, out.layout.box);
+  const DistributedArray held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
+  const std::vector<OutputRegion> regions =
+      fetch(program, context, held, division.results, time, needs);
+  Epilogue epilogue = stft.stages.epilogue;
+  epilogue.quantity = epilogue.quantity == Quantity::magnitude ? Quantity::root : Quantity::value;
+  FrameSums sums(program, real, out, epilogue, across_ranks, regions.size());
+  for (const auto& [box, source] : regions) {
     program.add(frames_pipeline(program, stft, count_signals(box, time),
                                 on_frames(sizes, range_of(box, time)), source.signals(time),
                                 sums.next_store(program.reals(bin_weights(stft), real))));
   }
-  sums.finish(site);
+  sums.finish(context);
   return blueprint;
 }
 
-Blueprint plan_bins(const Request& request, const Site& site) {
+Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
-  const auto [rank, ranks] = site.placement;
-  const Stages stages = Stages::read(request.options, Kind::bins, problem.dtype);
+  const auto [rank, ranks] = context.placement;
+  const StageOptions stages = StageOptions::read(request.options, PlanKind::bins, problem.dtype);
   check_frequencies(request, stages.sample_rate);
   const bool by_frequency = request.options.flag(Key::split_frequencies);
-  refuse_spectrum_boxes(site);
-  const Partition boxes = site.boxes.signal ? *site.boxes.signal
-                          : by_frequency    ? Partition(ranks, Box::whole(problem.shape))
-                                            : default_boxes(problem, problem.shape, site);
+  refuse_spectrum_boxes(context);
+  const Partition boxes = context.boxes.signal ? *context.boxes.signal
+                          : by_frequency       ? Partition(ranks, Box::whole(problem.shape))
+                                               : default_boxes(problem, problem.shape, context);
   check_within(boxes, problem.shape, "signal");
   const bool partial = !are_whole(boxes, problem.shape, {time});
   const bool across_ranks = ranks > 1 && shares_signals(boxes, problem.shape, time);
-  if (const std::string flaw =
-          across_ranks && site.boxes.signal ? flaw_of(boxes, problem.shape, "signal") : "";
-      !flaw.empty()) {
-    fail(DFFT_ERROR_ARGUMENT, flaw);
+  if (const std::string cover_error = across_ranks && context.boxes.signal
+                                          ? cover_error_of(boxes, problem.shape, "signal")
+                                          : "";
+      !cover_error.empty()) {
+    fail(DFFT_ERROR_ARGUMENT, cover_error);
   }
   if (partial &&
       (stages.removes_mean || by_frequency || (ranks == 1 && stages.output != Output::complex))) {
@@ -229,18 +233,19 @@ Blueprint plan_bins(const Request& request, const Site& site) {
   if (by_frequency) results = with_range(results, time, balanced_share(shape[time], ranks, rank));
   Blueprint blueprint{array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
                       array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
-                      Program(site.workshop.device(), site.fusion),
+                      Program(context.resources.device(), context.fusion),
                       std::nullopt,
                       "it keeps only some frequencies",
                       {{"sample_rate", stages.sample_rate}}};
   const bool has_terms = !results.empty() && !boxes[rank].empty();
-  Sums sums(blueprint.forward, complex_type(problem.dtype), {blueprint.spectrum.layout, {kOut}},
-            stages.finish, across_ranks, has_terms ? 1 : 0);
+  FrameSums sums(blueprint.forward, complex_type(problem.dtype),
+                 {blueprint.spectrum.layout, {kOut}}, stages.epilogue, across_ranks,
+                 has_terms ? 1 : 0);
   if (has_terms) {
     add_projections(blueprint.forward, sums, request, stages, {blueprint.signal.layout, {kIn}},
                     range_of(results, time));
   }
-  sums.finish(site);
+  sums.finish(context);
   return blueprint;
 }
 

@@ -12,7 +12,7 @@ namespace dfft::spectral {
 namespace {
 
 // Settings are "key=value" words; of two for one key, the first counts.
-struct Convention {
+struct PresetSettings {
   std::string_view settings;
   std::string_view mel;      // for output=mel
   std::string_view log_mel;  // for output=log_mel
@@ -29,7 +29,7 @@ constexpr std::string_view kCommon =
     "mels=0 mel_min=0 mel_scale=slaney mel_norm=slaney mel_triangles=hertz mel_grid=bins";
 
 // In the order of Preset.
-constexpr Convention kConventions[] = {
+constexpr PresetSettings kConventions[] = {
     {"sample_rate=22050", "output=power mels=128", "output=db mels=128", Output::db,
      "log_floor=1e-10", 80, 2048, 0, 4},
     {"tail=pad window_position=left scaling=spectrum", "output=power mels=128",
@@ -65,7 +65,7 @@ double number_or(const Options& options, Key key, double fallback) {
 }
 
 // Turns the outputs mel and log_mel into what they stand for, and adds what is not set.
-Options with_preset(Options options, const Convention& convention) {
+Options with_preset(Options options, const PresetSettings& convention) {
   fill_in(options, convention.settings);
   const Output output = choice_or(options, Key::output, Output::complex);
   if (output == Output::mel || output == Output::log_mel) {
@@ -127,11 +127,11 @@ Framing read_framing(const Options& options, Preset preset, Index default_window
   const Index span = centred ? length : window;
   const Index lead = (span - window) / 2;
   const Index margin = options.flag(Key::center) ? span / 2 : 0;
-  const Extension extension{options.choice<Padding>(Key::padding), margin,
-                            options.integer(Key::pad_to)};
+  const SignalExtension extension{options.choice<Padding>(Key::padding), margin,
+                                  options.integer(Key::pad_to)};
   checked_multiply(extension.pad_to, 64, "option pad_to");
-  Framing framing{length,    {lead - margin, hop, window, lead}, span,
-                  extension, options.choice<Tail>(Key::tail),    {}};
+  Framing framing{length,    {lead - margin, hop, window, lead},    span,
+                  extension, options.choice<TailFrames>(Key::tail), {}};
   if (options.has(Key::frames)) {
     framing.fixed_count = options.integer(Key::frames);
     checked_multiply(*framing.fixed_count, 64 * hop, "option frames times the hop");
@@ -139,18 +139,18 @@ Framing read_framing(const Options& options, Preset preset, Index default_window
   return framing;
 }
 
-void check_output(Output output, Kind kind) {
-  const bool framed = kind == Kind::stft || kind == Kind::stream;
+void check_output(Output output, PlanKind kind) {
+  const bool framed = kind == PlanKind::stft || kind == PlanKind::stream;
   const bool needs_frames = output >= Output::mel;
   const bool needs_phase = output == Output::complex || output == Output::phase;
-  if ((needs_frames && !framed) || (needs_phase && kind == Kind::welch)) {
+  if ((needs_frames && !framed) || (needs_phase && kind == PlanKind::welch)) {
     fail(DFFT_ERROR_ARGUMENT, "option output is ", choice_name(Key::output, output),
          needs_frames ? ", which only an STFT gives" : ", but Welch's method averages power",
          "; choose magnitude, power, log, log_power or db");
   }
 }
 
-Finish read_finish(const Options& options, Output output, DType dtype) {
+Epilogue read_finish(const Options& options, Output output, DType dtype) {
   using enum Output;
   const bool as_is = output == complex || output == frames;
   for (const Key key : {Key::output_scale, Key::output_offset}) {
@@ -160,10 +160,10 @@ Finish read_finish(const Options& options, Output output, DType dtype) {
   }
   const double least = real_type(dtype) == DType::float32 ? std::numeric_limits<float>::min()
                                                           : std::numeric_limits<double>::min();
-  return {.measure = as_is                                  ? Measure::value
-                     : output == phase                      ? Measure::phase
-                     : output == magnitude || output == log ? Measure::magnitude
-                                                            : Measure::power,
+  return {.quantity = as_is                                  ? Quantity::value
+                      : output == phase                      ? Quantity::phase
+                      : output == magnitude || output == log ? Quantity::magnitude
+                                                             : Quantity::power,
           .logarithm = output == log || output == log_power || output == db,
           .floor = number_or(options, Key::log_floor, least),
           .offset = number_or(options, Key::log_offset, 0),
@@ -172,11 +172,11 @@ Finish read_finish(const Options& options, Output output, DType dtype) {
           .shift = number_or(options, Key::output_offset, 0)};
 }
 
-std::optional<MelBank> read_mel(const Options& options, const Stft& stft) {
+std::optional<MelBank> read_mel(const Options& options, const StftSettings& stft) {
   const Index mels = options.integer(Key::mels);
   if (mels == 0) return std::nullopt;
-  const Measure measure = stft.stages.finish.measure;
-  if (is_complex(stft.dtype) || (measure != Measure::magnitude && measure != Measure::power)) {
+  const Quantity quantity = stft.stages.epilogue.quantity;
+  if (is_complex(stft.dtype) || (quantity != Quantity::magnitude && quantity != Quantity::power)) {
     fail(DFFT_ERROR_ARGUMENT, "option mels is ", mels,
          ", with output=", choice_name(Key::output, stft.stages.output), " of a ",
          name_of(stft.dtype),
@@ -191,7 +191,7 @@ std::optional<MelBank> read_mel(const Options& options, const Stft& stft) {
 
 }  // namespace
 
-Stages Stages::read(const Options& options, Kind kind, DType dtype) {
+StageOptions StageOptions::read(const Options& options, PlanKind kind, DType dtype) {
   const Output output = choice_or(options, Key::output, Output::complex);
   check_output(output, kind);
   const double sample_rate = number_or(options, Key::sample_rate, 1);
@@ -201,7 +201,7 @@ Stages Stages::read(const Options& options, Kind kind, DType dtype) {
           read_finish(options, output, dtype)};
 }
 
-DType Stages::result_type(DType signal) const {
+DType StageOptions::result_type(DType signal) const {
   if (output == Output::frames) return signal;
   return output == Output::complex ? complex_type(signal) : real_type(signal);
 }
@@ -212,9 +212,9 @@ Index Framing::count(Index samples) const {
   const Index margin = extension.margin;
   if (fixed_count) return *fixed_count;
   const Index beyond_first = samples + 2 * margin - span;
-  if (tail == Tail::pad) return 1 + ceil_div(std::max<Index>(beyond_first, 0), frames.hop);
-  if (tail == Tail::pad_all) return ceil_div(samples + 2 * margin, frames.hop);
-  return beyond_first < 0 ? 0 : beyond_first / frames.hop + (tail == Tail::drop ? 1 : 0);
+  if (tail == TailFrames::pad) return 1 + ceil_div(std::max<Index>(beyond_first, 0), frames.hop);
+  if (tail == TailFrames::pad_all) return ceil_div(samples + 2 * margin, frames.hop);
+  return beyond_first < 0 ? 0 : beyond_first / frames.hop + (tail == TailFrames::drop ? 1 : 0);
 }
 
 Range Framing::samples_for(Range wanted, Index samples) const {
@@ -232,10 +232,10 @@ Range Framing::samples_for(Range wanted, Index samples) const {
   return {read.begin, std::clamp(read.end, read.begin, samples)};
 }
 
-Stft Stft::read(const Options& given, Kind kind, DType dtype, Index samples) {
-  const bool welch = kind == Kind::welch;
+StftSettings StftSettings::read(const Options& given, PlanKind kind, DType dtype, Index samples) {
+  const bool welch = kind == PlanKind::welch;
   const Preset preset = welch ? Preset::scipy : given.choice<Preset>(Key::preset);
-  const Convention& convention = kConventions[static_cast<int>(preset)];
+  const PresetSettings& convention = kConventions[static_cast<int>(preset)];
   Options options = given;
   if (welch) {
     fill_in(options, kWelch);
@@ -247,16 +247,16 @@ Stft Stft::read(const Options& given, Kind kind, DType dtype, Index samples) {
          " Hz, but the preset whisper needs 16000 Hz; resample the signal");
   }
 
-  Stft stft{.dtype = dtype,
-            .stages = Stages::read(options, kind, dtype),
-            .framing = read_framing(
-                options, preset,
-                welch ? std::min(convention.default_window, samples) : convention.default_window),
-            .window = {},
-            .mel = {},
-            .order = options.choice<Order>(Key::order),
-            .dynamic_range = number_or(options, Key::dynamic_range, 0)};
-  if (stft.dynamic_range > 0 && stft.stages.finish.measure == Measure::value) {
+  StftSettings stft{.dtype = dtype,
+                    .stages = StageOptions::read(options, kind, dtype),
+                    .framing = read_framing(options, preset,
+                                            welch ? std::min(convention.default_window, samples)
+                                                  : convention.default_window),
+                    .window = {},
+                    .mel = {},
+                    .order = options.choice<SpectrogramOrder>(Key::order),
+                    .dynamic_range = number_or(options, Key::dynamic_range, 0)};
+  if (stft.dynamic_range > 0 && stft.stages.epilogue.quantity == Quantity::value) {
     fail(DFFT_ERROR_ARGUMENT, "option dynamic_range is ", stft.dynamic_range, ", but output is ",
          choice_name(Key::output, stft.stages.output), "; leave it out, or choose a real output");
   }
@@ -273,19 +273,19 @@ Stft Stft::read(const Options& given, Kind kind, DType dtype, Index samples) {
   return stft;
 }
 
-Index Stft::results() const {
+Index StftSettings::results() const {
   if (mel) return std::ssize(mel->bands);
   return stages.output == Output::frames ? framing.frames.count : bins();
 }
 
-void Stft::warn_of_empty_bands(const Logger& logger) const {
+void StftSettings::warn_of_empty_bands(const Logger& logger) const {
   const Index empty = mel ? std::ranges::count(mel->bands, 0, &Band::count) : 0;
   if (empty == 0) return;
   logger.log(LogLevel::warn, empty, " of ", results(), " mel bands hold no bin of a transform of ",
              framing.length, " points, and give a constant; use fewer mels or a greater length");
 }
 
-std::vector<double> Stft::frequencies() const {
+std::vector<double> StftSettings::frequencies() const {
   if (mel) return mel->peaks;
   if (stages.output == Output::frames) {
     fail(DFFT_ERROR_ARGUMENT, "the plan's output is frames, which have no frequencies");

@@ -9,14 +9,14 @@
 namespace dfft::spectral {
 
 // The options of the scope "stage", but for the window.
-struct Stages {
+struct StageOptions {
   bool removes_mean;
   Scaling scaling;
   double sample_rate;
-  Output output;  // neither mel nor log_mel
-  Finish finish;  // from a complex number
+  Output output;      // neither mel nor log_mel
+  Epilogue epilogue;  // from a complex number
 
-  static Stages read(const Options& options, Kind kind, DType dtype);
+  static StageOptions read(const Options& options, PlanKind kind, DType dtype);
 
   DType result_type(DType signal) const;
 };
@@ -24,10 +24,10 @@ struct Stages {
 // Where a signal's frames lie.
 struct Framing {
   Index length;  // of the transform
-  Frames frames;
+  FrameLayout frames;
   Index span;  // samples that a whole frame takes
-  Extension extension;
-  Tail tail;
+  SignalExtension extension;
+  TailFrames tail;
   std::optional<Index> fixed_count;
 
   Index count(Index samples) const;
@@ -36,17 +36,17 @@ struct Framing {
 };
 
 // An STFT, or the frames of Welch's method.
-struct Stft {
+struct StftSettings {
   DType dtype;
-  Stages stages;
+  StageOptions stages;
   Framing framing;
   std::vector<double> window;  // times every factor on the transform
   std::optional<MelBank> mel;
-  Order order;
+  SpectrogramOrder order;
   double dynamic_range;
 
   // `samples` may shorten the default window of Welch's method, as it does in SciPy.
-  static Stft read(const Options& options, Kind kind, DType dtype, Index samples);
+  static StftSettings read(const Options& options, PlanKind kind, DType dtype, Index samples);
 
   Index bins() const { return is_complex(dtype) ? framing.length : framing.length / 2 + 1; }
   // Elements that a frame gives.

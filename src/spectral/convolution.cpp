@@ -9,7 +9,7 @@
 namespace dfft::spectral {
 namespace {
 
-struct Axis {
+struct ConvolutionAxis {
   Index axis;
   Index samples;
   Index taps;
@@ -22,21 +22,22 @@ struct Axis {
   }
 };
 
-std::vector<Axis> axes_of(const Request& request) {
-  const auto mode = request.options.choice<Mode>(Key::mode);
-  std::vector<Axis> axes;
+std::vector<ConvolutionAxis> axes_of(const PlanRequest& request) {
+  const auto mode = request.options.choice<ConvolutionMode>(Key::mode);
+  std::vector<ConvolutionAxis> axes;
   for (std::size_t i = 0; i < request.problem.axes.size(); ++i) {
     const Index axis = request.problem.axes[i];
     const Index samples = request.problem.shape[axis];
     const Index taps = request.filter_shape[i];
-    Axis& next = axes.emplace_back(Axis{axis, samples, taps, samples, 0});
-    if (mode == Mode::full) next.results = samples + taps - 1;
-    if (mode == Mode::same) next.shift = (taps - 1) / 2;
-    if (mode == Mode::valid) {
+    ConvolutionAxis& next = axes.emplace_back(ConvolutionAxis{axis, samples, taps, samples, 0});
+    if (mode == ConvolutionMode::full) next.results = samples + taps - 1;
+    if (mode == ConvolutionMode::same) next.shift = (taps - 1) / 2;
+    if (mode == ConvolutionMode::valid) {
       next.results = std::abs(samples - taps) + 1;
       next.shift = std::min(samples, taps) - 1;
     }
-    if (mode == Mode::circular && request.options.flag(Key::correlate)) next.shift = taps - 1;
+    if (mode == ConvolutionMode::circular && request.options.flag(Key::correlate))
+      next.shift = taps - 1;
   }
   return axes;
 }
@@ -44,7 +45,7 @@ std::vector<Axis> axes_of(const Request& request) {
 // Tap k goes to index (k - delay) mod length along each axis. Correlation is convolution with the
 // filter reversed and conjugated.
 template <class T>
-std::vector<T> laid_out(const Request& request, const Dims& lengths, const Dims& delays,
+std::vector<T> laid_out(const PlanRequest& request, const Dims& lengths, const Dims& delays,
                         const Layout& layout, Index reals) {
   const bool correlates = request.options.flag(Key::correlate);
   const Index width = reals_in(request.problem.dtype);
@@ -65,7 +66,7 @@ std::vector<T> laid_out(const Request& request, const Dims& lengths, const Dims&
 }
 
 // The steps of a circular convolution.
-std::vector<RowPipeline::Step> filter_steps(Program& program, const Request& request,
+std::vector<RowPipeline::Step> filter_steps(Program& program, const PlanRequest& request,
                                             const Dims& lengths, const Dims& delays) {
   const DType dtype = request.problem.dtype;
   const Fft forward{Direction::forward, dtype, lengths};
@@ -98,14 +99,14 @@ Index block_length(Index taps, Index results) {
   return std::min(block, unit * next_fast_length(ceil_div(needed, unit)));
 }
 
-struct Blocking {
+struct OverlapSaveBlocks {
   Index length;
   Index overlap;
 };
 
 // For one kernel, blocks are powers of two, and their hops whole memory sectors. On an H200,
 // complex blocks of four times the overlap were fastest, from 16 KiB on.
-Blocking blocking_for(const Program& program, DType dtype, Index taps, Index results) {
+OverlapSaveBlocks blocking_for(const Program& program, DType dtype, Index taps, Index results) {
   const Index overlap = round_up(taps - 1, 8);
   const Index longest = program.device().longest_fused_row(dtype, program.fusion());
   if (longest == 0 || longest < std::min(2 * overlap, overlap + results))
@@ -116,35 +117,36 @@ Blocking blocking_for(const Program& program, DType dtype, Index taps, Index res
 }
 
 // Overlap-save: of each block's circular convolution, all but taps - 1 results are right.
-void add_blocks(Program& program, const Request& request, const Axis& axis, const Stretch& stretch,
-                const View& out, bool wraps) {
+void add_blocks(Program& program, const PlanRequest& request, const ConvolutionAxis& axis,
+                const OutputRegion& region, const View& out, bool wraps) {
   const DType dtype = request.problem.dtype;
-  const Range wanted = range_of(stretch.results, axis.axis);
-  const Range held = range_of(stretch.source.layout.box, axis.axis);
+  const Range wanted = range_of(region.results, axis.axis);
+  const Range held = range_of(region.source.layout.box, axis.axis);
   const auto [length, overlap] = blocking_for(program, dtype, axis.taps, wanted.size());
   const Index hop = length - overlap;
   const Index frames = ceil_div(wanted.size(), hop);
-  LoadFrames load{stretch.source.signals(axis.axis),
+  LoadFrames load{region.source.signals(axis.axis),
                   {wanted.begin + axis.shift - overlap - held.begin, hop, length},
                   {wraps ? Padding::wrap : Padding::zeros, axis.taps}};
-  load.from.origin = stretch.source.first;
+  load.from.origin = region.source.first;
   const OverlapAdd store{out.signals(axis.axis), {wanted.begin, hop, hop, overlap}, 0, wanted};
   const std::vector steps = filter_steps(program, request, {length}, {0});
   program.add(RowPipeline{"overlap-save",
-                          count_signals(stretch.results, axis.axis),
+                          count_signals(region.results, axis.axis),
                           {real_type(dtype), frames, 0, {held.size(), frames}},
                           load,
                           steps,
                           store});
 }
 
-void add_whole(Program& program, const Request& request, const std::vector<Axis>& axes,
-               const Stretch& stretch, const View& out, bool circular) {
+void add_whole(Program& program, const PlanRequest& request,
+               const std::vector<ConvolutionAxis>& axes, const OutputRegion& region,
+               const View& out, bool circular) {
   Dims lengths;
   Dims delays;
-  for (const Axis& axis : axes) {
-    const Range held = range_of(stretch.source.layout.box, axis.axis);
-    const Range wanted = range_of(stretch.results, axis.axis);
+  for (const ConvolutionAxis& axis : axes) {
+    const Range held = range_of(region.source.layout.box, axis.axis);
+    const Range wanted = range_of(region.results, axis.axis);
     const Range reach = axis.reach(wanted);
     // Whatever the results reach beyond the samples must wrap around onto zeros.
     const Index least = std::max({reach.end - held.begin, held.end - reach.begin, wanted.size()});
@@ -152,7 +154,7 @@ void add_whole(Program& program, const Request& request, const std::vector<Axis>
     lengths.push_back(periodic ? axis.samples : 2 * next_fast_length(ceil_div(least, 2)));
     delays.push_back(wanted.begin + axis.shift - held.begin);
   }
-  const LoadLines load{stretch.source.lines(request.problem.axes)};
+  const LoadLines load{region.source.lines(request.problem.axes)};
   const StoreLines store{out.lines(request.problem.axes)};
   program.add(RowPipeline::of_lines("convolutions", load,
                                     filter_steps(program, request, lengths, delays), store));
@@ -166,14 +168,15 @@ bool fits_one_period(const Program& program, DType dtype, Index samples) {
 
 }  // namespace
 
-Blueprint plan_convolution(const Request& request, const Site& site) {
+Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
-  const std::vector<Axis> axes = axes_of(request);
-  const bool circular = request.options.choice<Mode>(Key::mode) == Mode::circular;
+  const std::vector<ConvolutionAxis> axes = axes_of(request);
+  const bool circular =
+      request.options.choice<ConvolutionMode>(Key::mode) == ConvolutionMode::circular;
   // Only an exchange can fetch a halo from the far end; a caller who reads it holds all samples.
-  const bool fetches_around = circular && site.placement.size > 1 && !site.boxes.spectrum;
+  const bool fetches_around = circular && context.placement.size > 1 && !context.boxes.spectrum;
   const auto needs = [&](Box box) {
-    for (const Axis& axis : axes) {
+    for (const ConvolutionAxis& axis : axes) {
       const Range all{0, axis.samples};
       Range read = axis.reach(range_of(box, axis.axis));
       if (!circular) {
@@ -187,30 +190,31 @@ Blueprint plan_convolution(const Request& request, const Site& site) {
     return box;
   };
   Dims shape = problem.shape;
-  for (const Axis& axis : axes) shape[axis.axis] = axis.results;
-  const Division division = Division::of(problem, site, shape, site.boxes.spectrum, needs);
-  const int rank = site.placement.rank;
+  for (const ConvolutionAxis& axis : axes) shape[axis.axis] = axis.results;
+  const SidePartitions division =
+      SidePartitions::of(problem, context, shape, context.boxes.spectrum, needs);
+  const int rank = context.placement.rank;
   Blueprint blueprint{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
                       array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
-                      Program(site.workshop.device(), site.fusion), std::nullopt,
+                      Program(context.resources.device(), context.fusion), std::nullopt,
                       "it is a convolution"};
 
   const auto is_cut = [&](Index axis) {
     return !are_whole(division.signal, problem.shape, {axis});
   };
   const auto cut = std::ranges::find_if(problem.axes, is_cut);
-  const Holding held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
-  for (const Stretch& stretch :
-       fetch(blueprint.forward, site, held, division.results,
+  const DistributedArray held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
+  for (const OutputRegion& region :
+       fetch(blueprint.forward, context, held, division.results,
              cut != problem.axes.end() ? *cut : problem.axes[0], needs, circular)) {
-    const View out = View{blueprint.spectrum.layout, {kOut}}.within(stretch.results);
+    const View out = View{blueprint.spectrum.layout, {kOut}}.within(region.results);
     const bool wraps =
-        circular && range_of(stretch.source.layout.box, axes[0].axis) == Range{0, axes[0].samples};
+        circular && range_of(region.source.layout.box, axes[0].axis) == Range{0, axes[0].samples};
     if (axes.size() > 1 ||
         (wraps && fits_one_period(blueprint.forward, problem.dtype, axes[0].samples))) {
-      add_whole(blueprint.forward, request, axes, stretch, out, circular);
+      add_whole(blueprint.forward, request, axes, region, out, circular);
     } else {
-      add_blocks(blueprint.forward, request, axes[0], stretch, out, wraps);
+      add_blocks(blueprint.forward, request, axes[0], region, out, wraps);
     }
   }
   return blueprint;

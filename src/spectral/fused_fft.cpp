@@ -10,9 +10,9 @@ namespace dfft::spectral {
 namespace {
 
 // One window for each transformed axis, over the samples that the transform keeps.
-class Windows {
+class AxisWindows {
  public:
-  Windows(const Request& request, const Stages& stages) {
+  AxisWindows(const PlanRequest& request, const StageOptions& stages) {
     const FftProblem& problem = request.problem;
     for (const Index axis : problem.axes) {
       windows_.emplace_back(request.options, problem.used_shape()[axis]);
@@ -43,11 +43,11 @@ class Windows {
   double factor_ = 1;
 };
 
-void add_local(Program& program, const Request& request, const Stages& stages, const View& in,
-               const View& out) {
+void add_local(Program& program, const PlanRequest& request, const StageOptions& stages,
+               const View& in, const View& out) {
   const FftProblem& problem = request.problem;
   const DType dtype = problem.dtype;
-  const Windows windows(request, stages);
+  const AxisWindows windows(request, stages);
   LoadLines load{
       in.within(intersection(in.layout.box, Box::whole(problem.used_shape()))).lines(problem.axes)};
   load.removes_mean = stages.removes_mean;
@@ -59,22 +59,22 @@ void add_local(Program& program, const Request& request, const Stages& stages, c
   }
   const Fft fft{Direction::forward, dtype, problem.lengths,
                 windows.factor() * problem.scale(Direction::forward)};
-  const StoreLines store{out.lines(problem.axes), stages.finish};
+  const StoreLines store{out.lines(problem.axes), stages.epilogue};
   program.add(RowPipeline::of_lines("transforms", load, {fft}, store));
 }
 
-Operand operand_of(const View& view) { return Piece::of(view.layout, view.first.buffer).data; }
+Operand operand_of(const View& view) { return BoxView::of(view.layout, view.first.buffer).data; }
 
 // Ranks exchange tiles between the stages, so these take a pass each, through scratch arrays.
-void add_spanning(Program& program, const Request& request, const Site& site, const Stages& stages,
-                  const View& in, const View& out) {
+void add_spanning(Program& program, const PlanRequest& request, const PlanningContext& context,
+                  const StageOptions& stages, const View& in, const View& out) {
   if (stages.removes_mean) {
     fail(DFFT_ERROR_UNSUPPORTED, "option detrend is mean, but the ranks share each transform; ",
          "leave it out, or use distribution=batch");
   }
   const FftProblem& problem = request.problem;
   const DType dtype = complex_type(problem.dtype);
-  const Windows windows(request, stages);
+  const AxisWindows windows(request, stages);
   const View signal = make_view(program, problem.dtype, in.layout.box);
   const View spectrum = make_view(program, dtype, out.layout.box);
   const Box used = intersection(in.layout.box, Box::whole(problem.used_shape()));
@@ -92,28 +92,28 @@ void add_spanning(Program& program, const Request& request, const Site& site, co
                         i == 0 ? windows.factor() : 1});
     if (windows.are_rectangular()) break;
   }
-  const auto transform = [plan = site.transform, signal, spectrum](const Places& places) {
+  const auto transform = [plan = context.transform, signal, spectrum](const Places& places) {
     plan->run(Direction::forward, locate(places, signal.first), locate(places, spectrum.first),
               nullptr);
   };
-  program.exchange(site, "the transform across ranks\n", transform, site.transform->bytes(),
-                   site.transform->launches());
+  program.exchange(context, "the transform across ranks\n", transform, context.transform->bytes(),
+                   context.transform->launches());
   if (out.layout.box.empty()) return;
   const Lines lines = out.lines({std::ssize(problem.shape) - 1});
   const LineRows to(lines);
   const Index count = lines.extent.back();
-  program.add(Deliver{{dtype, spectrum.first, count * bytes_of(dtype), bytes_of(dtype)},
-                      to.signals,
-                      count,
-                      stages.finish},
+  program.add(StoreStage{{dtype, spectrum.first, count * bytes_of(dtype), bytes_of(dtype)},
+                         to.signals,
+                         count,
+                         stages.epilogue},
               to.job, product_of(lines.batch));
 }
 
 }  // namespace
 
-Blueprint plan_fused_fft(const Request& request, const Site& site) {
+Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
-  const Stages stages = Stages::read(request.options, Kind::fft, problem.dtype);
+  const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
   if (problem.in_place) {
     fail(DFFT_ERROR_UNSUPPORTED,
          "option in_place is 1, but a transform with stages needs two buffers");
@@ -121,16 +121,16 @@ Blueprint plan_fused_fft(const Request& request, const Site& site) {
   if (Box::whole(problem.used_shape()).empty() && !Box::whole(problem.spectrum_shape()).empty()) {
     fail(DFFT_ERROR_ARGUMENT, "shape ", problem.shape, " leaves the stages no samples");
   }
-  const auto box_of = [&](Side side) { return site.transform->array(side).layout.box; };
+  const auto box_of = [&](Side side) { return context.transform->array(side).layout.box; };
   Blueprint blueprint{array_of(problem.shape, problem.dtype, box_of(Side::signal), problem.signal),
                       array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
                                box_of(Side::spectrum), problem.spectrum),
-                      Program(site.workshop.device(), site.fusion), std::nullopt,
+                      Program(context.resources.device(), context.fusion), std::nullopt,
                       "it has a window, a scaling, mean removal or a real output"};
   const View in{blueprint.signal.layout, {kIn}};
   const View out{blueprint.spectrum.layout, {kOut}};
-  if (site.transform->is_collective()) {
-    add_spanning(blueprint.forward, request, site, stages, in, out);
+  if (context.transform->is_collective()) {
+    add_spanning(blueprint.forward, request, context, stages, in, out);
   } else if (!out.layout.box.empty()) {
     add_local(blueprint.forward, request, stages, in, out);
   }

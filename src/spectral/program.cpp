@@ -90,7 +90,7 @@ void Program::add(const std::shared_ptr<const Kernel>& kernel) {
 
 void Program::add(const Operation& operation) { add(device().plan(operation)); }
 
-void Program::add(const Stage& stage, const Job& job, Index rows) {
+void Program::add(const Stage& stage, const RowJob& job, Index rows) {
   if (rows > 0) add(stage_pass(device(), stage, job, rows));
 }
 
@@ -99,25 +99,26 @@ Address Program::combine(const std::vector<Address>& parts, Index count, DType d
   return parts.front();
 }
 
-void Program::allreduce(const Site& site, Address data, Index count, DType dtype, Op op) {
-  const auto pass = [&workshop = site.workshop, data, count, dtype, op](const Places& places) {
+void Program::allreduce(const PlanningContext& context, Address data, Index count, DType dtype,
+                        Op op) {
+  const auto pass = [&resources = context.resources, data, count, dtype, op](const Places& places) {
     std::byte* buffer = locate(places, data);
-    const comm::Group& group = workshop.group();
-    workshop.perform(comm::Collective::from_arguments(
+    const comm::Group& group = resources.group();
+    resources.perform(comm::Collective::from_arguments(
         {comm::Pattern::allreduce, buffer, buffer, count, static_cast<dfft_dtype>(dtype),
          static_cast<dfft_op>(op)},
         Options::none(), Options::none(), group.rank(), group.size()));
   };
-  exchange(site, concat("allreduce of ", count, " ", name_of(dtype), "\n"), pass, 0, 0);
+  exchange(context, concat("allreduce of ", count, " ", name_of(dtype), "\n"), pass, 0, 0);
 }
 
-void Program::exchange(const Site& site, std::string description, Action pass, Index table_bytes,
-                       Index launches) {
+void Program::exchange(const PlanningContext& context, std::string description, Action pass,
+                       Index table_bytes, Index launches) {
   descriptions_.push_back(std::move(description));
   passes_.push_back(std::move(pass));
   kept_bytes_ += table_bytes;
   launches_ += launches;
-  group_ = &site.workshop.group();
+  group_ = &context.resources.group();
   ++exchanges_;
 }
 
@@ -129,7 +130,7 @@ void Program::seal() {
   }
   device().finish();
   kept_bytes_ += std::ssize(host_tables_.bytes());
-  host_tables_ = Tables(kTables);
+  host_tables_ = TableBuilder(kTables);
 }
 
 Index Program::workspace_bytes() const {

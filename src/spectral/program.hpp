@@ -19,10 +19,10 @@ class Program {
  public:
   using Action = std::function<void(const Places&)>;
 
-  Program(Device& device, const Fusion& fusion) : device_(&device), fusion_(fusion) {}
+  Program(Device& device, const FusionSettings& fusion) : device_(&device), fusion_(fusion) {}
 
   Device& device() const { return *device_; }
-  const Fusion& fusion() const { return fusion_; }
+  const FusionSettings& fusion() const { return fusion_; }
 
   template <class T>
   Address table(const std::vector<T>& values) {
@@ -39,14 +39,14 @@ class Program {
 
   void add(RowPipeline pipeline);
   void add(const Operation& operation);
-  void add(const Stage& stage, const Job& job, Index rows);
+  void add(const Stage& stage, const RowJob& job, Index rows);
   // Where the reduction of arrays of `count` reals will be, which is in the first.
   Address combine(const std::vector<Address>& parts, Index count, DType dtype, Op op);
 
   // Collective passes, which all ranks of the site add alike.
-  void allreduce(const Site& site, Address data, Index count, DType dtype, Op op);
-  void exchange(const Site& site, std::string description, Action pass, Index table_bytes,
-                Index launches);
+  void allreduce(const PlanningContext& context, Address data, Index count, DType dtype, Op op);
+  void exchange(const PlanningContext& context, std::string description, Action pass,
+                Index table_bytes, Index launches);
 
   // Nothing is added after this.
   void seal();
@@ -65,10 +65,10 @@ class Program {
   void add(const std::shared_ptr<const Kernel>& kernel);
 
   Device* device_;
-  Fusion fusion_;
+  FusionSettings fusion_;
   comm::Group* group_ = nullptr;  // if it exchanges
   Index exchanges_ = 0;
-  Tables host_tables_{kTables};
+  TableBuilder host_tables_{kTables};
   std::vector<std::pair<TransformSpec, Address>> table_transforms_;
   std::shared_ptr<std::byte> tables_;
   std::vector<Action> passes_;

@@ -7,7 +7,7 @@
 namespace dfft::spectral {
 namespace {
 
-std::string_view name_of(Kind kind) {
+std::string_view name_of(PlanKind kind) {
   constexpr std::string_view kNames[] = {"fft",      "stft", "welch", "bins",
                                          "convolve", "dct",  "dst",   "stream"};
   return kNames[static_cast<int>(kind)];
@@ -19,22 +19,22 @@ bool shapes_result(Key key) {
          (key >= Key::window && key <= Key::split_frequencies);
 }
 
-bool uses(Kind kind, Key key) {
+bool uses(PlanKind kind, Key key) {
   using enum Key;
   const bool stage = key >= window && key <= sample_rate;
   const bool framing = key >= preset && key <= mel_grid;
   switch (kind) {
-    case Kind::fft:
+    case PlanKind::fft:
       return stage || key == norm || key == length || key == in_place;
-    case Kind::stft:
+    case PlanKind::stft:
       return stage || framing || key == norm || key == length;
-    case Kind::stream:
-      return uses(Kind::stft, key) && key != frames && key != signal_lengths && key != pad_to;
-    case Kind::welch:
+    case PlanKind::stream:
+      return uses(PlanKind::stft, key) && key != frames && key != signal_lengths && key != pad_to;
+    case PlanKind::welch:
       return stage || key == length || key == window_length || key == hop || key == signal_lengths;
-    case Kind::bins:
+    case PlanKind::bins:
       return stage || key == norm || key == split_frequencies;
-    case Kind::convolve:
+    case PlanKind::convolve:
       return key == mode || key == correlate;
     default:
       return key == type || key == norm || key == length || key == in_place;
@@ -42,15 +42,15 @@ bool uses(Kind kind, Key key) {
 }
 
 // Only a transform has a choice of exchanges, and a stream's arrays are packed and on one rank.
-void check_layout_options(Kind kind, const Options& options) {
+void check_layout_options(PlanKind kind, const Options& options) {
   using enum Key;
   options.refuse_unused({periodic}, name_of(kind));
-  if (kind == Kind::fft) return;
+  if (kind == PlanKind::fft) return;
   options.refuse_unused({spectrum_layout}, name_of(kind));
-  if (options.choice<Exchange>(exchange) == Exchange::shared) {
+  if (options.choice<ExchangeMethod>(exchange) == ExchangeMethod::shared) {
     options.refuse_unused({exchange}, name_of(kind));
   }
-  if (kind != Kind::stream) return;
+  if (kind != PlanKind::stream) return;
   options.refuse_unused({signal_strides, spectrum_strides, signal_lower, signal_extent,
                          spectrum_lower, spectrum_extent, grid},
                         name_of(kind));
@@ -86,7 +86,7 @@ std::string value_of(const Options& options, const OptionSpec& spec, const List&
 }
 
 template <class List>
-std::string words_of(const Request& request, const List& list) {
+std::string words_of(const PlanRequest& request, const List& list) {
   const FftProblem& problem = request.problem;
   std::string text = concat(name_of(request.kind), " ", problem.ArrayProblem::describe(),
                             " axes=", join(problem.axes, ","));
@@ -95,43 +95,43 @@ std::string words_of(const Request& request, const List& list) {
     if (!counts || spec.key == Key::in_place || !request.options.has(spec.key)) continue;
     text += concat(" ", spec.name, "=", value_of(request.options, spec, list));
   }
-  if (request.kind == Kind::bins) {
+  if (request.kind == PlanKind::bins) {
     text += concat(" frequencies=", list(bytes_in<double>(request.frequencies)));
   }
-  if (request.kind == Kind::convolve) {
+  if (request.kind == PlanKind::convolve) {
     text += concat(" filter_shape=", join(request.filter_shape, "x"),
                    " filter=", list(bytes_in(request.filter)));
   }
   return text;
 }
 
-Blueprint blueprint_of(const Request& request, const Site& site) {
+Blueprint blueprint_of(const PlanRequest& request, const PlanningContext& context) {
   switch (request.kind) {
-    case Kind::fft:
-      return plan_fused_fft(request, site);
-    case Kind::welch:
-      return plan_welch(request, site);
-    case Kind::bins:
-      return plan_bins(request, site);
-    case Kind::convolve:
-      return plan_convolution(request, site);
-    case Kind::dct:
-    case Kind::dst:
-      return plan_trigonometric(request, site);
+    case PlanKind::fft:
+      return plan_fused_fft(request, context);
+    case PlanKind::welch:
+      return plan_welch(request, context);
+    case PlanKind::bins:
+      return plan_bins(request, context);
+    case PlanKind::convolve:
+      return plan_convolution(request, context);
+    case PlanKind::dct:
+    case PlanKind::dst:
+      return plan_trigonometric(request, context);
     default:
-      return plan_stft(request, site);
+      return plan_stft(request, context);
   }
 }
 
 }  // namespace
 
-std::string Request::describe() const {
+std::string PlanRequest::describe() const {
   return words_of(*this, [](std::string_view bytes) {
     return concat("digest:", comm::Digest::of(bytes).call);
   });
 }
 
-std::optional<std::string> Request::cache_key() const {
+std::optional<std::string> PlanRequest::cache_key() const {
   bool too_large = false;
   std::string key = words_of(*this, [&](std::string_view bytes) {
     too_large = too_large || std::ssize(bytes) > 256 * kKiB;
@@ -141,7 +141,7 @@ std::optional<std::string> Request::cache_key() const {
   return key;
 }
 
-void check_options(Kind kind, const Options& options) {
+void check_options(PlanKind kind, const Options& options) {
   for (const OptionSpec& spec : option_table()) {
     if (!options.has(spec.key) || !shapes_result(spec.key) || uses(kind, spec.key)) continue;
     if (spec.key == Key::sample_rate || (spec.key == Key::in_place && !options.flag(spec.key)))
@@ -160,20 +160,20 @@ bool has_stages(const Options& options) {
          (options.has(Key::window) && options.text(Key::window) != "rectangular");
 }
 
-Commission commission(const Request& request) {
-  const auto make = [&request](const Site& site) {
-    Blueprint blueprint = blueprint_of(request, site);
-    Plan::Outline outline(request.describe(), site.placement, std::move(blueprint.signal),
+Commission commission(const PlanRequest& request) {
+  const auto make = [&request](const PlanningContext& context) {
+    Blueprint blueprint = blueprint_of(request, context);
+    Plan::Summary outline(request.describe(), context.placement, std::move(blueprint.signal),
                           std::move(blueprint.spectrum), request.problem.in_place);
-    if (request.problem.gives_boxes() && site.placement.size > 1) {
-      outline.title += concat(" boxes=", site.digest);
+    if (request.problem.gives_boxes() && context.placement.size > 1) {
+      outline.title += concat(" boxes=", context.digest);
     }
     outline.collective =
         blueprint.forward.exchanges() + (blueprint.inverse ? blueprint.inverse->exchanges() : 0) >
         0;
     outline.no_inverse = std::move(blueprint.no_inverse);
     outline.facts = std::move(blueprint.facts);
-    if (request.kind == Kind::bins) {
+    if (request.kind == PlanKind::bins) {
       outline.facts["frequencies"] = static_cast<double>(request.frequencies.size());
     }
     outline.facts["exchanges"] = static_cast<double>(blueprint.forward.exchanges());
@@ -182,7 +182,7 @@ Commission commission(const Request& request) {
     return std::make_shared<const Plan>(std::move(outline), std::move(body));
   };
   Commission made{request.problem, request.describe(), request.cache_key(), {}, make};
-  if (request.kind != Kind::fft) return made;
+  if (request.kind != PlanKind::fft) return made;
   FftProblem& transform = made.transform.emplace(request.problem);
   transform.signal.strides = transform.spectrum.strides = std::nullopt;
   return made;

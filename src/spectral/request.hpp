@@ -11,10 +11,10 @@
 namespace dfft::spectral {
 
 // `fft` is dfft_plan_fft with stages.
-enum class Kind { fft, stft, welch, bins, convolve, dct, dst, stream };
+enum class PlanKind { fft, stft, welch, bins, convolve, dct, dst, stream };
 
-struct Request {
-  Kind kind;
+struct PlanRequest {
+  PlanKind kind;
   FftProblem problem;  // its lengths are the shape's unless the kind is fft, dct or dst
   Options options;
   std::vector<double> frequencies = {};
@@ -29,12 +29,12 @@ struct Request {
 
 // Fails for an option that would change the result or the layout of another kind of plan, but not
 // of this one.
-void check_options(Kind kind, const Options& options);
+void check_options(PlanKind kind, const Options& options);
 // Whether dfft_plan_fft has more to do than transform.
 bool has_stages(const Options& options);
 
 // The request outlives the planning.
-Commission commission(const Request& request);
+Commission commission(const PlanRequest& request);
 
 struct Blueprint {
   Plan::Array signal;
@@ -45,12 +45,12 @@ struct Blueprint {
   std::map<std::string, double, std::less<>> facts = {};
 };
 
-Blueprint plan_fused_fft(const Request& request, const Site& site);
-Blueprint plan_stft(const Request& request, const Site& site);
-Blueprint plan_welch(const Request& request, const Site& site);
-Blueprint plan_bins(const Request& request, const Site& site);
-Blueprint plan_convolution(const Request& request, const Site& site);
-Blueprint plan_trigonometric(const Request& request, const Site& site);
+Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& context);
 
 // The least length from `length` on without a prime factor above 5.
 Index next_fast_length(Index length);

@@ -13,12 +13,12 @@ namespace {
 
 Box nothing_like(const Dims& shape) { return Box::whole(Dims(shape.size(), 0)); }
 
-Box needs_of(const Box& results, const Needs& needs, const Dims& shape) {
+Box needs_of(const Box& results, const InputRegion& needs, const Dims& shape) {
   return results.empty() ? nothing_like(shape) : needs(results);
 }
 
 // The results that need nothing but what is held; if there are none, an empty range at their end.
-Range inner_range(const Box& results, Index axis, const Box& held, const Needs& needs) {
+Range inner_range(const Box& results, Index axis, const Box& held, const InputRegion& needs) {
   const Range all = range_of(results, axis);
   const auto is_held = [&](Range range) {
     return contains(held, needs(with_range(results, axis, range)));
@@ -66,7 +66,7 @@ Signals View::signals(Index step_axis, std::optional<Index> pitch_axis) const {
   return signals;
 }
 
-Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const SideRequest& request) {
+Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request) {
   Layout{dtype, Box::whole(shape), packed_strides(shape)}.byte_range();  // fails if it overflows
   return {shape, {dtype, box, request.strides.value_or(packed_strides(box.extent))}};
 }
@@ -78,8 +78,9 @@ View make_view(Program& program, DType dtype, const Box& box) {
 
 Index count_signals(const Box& box, Index axis) { return volume(with_range(box, axis, {0, 1})); }
 
-Partition default_boxes(const FftProblem& problem, const Dims& shape, const Site& site) {
-  const Grid grid = choose_grid(problem, problem.axes, site.placement.size);
+Partition default_boxes(const FftProblem& problem, const Dims& shape,
+                        const PlanningContext& context) {
+  const ProcessGrid grid = choose_grid(problem, problem.axes, context.placement.size);
   return split(Box::whole(shape), grid.axes, grid.sides);
 }
 
@@ -96,12 +97,12 @@ void check_within(const Partition& boxes, const Dims& shape, std::string_view si
   }
 }
 
-std::string flaw_of(const Partition& boxes, const Dims& shape, std::string_view side) {
-  std::string flaw;
-  for (int rank = 0; rank < std::ssize(boxes) && flaw.empty(); ++rank) {
-    flaw = find_flaw(boxes, shape, rank, side);
+std::string cover_error_of(const Partition& boxes, const Dims& shape, std::string_view side) {
+  std::string cover_error;
+  for (int rank = 0; rank < std::ssize(boxes) && cover_error.empty(); ++rank) {
+    cover_error = find_cover_error(boxes, shape, rank, side);
   }
-  return flaw;
+  return cover_error;
 }
 
 bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
@@ -115,17 +116,19 @@ bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
   return true;
 }
 
-Division Division::of(const FftProblem& problem, const Site& site, const Dims& result_shape,
-                      const std::optional<Partition>& given_results, const Needs& needs) {
-  const std::optional<Partition>& given_signal = site.boxes.signal;
+SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningContext& context,
+                                  const Dims& result_shape,
+                                  const std::optional<Partition>& given_results,
+                                  const InputRegion& needs) {
+  const std::optional<Partition>& given_signal = context.boxes.signal;
   if (given_signal) check_within(*given_signal, problem.shape, "signal");
   if (!given_results) {
     if (!given_signal) {
-      return {default_boxes(problem, problem.shape, site),
-              default_boxes(problem, result_shape, site)};
+      return {default_boxes(problem, problem.shape, context),
+              default_boxes(problem, result_shape, context)};
     }
-    const std::string flaw = flaw_of(*given_signal, problem.shape, "signal");
-    if (!flaw.empty()) fail(DFFT_ERROR_ARGUMENT, flaw);
+    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+    if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
     return {*given_signal, split_alike(*given_signal, problem.shape, result_shape)};
   }
   check_within(*given_results, result_shape, "spectrum");
@@ -133,46 +136,49 @@ Division Division::of(const FftProblem& problem, const Site& site, const Dims& r
   for (const Box& box : *given_results) needed.push_back(needs_of(box, needs, problem.shape));
   if (!given_signal) return {needed, *given_results};
   if (!std::ranges::equal(*given_signal, needed, contains)) {
-    const std::string flaw = flaw_of(*given_signal, problem.shape, "signal");
-    if (!flaw.empty()) {
-      fail(DFFT_ERROR_ARGUMENT, "this rank's results need ", describe(needed[site.placement.rank]),
+    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+    if (!cover_error.empty()) {
+      fail(DFFT_ERROR_ARGUMENT, "this rank's results need ",
+           describe(needed[context.placement.rank]),
            " of the signal; either every rank holds what it needs, or they share it all out, but ",
-           flaw);
+           cover_error);
     }
   }
   return {*given_signal, *given_results};
 }
 
-void add_move(Program& program, const Site& site, const Holding& from, const Holding& to,
-              bool periodic) {
+void add_redistribution(Program& program, const PlanningContext& context,
+                        const DistributedArray& from, const DistributedArray& to, bool periodic) {
   if (Box::whole(from.shape).empty()) return;
-  MoveProblem problem{};
+  RedistributionProblem problem{};
   problem.dtype = from.view.layout.dtype;
   problem.shape = from.shape;
   problem.periodic.assign(from.shape.size(), periodic ? 1 : 0);
   const auto move = std::make_shared<const ScriptedTransform>(
-      write_move(problem, {SideParts{from.boxes, from.view.layout}, {to.boxes, to.view.layout}},
-                 false, {site.placement, false, site.tile_bytes}),
-      concat("move=", program.exchanges()), site.placement.size, site.workshop, program.fusion());
+      write_redistribution(
+          problem, {SideDistribution{from.boxes, from.view.layout}, {to.boxes, to.view.layout}},
+          false, {context.placement, false, context.tile_bytes}),
+      concat("move=", program.exchanges()), context.placement.size, context.resources,
+      program.fusion());
   const auto pass = [move, source = from.view.first, target = to.view.first](const Places& places) {
     move->run(Direction::forward, locate(places, source), locate(places, target), nullptr);
   };
-  program.exchange(site, concat("exchange to ", describe(to.view.layout.box), "\n"), pass,
+  program.exchange(context, concat("exchange to ", describe(to.view.layout.box), "\n"), pass,
                    move->table_bytes(), move->launches(Direction::forward));
 }
 
-std::vector<Stretch> fetch(Program& program, const Site& site, const Holding& held,
-                           const Partition& results, Index axis, const Needs& needs,
-                           bool periodic) {
+std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
+                                const DistributedArray& held, const Partition& results, Index axis,
+                                const InputRegion& needs, bool periodic) {
   std::vector<Range> inner;
   for (std::size_t rank = 0; rank < results.size(); ++rank) {
     inner.push_back(inner_range(results[rank], axis, held.boxes[rank], needs));
   }
-  const Box& own = results[site.placement.rank];
-  const Range own_inner = inner[site.placement.rank];
-  std::vector<Stretch> stretches;
+  const Box& own = results[context.placement.rank];
+  const Range own_inner = inner[context.placement.rank];
+  std::vector<OutputRegion> regions;
   if (const Box box = with_range(own, axis, own_inner); !box.empty()) {
-    stretches.push_back({box, held.view.within(needs(box))});
+    regions.push_back({box, held.view.within(needs(box))});
   }
   for (const bool before : {true, false}) {
     const auto edge_of = [&](std::size_t rank) {
@@ -185,13 +191,13 @@ std::vector<Stretch> fetch(Program& program, const Site& site, const Holding& he
     for (std::size_t rank = 0; rank < results.size(); ++rank) {
       halos.push_back(needs_of(edge_of(rank), needs, held.shape));
     }
-    const View halo = make_view(program, held.view.layout.dtype, halos[site.placement.rank]);
+    const View halo = make_view(program, held.view.layout.dtype, halos[context.placement.rank]);
     if (largest_volume(halos) > 0)
-      add_move(program, site, held, {held.shape, halos, halo}, periodic);
-    if (const Box edge = edge_of(site.placement.rank); !edge.empty())
-      stretches.push_back({edge, halo});
+      add_redistribution(program, context, held, {held.shape, halos, halo}, periodic);
+    if (const Box edge = edge_of(context.placement.rank); !edge.empty())
+      regions.push_back({edge, halo});
   }
-  return stretches;
+  return regions;
 }
 
 }  // namespace dfft::spectral

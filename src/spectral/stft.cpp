@@ -14,13 +14,13 @@ Dims inserted(Dims values, Index axis, Index value) {
 }
 
 // The last two axes of a spectrogram. Without that of the bins, it has the axes of its signal.
-struct Axes {
+struct SpectrogramAxes {
   Index frames;
   Index bins;
   Index bin_count;
 
-  Axes(const Stft& stft, Index time)
-      : frames(stft.order == Order::frequency_time ? time + 1 : time),
+  SpectrogramAxes(const StftSettings& stft, Index time)
+      : frames(stft.order == SpectrogramOrder::frequency_time ? time + 1 : time),
         bins(2 * time + 1 - frames),
         bin_count(stft.results()) {}
 
@@ -44,8 +44,9 @@ struct Axes {
   }
 };
 
-void add_clamp(Program& program, const Site& site, const Stft& stft, const Job& job, Index signals,
-               const Signals& data, std::vector<Address> peaks, bool across_ranks) {
+void add_clamp(Program& program, const PlanningContext& context, const StftSettings& stft,
+               const RowJob& job, Index signals, const Signals& data, std::vector<Address> peaks,
+               bool across_ranks) {
   const DType real = job.precision;
   if (peaks.empty()) {
     // This rank has no frames.
@@ -55,21 +56,22 @@ void add_clamp(Program& program, const Site& site, const Stft& stft, const Job& 
         Copies{{{signals}, Operand{real, lowest, {0}}, {real, peaks[0], {bytes_of(real)}}}});
   }
   const Address peak = program.combine(peaks, signals, real, Op::max);
-  if (across_ranks) program.allreduce(site, peak, signals, real, Op::max);
-  program.add(Clamp{{data, stft.results(), peak}, stft.dynamic_range}, job, signals * job.frames);
+  if (across_ranks) program.allreduce(context, peak, signals, real, Op::max);
+  program.add(ClampStage{{data, stft.results(), peak}, stft.dynamic_range}, job,
+              signals * job.frames);
 }
 
-double least_weight(const Stft& stft) {
+double least_weight(const StftSettings& stft) {
   const auto [low, high] = std::ranges::minmax(stft.window);
   return 1e-10 * std::max(low * low, high * high);
 }
 
-std::string why_no_inverse(const Stft& stft) {
-  if (stft.stages.finish.measure != Measure::value) {
+std::string why_no_inverse(const StftSettings& stft) {
+  if (stft.stages.epilogue.quantity != Quantity::value) {
     return concat("its output is ", choice_name(Key::output, stft.stages.output), ", not complex");
   }
   if (stft.stages.removes_mean) return "it removes each frame's mean";
-  const Frames& frames = stft.framing.frames;
+  const FrameLayout& frames = stft.framing.frames;
   const double least = least_weight(stft);
   for (Index phase = 0; phase < frames.hop; ++phase) {
     double squares = 0;
@@ -84,26 +86,27 @@ std::string why_no_inverse(const Stft& stft) {
 }
 
 // The frame whose first `hop` samples include this one, if frames went on for ever both ways.
-Index frame_at(const Frames& frames, Index sample) {
+Index frame_at(const FrameLayout& frames, Index sample) {
   const Index distance = sample - frames.start;
   return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
 }
 
-void add_inverse(Program& program, const Request& request, const Stft& stft, const Axes& axes,
-                 const Stretch& stretch, const View& out, Index overlap) {
+void add_inverse(Program& program, const PlanRequest& request, const StftSettings& stft,
+                 const SpectrogramAxes& axes, const OutputRegion& region, const View& out,
+                 Index overlap) {
   const Index time = request.problem.axes[0];
-  const Frames& frames = stft.framing.frames;
-  const Range samples = range_of(stretch.results, time);
-  const Job job =
-      on_frames(job_for(program, request, stft, stretch.results),
+  const FrameLayout& frames = stft.framing.frames;
+  const Range samples = range_of(region.results, time);
+  const RowJob job =
+      on_frames(job_for(program, request, stft, region.results),
                 {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
   // As a signal, a frame of the spectrogram has its bins for samples.
   const Index count = stft.results();
-  const LoadFrames load{.from = stretch.source.signals(axes.bins, axes.frames),
+  const LoadFrames load{.from = region.source.signals(axes.bins, axes.frames),
                         .frames = {.count = count},
                         .samples = count};
   std::vector<RowPipeline::Step> steps;
-  Frames placed = frames;
+  FrameLayout placed = frames;
   if (stft.stages.output == Output::frames) {
     placed.lead = 0;
   } else {
@@ -112,20 +115,22 @@ void add_inverse(Program& program, const Request& request, const Stft& stft, con
         Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
   }
   const Address window = program.reals(stft.window, stft.dtype, reals_in(stft.dtype));
-  const OverlapAdd store{out.within(stretch.results).signals(time),
+  const OverlapAdd store{out.within(region.results).signals(time),
                          placed,
                          overlap,
                          samples,
                          window,
                          least_weight(stft)};
   program.add(
-      RowPipeline{"overlap-add", count_signals(stretch.results, time), job, load, steps, store});
+      RowPipeline{"overlap-add", count_signals(region.results, time), job, load, steps, store});
 }
 
-Program write_inverse(const Request& request, const Site& site, const Stft& stft, const Axes& axes,
-                      const Holding& spectrogram, const Partition& signal, const View& out) {
+Program write_inverse(const PlanRequest& request, const PlanningContext& context,
+                      const StftSettings& stft, const SpectrogramAxes& axes,
+                      const DistributedArray& spectrogram, const Partition& signal,
+                      const View& out) {
   const Index time = request.problem.axes[0];
-  const Frames& frames = stft.framing.frames;
+  const FrameLayout& frames = stft.framing.frames;
   const Index overlap = ceil_div(frames.count, frames.hop) - 1;
   const Index frame_count = spectrogram.shape[axes.frames];
   const auto needs = [&](const Box& box) {
@@ -134,39 +139,41 @@ Program write_inverse(const Request& request, const Site& site, const Stft& stft
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
-  Program program(site.workshop.device(), site.fusion);
-  for (const Stretch& stretch : fetch(program, site, spectrogram, signal, time, needs)) {
-    add_inverse(program, request, stft, axes, stretch, out, overlap);
+  Program program(context.resources.device(), context.fusion);
+  for (const OutputRegion& region : fetch(program, context, spectrogram, signal, time, needs)) {
+    add_inverse(program, request, stft, axes, region, out, overlap);
   }
   return program;
 }
 
-Program write_forward(const Request& request, const Site& site, const Stft& stft, const Axes& axes,
-                      const Holding& signal, const Partition& results, const Dims& result_shape,
-                      const View& out) {
+Program write_forward(const PlanRequest& request, const PlanningContext& context,
+                      const StftSettings& stft, const SpectrogramAxes& axes,
+                      const DistributedArray& signal, const Partition& results,
+                      const Dims& result_shape, const View& out) {
   const Index time = request.problem.axes[0];
-  Program program(site.workshop.device(), site.fusion);
+  Program program(context.resources.device(), context.fusion);
   const bool clamps = stft.dynamic_range > 0;
   const bool across_ranks = clamps && shares_signals(results, result_shape, time);
-  if (across_ranks && !flaw_of(results, result_shape, "spectrum").empty()) {
+  if (across_ranks && !cover_error_of(results, result_shape, "spectrum").empty()) {
     fail(DFFT_ERROR_ARGUMENT, "option dynamic_range is ", stft.dynamic_range,
          ", but a part of the frames does not tell a signal's peak; set it to 0");
   }
-  const Box& own = results[site.placement.rank];
-  const Job job = job_for(program, request, stft, own);
+  const Box& own = results[context.placement.rank];
+  const RowJob job = job_for(program, request, stft, own);
   const Signals to = out.signals(axes.bins, axes.frames);
-  const auto stretches = fetch(program, site, signal, results, time, samples_needed(request, stft));
+  const auto regions =
+      fetch(program, context, signal, results, time, samples_needed(request, stft));
   std::vector<Address> peaks;
-  for (const auto& [box, source] : stretches) {
+  for (const auto& [box, source] : regions) {
     const Index signals = count_signals(box, time);
     StoreFrames store = store_of(program, stft, to);
-    if (clamps && (across_ranks || stretches.size() > 1))
+    if (clamps && (across_ranks || regions.size() > 1))
       store.peaks = peaks.emplace_back(program.scratch(signals * bytes_of(job.precision)));
     program.add(frames_pipeline(program, stft, signals, on_frames(job, range_of(box, time)),
                                 source.signals(time), store));
   }
   if (across_ranks || !peaks.empty()) {
-    add_clamp(program, site, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
+    add_clamp(program, context, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
               count_signals(across_ranks ? Box::whole(result_shape) : own, time), to, peaks,
               across_ranks);
   }
@@ -175,11 +182,12 @@ Program write_forward(const Request& request, const Site& site, const Stft& stft
 
 }  // namespace
 
-Job job_for(Program& program, const Request& request, const Stft& stft, const Box& signals) {
+RowJob job_for(Program& program, const PlanRequest& request, const StftSettings& stft,
+               const Box& signals) {
   const Dims& shape = request.problem.shape;
   const Index time = request.problem.axes[0];
-  Job job{.precision = real_type(stft.dtype),
-          .size = {shape[time], stft.framing.count(shape[time])}};
+  RowJob job{.precision = real_type(stft.dtype),
+             .size = {shape[time], stft.framing.count(shape[time])}};
   if (!request.options.has(Key::signal_lengths)) return job;
   const Dims& lengths = request.options.integers(Key::signal_lengths);
   const Index total = count_signals(Box::whole(shape), time);
@@ -204,23 +212,24 @@ Job job_for(Program& program, const Request& request, const Stft& stft, const Bo
   return job;
 }
 
-Job on_frames(Job job, Range frames) {
+RowJob on_frames(RowJob job, Range frames) {
   job.first_frame = frames.begin;
   job.frames = frames.size();
   return job;
 }
 
-StoreFrames store_of(Program& program, const Stft& stft, const Signals& to) {
-  StoreFrames store{to, stft.results(), stft.stages.finish, std::nullopt, stft.dynamic_range};
-  store.adjacent_frames = stft.order == Order::frequency_time;
+StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& to) {
+  StoreFrames store{to, stft.results(), stft.stages.epilogue, std::nullopt, stft.dynamic_range};
+  store.adjacent_frames = stft.order == SpectrogramOrder::frequency_time;
   if (stft.mel) {
     store.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
   }
   return store;
 }
 
-RowPipeline frames_pipeline(Program& program, const Stft& stft, Index signals, const Job& job,
-                            const Signals& from, const decltype(RowPipeline::store)& store) {
+RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index signals,
+                            const RowJob& job, const Signals& from,
+                            const decltype(RowPipeline::store)& store) {
   const Framing& framing = stft.framing;
   LoadFrames load{from, framing.frames, framing.extension,
                   program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
@@ -234,7 +243,7 @@ RowPipeline frames_pipeline(Program& program, const Stft& stft, Index signals, c
   return {"frames", signals, job, load, steps, store};
 }
 
-Needs samples_needed(const Request& request, const Stft& stft) {
+InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft) {
   const Index time = request.problem.axes[0];
   const Index samples = request.problem.shape[time];
   // The reflected end of a shorter signal reaches back by less than this.
@@ -249,7 +258,7 @@ Needs samples_needed(const Request& request, const Stft& stft) {
   };
 }
 
-std::map<std::string, double, std::less<>> facts_of(const Stft& stft, Index samples) {
+std::map<std::string, double, std::less<>> facts_of(const StftSettings& stft, Index samples) {
   const Framing& framing = stft.framing;
   return {{"sample_rate", stft.stages.sample_rate},
           {"length", framing.length},
@@ -262,39 +271,41 @@ std::map<std::string, double, std::less<>> facts_of(const Stft& stft, Index samp
           {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};
 }
 
-Blueprint plan_stft(const Request& request, const Site& site) {
+Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
-  const Stft stft = Stft::read(request.options, Kind::stft, problem.dtype, problem.shape[time]);
-  stft.warn_of_empty_bands(site.logger);
-  const Axes axes(stft, time);
+  const StftSettings stft =
+      StftSettings::read(request.options, PlanKind::stft, problem.dtype, problem.shape[time]);
+  stft.warn_of_empty_bands(context.logger);
+  const SpectrogramAxes axes(stft, time);
   Dims result_shape = problem.shape;
   result_shape[time] = stft.framing.count(problem.shape[time]);
   const Dims shape = axes.with_bins(Box::whole(result_shape)).extent;
-  const Division division =
-      Division::of(problem, site, result_shape, axes.without_bins(site.boxes.spectrum),
-                   samples_needed(request, stft));
+  const SidePartitions division =
+      SidePartitions::of(problem, context, result_shape, axes.without_bins(context.boxes.spectrum),
+                         samples_needed(request, stft));
   Partition spectrogram;
   for (const Box& box : division.results) spectrogram.push_back(axes.with_bins(box));
 
-  const int rank = site.placement.rank;
+  const int rank = context.placement.rank;
   const Plan::Array signal =
       array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal);
   const Plan::Array spectrum =
       array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum);
   Blueprint blueprint{signal, spectrum,
-                      write_forward(request, site, stft, axes,
+                      write_forward(request, context, stft, axes,
                                     {problem.shape, division.signal, {signal.layout, {kIn}}},
                                     division.results, result_shape, {spectrum.layout, {kOut}})};
   blueprint.facts = facts_of(stft, problem.shape[time]);
   std::string& reason = blueprint.no_inverse;
   reason = why_no_inverse(stft);
   if (reason.empty() && problem.gives_boxes())
-    reason = flaw_of(division.signal, problem.shape, "signal");
-  if (reason.empty() && problem.gives_boxes()) reason = flaw_of(spectrogram, shape, "spectrum");
+    reason = cover_error_of(division.signal, problem.shape, "signal");
+  if (reason.empty() && problem.gives_boxes())
+    reason = cover_error_of(spectrogram, shape, "spectrum");
   if (!reason.empty()) return blueprint;
   blueprint.inverse =
-      write_inverse(request, site, stft, axes, {shape, spectrogram, {spectrum.layout, {kIn}}},
+      write_inverse(request, context, stft, axes, {shape, spectrogram, {spectrum.layout, {kIn}}},
                     division.signal, {signal.layout, {kOut}});
   return blueprint;
 }

@@ -23,9 +23,9 @@ void check_buffer(const void* buffer, Index bytes, DType dtype, std::string_view
 
 }  // namespace
 
-Stream::Stream(Device& device, DType dtype, Index channels, const Options& options)
+StftStream::StftStream(Device& device, DType dtype, Index channels, const Options& options)
     : device_(device),
-      stft_(Stft::read(options, Kind::stream, dtype, kEndless)),
+      stft_(StftSettings::read(options, PlanKind::stream, dtype, kEndless)),
       channels_(channels),
       sample_bytes_(checked_multiply(channels, bytes_of(dtype), "channels")),
       frame_bytes_(
@@ -47,20 +47,20 @@ Stream::Stream(Device& device, DType dtype, Index channels, const Options& optio
 }
 
 // The first that does not touch the start.
-Index Stream::first_steady_frame() const {
-  const Frames& frames = stft_.framing.frames;
+Index StftStream::first_steady_frame() const {
+  const FrameLayout& frames = stft_.framing.frames;
   return ceil_div(std::max<Index>(-frames.start, 0), frames.hop);
 }
 
 // Those that no later sample can change, and that the signal has however it goes on.
-Index Stream::complete_frames(Index samples) const {
+Index StftStream::complete_frames(Index samples) const {
   const Framing& framing = stft_.framing;
   const Index spare = samples - framing.frames.start - framing.frames.count;
   if (spare < 0 || samples <= framing.extension.margin) return 0;
   return std::min(spare / framing.frames.hop + 1, framing.count(samples));
 }
 
-Stream::Push Stream::next(Index count, bool last) const {
+StftStream::Push StftStream::next(Index count, bool last) const {
   if (count < 0 || count > kEndless - accepted_) {
     fail(DFFT_ERROR_ARGUMENT, "count is ", count,
          "; it must be from 0 to 2^56, for all pushes together");
@@ -71,7 +71,7 @@ Stream::Push Stream::next(Index count, bool last) const {
           last};
 }
 
-void Stream::accept(const Push& push, const void* samples, const void* out) {
+void StftStream::accept(const Push& push, const void* samples, const void* out) {
   check_buffer(samples, checked_multiply(push.samples.size(), sample_bytes_, "count"), stft_.dtype,
                "samples");
   check_buffer(out, checked_multiply(push.frames.size(), frame_bytes_, "count"), stft_.dtype,
@@ -79,7 +79,7 @@ void Stream::accept(const Push& push, const void* samples, const void* out) {
   accepted_ = push.last ? 0 : push.samples.end;
 }
 
-void Stream::run(const Push& push, const void* samples, void* out) {
+void StftStream::run(const Push& push, const void* samples, void* out) {
   if (std::exchange(broken_, true)) {
     fail(DFFT_ERROR_STATE, "an earlier push failed, and its samples are lost; make a new stream");
   }
@@ -102,34 +102,34 @@ void Stream::run(const Push& push, const void* samples, void* out) {
   broken_ = false;
 }
 
-void Stream::run_by_way_of_device(const Push& push, const void* samples, void* out) {
+void StftStream::run_staged(const Push& push, const void* samples, void* out) {
   const Index bytes = push.frames.size() * frame_bytes_;
   if (bytes == 0) return run(push, samples, nullptr);
   const std::shared_ptr<std::byte> results = device_.borrow(bytes);
   run(push, samples, results.get());
-  device_.copy(results.get(), static_cast<std::byte*>(out), bytes, Store::cached);
+  device_.copy(results.get(), static_cast<std::byte*>(out), bytes, StoreMode::cached);
 }
 
 // Takes as many as there is room for.
-void Stream::append(const std::byte* samples, Index count, Index next_frame) {
+void StftStream::append(const std::byte* samples, Index count, Index next_frame) {
   if (held_.size() == capacity_) {
     // The next frame's samples stay, and those that the padding of the end would mirror.
     const Framing& framing = stft_.framing;
     const Index first = std::min(framing.frames.start + next_frame * framing.frames.hop,
                                  held_.end - framing.extension.margin - 1);
     device_.copy(buffers_[0].get() + (first - held_.begin) * sample_bytes_, buffers_[1].get(),
-                 (held_.end - first) * sample_bytes_, Store::cached);
+                 (held_.end - first) * sample_bytes_, StoreMode::cached);
     std::swap(buffers_[0], buffers_[1]);
     held_.begin = first;
   }
   count = std::min(count, capacity_ - held_.size());
   device_.copy(samples, buffers_[0].get() + held_.size() * sample_bytes_, count * sample_bytes_,
-               Store::cached);
+               StoreMode::cached);
   held_.end += count;
 }
 
 // Its input starts at the first sample that the frames need, and its output at the first frame.
-Program Stream::write(Range frames, Index samples) const {
+Program StftStream::write(Range frames, Index samples) const {
   const Index first = stft_.framing.samples_for(frames, samples).begin;
   const Index element = bytes_of(result_type());
   const Signals from{stft_.dtype, {kIn, -first * sample_bytes_},
@@ -138,14 +138,14 @@ Program Stream::write(Range frames, Index samples) const {
   const Signals to{result_type(), {kOut, -frames.begin * frame_bytes_},
                    {channels_},   {stft_.results() * element},
                    frame_bytes_,  element};
-  const Job job{real_type(stft_.dtype), frames.size(), frames.begin, {samples, frames.end}};
+  const RowJob job{real_type(stft_.dtype), frames.size(), frames.begin, {samples, frames.end}};
   Program program(device_, fusion_);
   program.add(frames_pipeline(program, stft_, channels_, job, from, store_of(program, stft_, to)));
   program.seal();
   return program;
 }
 
-void Stream::emit(Range frames, bool last, std::byte* out) {
+void StftStream::emit(Range frames, bool last, std::byte* out) {
   const Framing& framing = stft_.framing;
   const Index first_steady = first_steady_frame();
   while (frames.size() > 0) {

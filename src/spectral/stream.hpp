@@ -7,7 +7,7 @@
 
 namespace dfft::spectral {
 
-class Stream {
+class StftStream {
  public:
   // One call's place in its signal.
   struct Push {
@@ -16,9 +16,9 @@ class Stream {
     bool last;
   };
 
-  Stream(Device& device, DType dtype, Index channels, const Options& options);
+  StftStream(Device& device, DType dtype, Index channels, const Options& options);
 
-  const Stft& stft() const { return stft_; }
+  const StftSettings& stft() const { return stft_; }
   DType result_type() const { return stft_.stages.result_type(stft_.dtype); }
   Push next(Index count, bool last) const;
   Dims shape(const Push& push) const { return {push.frames.size(), channels_, stft_.results()}; }
@@ -28,7 +28,7 @@ class Stream {
   // In the order of acceptance, on any one thread at a time.
   void run(const Push& push, const void* samples, void* out);
   // The same for an `out` that the device may be unable to reach, but for copies.
-  void run_by_way_of_device(const Push& push, const void* samples, void* out);
+  void run_staged(const Push& push, const void* samples, void* out);
 
  private:
   Index first_steady_frame() const;
@@ -38,8 +38,8 @@ class Stream {
   void emit(Range frames, bool last, std::byte* out);
 
   Device& device_;
-  Fusion fusion_;
-  Stft stft_;
+  FusionSettings fusion_;
+  StftSettings stft_;
   Index channels_;
   Index sample_bytes_;  // of all channels
   Index frame_bytes_;

@@ -7,7 +7,7 @@
 namespace dfft::spectral {
 namespace {
 
-constexpr Index kLongest = Index{1} << 29;  // so that a Term's indices hold twice that
+constexpr Index kLongest = Index{1} << 29;  // so that a GatherTerm's indices hold twice that
 
 // The parts of complex numbers are transformed alike, as one more axis of the batch.
 View as_reals(View view) {
@@ -33,10 +33,10 @@ void add_axis(Program& program, const Trigonometric& transform, Index axis, cons
 }
 
 // The inverse of type 2 is type 3, and the other way round; types 1 and 4 are their own.
-Trigonometric transform_of(const Request& request, std::size_t i, Direction direction) {
+Trigonometric transform_of(const PlanRequest& request, std::size_t i, Direction direction) {
   const FftProblem& problem = request.problem;
   const Dims& types = request.options.integers(Key::type);
-  const bool sine = request.kind == Kind::dst;
+  const bool sine = request.kind == PlanKind::dst;
   const Index type = types[types.size() == 1 ? 0 : i];
   const Index length = problem.lengths[i];
   const Index extent = problem.shape[problem.axes[i]];
@@ -68,10 +68,10 @@ Partition lines_along(Index axis, const Dims& shape, int ranks) {
 }
 
 // Axes that the ranks hold whole go first. For each of the others the array is dealt out anew.
-Program write_program(const Request& request, const Site& site, Direction direction, Holding now,
-                      const Holding& end) {
+Program write_program(const PlanRequest& request, const PlanningContext& context,
+                      Direction direction, DistributedArray now, const DistributedArray& end) {
   const FftProblem& problem = request.problem;
-  Program program(site.workshop.device(), site.fusion);
+  Program program(context.resources.device(), context.fusion);
   Dims order = all_axes(problem.axes.size());
   std::ranges::stable_partition(
       order, [&](Index i) { return are_whole(now.boxes, now.shape, {problem.axes[i]}); });
@@ -80,17 +80,18 @@ Program write_program(const Request& request, const Site& site, Direction direct
         are_whole(boxes, shape, problem.axes)) {
       return end;
     }
-    return Holding{shape, boxes, make_view(program, problem.dtype, boxes[site.placement.rank])};
+    return DistributedArray{shape, boxes,
+                            make_view(program, problem.dtype, boxes[context.placement.rank])};
   };
-  const auto move_to = [&](Holding next) {
-    add_move(program, site, now, next);
+  const auto move_to = [&](DistributedArray next) {
+    add_redistribution(program, context, now, next);
     now = std::move(next);
   };
   for (const Index i : order) {
     const Index axis = problem.axes[i];
     const Trigonometric transform = transform_of(request, i, direction);
     if (!are_whole(now.boxes, now.shape, {axis})) {
-      move_to(holding(now.shape, lines_along(axis, now.shape, site.placement.size)));
+      move_to(holding(now.shape, lines_along(axis, now.shape, context.placement.size)));
     }
     Dims shape = now.shape;
     shape[axis] = end.shape[axis];
@@ -100,10 +101,10 @@ Program write_program(const Request& request, const Site& site, Direction direct
     }
     const bool arrives = i == order.back() && boxes == end.boxes;
     // Lines go back to where they came from, if that is scratch of the right shape.
-    const Holding next = arrives ? end
-                         : now.view.first.buffer == kScratch && shape == now.shape
-                             ? now
-                             : holding(shape, boxes);
+    const DistributedArray next = arrives ? end
+                                  : now.view.first.buffer == kScratch && shape == now.shape
+                                      ? now
+                                      : holding(shape, boxes);
     add_axis(program, transform, axis, now.view, next.view);
     now = next;
   }
@@ -113,7 +114,7 @@ Program write_program(const Request& request, const Site& site, Direction direct
 
 }  // namespace
 
-Blueprint plan_trigonometric(const Request& request, const Site& site) {
+Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const std::size_t types = request.options.integers(Key::type).size();
   if (types != 1 && types != problem.axes.size()) {
@@ -124,30 +125,31 @@ Blueprint plan_trigonometric(const Request& request, const Site& site) {
   for (std::size_t i = 0; i < problem.axes.size(); ++i) {
     shape[problem.axes[i]] = transform_of(request, i, Direction::forward).length;
   }
-  const Partition from = site.boxes.signal.value_or(default_boxes(problem, problem.shape, site));
-  const Partition to = site.boxes.spectrum ? *site.boxes.spectrum
-                       : site.boxes.signal ? split_alike(from, problem.shape, shape)
-                                           : default_boxes(problem, shape, site);
+  const Partition from =
+      context.boxes.signal.value_or(default_boxes(problem, problem.shape, context));
+  const Partition to = context.boxes.spectrum ? *context.boxes.spectrum
+                       : context.boxes.signal ? split_alike(from, problem.shape, shape)
+                                              : default_boxes(problem, shape, context);
   if (problem.gives_boxes()) {
-    const std::string flaw = flaw_of(from, problem.shape, "signal");
-    if (!flaw.empty()) fail(DFFT_ERROR_ARGUMENT, flaw);
-    if (const std::string other = flaw_of(to, shape, "spectrum"); !other.empty())
+    const std::string cover_error = cover_error_of(from, problem.shape, "signal");
+    if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
+    if (const std::string other = cover_error_of(to, shape, "spectrum"); !other.empty())
       fail(DFFT_ERROR_ARGUMENT, other);
   }
   const Plan::Array signal =
-      array_of(problem.shape, problem.dtype, from[site.placement.rank], problem.signal);
+      array_of(problem.shape, problem.dtype, from[context.placement.rank], problem.signal);
   const Plan::Array spectrum =
-      array_of(shape, problem.dtype, to[site.placement.rank], problem.spectrum);
+      array_of(shape, problem.dtype, to[context.placement.rank], problem.spectrum);
   if (problem.in_place && (from != to || signal.layout.strides != spectrum.layout.strides)) {
     fail(DFFT_ERROR_UNSUPPORTED,
          "option in_place is 1, but the sides differ in their boxes or strides; ",
          "make them alike, or use two buffers");
   }
   return {signal, spectrum,
-          write_program(request, site, Direction::forward,
+          write_program(request, context, Direction::forward,
                         {problem.shape, from, {signal.layout, {kIn}}},
                         {shape, to, {spectrum.layout, {kOut}}}),
-          write_program(request, site, Direction::inverse, {shape, to, {spectrum.layout, {kIn}}},
+          write_program(request, context, Direction::inverse, {shape, to, {spectrum.layout, {kIn}}},
                         {problem.shape, from, {signal.layout, {kOut}}})};
 }
 

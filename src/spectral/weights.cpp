@@ -14,9 +14,9 @@ namespace {
 constexpr double kPi = std::numbers::pi;
 
 // A window's weight at x in [-1, 1], if its ends are `span` samples apart.
-using Curve = std::function<double(double x, double span)>;
+using WindowFunction = std::function<double(double x, double span)>;
 
-Curve cosine_sum(std::vector<double> terms) {
+WindowFunction cosine_sum(std::vector<double> terms) {
   return [terms = std::move(terms)](double x, double /*span*/) {
     double sum = terms[0];
     for (std::size_t k = 1; k < terms.size(); ++k) {
@@ -38,7 +38,7 @@ double parameter_of(std::string_view window, double least, double most) {
   return value;
 }
 
-Curve curve_of(std::string_view window) {
+WindowFunction curve_of(std::string_view window) {
   if (window.starts_with("kaiser")) {
     const double beta = parameter_of(window, 0, 700);
     return [beta, peak = std::cyl_bessel_i(0, beta)](double x, double /*span*/) {
@@ -56,7 +56,7 @@ Curve curve_of(std::string_view window) {
       return std::exp(-0.5 * std::pow(x * span / 2 / sigma, 2));
     };
   }
-  const std::map<std::string_view, Curve> curves = {
+  const std::map<std::string_view, WindowFunction> curves = {
       {"hann", cosine_sum({0.5, 0.5})},
       {"hamming", cosine_sum({0.54, 0.46})},
       {"blackman", cosine_sum({0.42, 0.5, 0.08})},
@@ -92,7 +92,7 @@ Window::Window(const Options& options, Index length) : length_(length) {
     return;
   }
   if (!options.has(Key::window) || options.text(Key::window) == "rectangular") return;
-  const Curve curve = curve_of(options.text(Key::window));
+  const WindowFunction curve = curve_of(options.text(Key::window));
   if (length == 1) return;
   // A periodic window is a symmetric one of one more sample, without the last.
   const bool symmetric = options.has(Key::window_symmetric) && options.flag(Key::window_symmetric);

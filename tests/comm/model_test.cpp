@@ -16,19 +16,19 @@ Topology described(const std::string& text, int size) {
   return Topology(read_locations(text, size));
 }
 
-std::vector<std::pair<int, int>> sends_of(const Method& method, const Topology& topology) {
+std::vector<std::pair<int, int>> sends_of(const ScheduleKey& method, const Topology& topology) {
   std::vector<std::pair<int, int>> sends;
   for (int rank = 0; rank < topology.size(); ++rank) {
     const Schedule schedule = make_schedule(method, rank, topology);
-    for (const Step& step : schedule.steps()) {
-      if (step.kind == Step::Kind::send) sends.emplace_back(rank, step.peer);
+    for (const ScheduleStep& step : schedule.steps()) {
+      if (step.kind == ScheduleStep::Kind::send) sends.emplace_back(rank, step.peer);
     }
   }
   return sends;
 }
 
 // Pairs of ranks, by their distance, of which the first sends to the second.
-std::array<int, 3> links_used(const Method& method, const Topology& topology) {
+std::array<int, 3> links_used(const ScheduleKey& method, const Topology& topology) {
   const auto sends = sends_of(method, topology);
   std::array<int, 3> counts{};
   for (const auto& [from, to] : std::set(sends.begin(), sends.end())) {
@@ -63,12 +63,12 @@ TEST_CASE("algorithms keep neighbours together") {
 }
 
 TEST_CASE("a hierarchy takes domains for a level unless racks and hosts fill it") {
-  CHECK(described("1x2x2x4", 16).teams_of(0, 0)[0].ranks == Ranks{0, 1, 2, 3});
-  const std::vector<Team> teams = described("2x2x2x2", 16).teams_of(0, 0);
-  REQUIRE(teams.size() == 3);
-  CHECK(teams[0].ranks == Ranks{0, 1, 2, 3});
-  CHECK(teams[1].ranks == Ranks{0, 4});
-  CHECK(teams[2].ranks == Ranks{0, 8});
+  CHECK(described("1x2x2x4", 16).subsets_of(0, 0)[0].ranks == Ranks{0, 1, 2, 3});
+  const std::vector<RankSubset> subsets = described("2x2x2x2", 16).subsets_of(0, 0);
+  REQUIRE(subsets.size() == 3);
+  CHECK(subsets[0].ranks == Ranks{0, 1, 2, 3});
+  CHECK(subsets[1].ranks == Ranks{0, 4});
+  CHECK(subsets[2].ranks == Ranks{0, 8});
 }
 
 TEST_CASE("several paths share no link") {
@@ -85,7 +85,7 @@ TEST_CASE("several paths share no link") {
 
 constexpr double kAlpha = 5e-6;
 constexpr double kBeta = 1e10;
-constexpr Links kUniform = {{5'000, 5'000, 5'000}, {10'000, 10'000, 10'000}, 0};
+constexpr LinkSpeeds kUniform = {{5'000, 5'000, 5'000}, {10'000, 10'000, 10'000}, 0};
 
 double predicted(Pattern pattern, Algorithm algorithm, int size, Index bytes, Index segment) {
   return cost_of({pattern, algorithm}, described(concat(size, "x1"), size), kUniform)
@@ -127,31 +127,31 @@ Collective call_of(Pattern pattern, Index bytes) {
 }
 
 TEST_CASE("auto saves rounds on short messages, and bytes on long ones") {
-  Advisor advisor(described("64x1", 64), kUniform);
-  CHECK(advisor.advise(call_of(Pattern::allreduce, 8)).method.algorithm == Algorithm::butterfly);
-  CHECK(advisor.advise(call_of(Pattern::allreduce, 16 * kMiB)).method.algorithm ==
+  AlgorithmSelector selector(described("64x1", 64), kUniform);
+  CHECK(selector.select(call_of(Pattern::allreduce, 8)).method.algorithm == Algorithm::butterfly);
+  CHECK(selector.select(call_of(Pattern::allreduce, 16 * kMiB)).method.algorithm ==
         Algorithm::halving_doubling);
-  CHECK(advisor.advise(call_of(Pattern::broadcast, 8)).method.algorithm == Algorithm::tree);
+  CHECK(selector.select(call_of(Pattern::broadcast, 8)).method.algorithm == Algorithm::tree);
   // A chain is quickest with segments of sqrt(S alpha beta / (N - 2)), which is 930 KB.
-  const Advice chain = advisor.advise(call_of(Pattern::broadcast, 1024 * kMiB));
+  const Selection chain = selector.select(call_of(Pattern::broadcast, 1024 * kMiB));
   CHECK(chain.method.algorithm == Algorithm::ring);
   CHECK(chain.segment_bytes == kMiB);
 }
 
 TEST_CASE("measurements overrule the model at their sizes, and only for auto") {
-  Advisor advisor(described("4x1", 4), kUniform);
-  advisor.adopt({kUniform,
-                 {{{Pattern::allreduce, 10}, {Algorithm::tree, 2048}},
-                  {{Pattern::allreduce, 24}, {Algorithm::torus}}}});
+  AlgorithmSelector selector(described("4x1", 4), kUniform);
+  selector.adopt({kUniform,
+                  {{{Pattern::allreduce, 10}, {Algorithm::tree, 2048}},
+                   {{Pattern::allreduce, 24}, {Algorithm::torus}}}});
   const auto algorithm = [&](const Collective& call) {
-    return advisor.advise(call).method.algorithm;
+    return selector.select(call).method.algorithm;
   };
   Collective call = call_of(Pattern::allreduce, 1000);
   CHECK(algorithm(call) == Algorithm::tree);
-  CHECK(advisor.advise(call).segment_bytes == 2048);
+  CHECK(selector.select(call).segment_bytes == 2048);
   CHECK(algorithm(call_of(Pattern::allreduce, 2000)) == Algorithm::butterfly);
   CHECK(algorithm(call_of(Pattern::allreduce, 1024 * kMiB)) == Algorithm::torus);
-  CHECK_FALSE(advisor.prefers_schedule(call_of(Pattern::broadcast, 1024 * kMiB)));
+  CHECK_FALSE(selector.prefers_schedule(call_of(Pattern::broadcast, 1024 * kMiB)));
   call.reproducible = true;
   CHECK(algorithm(call) == Algorithm::direct);
 }

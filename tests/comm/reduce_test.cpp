@@ -23,7 +23,7 @@ std::vector<T> reduced(Isa isa, const Reduction& reduction,
     operands.push_back(reinterpret_cast<const std::byte*>(array.data()));
   std::vector<T> out(arrays[0].size());
   reduce_kernels(isa).reduce(reduction, operands, reinterpret_cast<std::byte*>(out.data()),
-                             std::ssize(out), Store::cached);
+                             std::ssize(out), StoreMode::cached);
   return out;
 }
 
@@ -151,9 +151,9 @@ TEST_CASE("streaming stores write the same bytes, at any alignment") {
       for (const int bytes : {0, 8, 64, 1604}) {
         std::vector<std::byte> expected(2000), copied(2000), summed(2000);
         std::memcpy(&expected[offset], operands[0], bytes);
-        reduce_kernels(isa).copy(operands[0], &copied[offset], bytes, Store::streaming);
+        reduce_kernels(isa).copy(operands[0], &copied[offset], bytes, StoreMode::streaming);
         reduce_kernels(isa).reduce({DType::int32}, operands, &summed[offset], bytes / 4,
-                                   Store::streaming);
+                                   StoreMode::streaming);
         REQUIRE((copied == expected && summed == expected));
       }
     }
@@ -164,7 +164,7 @@ TEST_CASE("streaming stores write the same bytes, at any alignment") {
 template <class Real>
 void check_compression(DType real) {
   using Limits = std::numeric_limits<Real>;
-  constexpr Index kBlock = Packing::kBlockNumbers;
+  constexpr Index kBlock = CompressionFormat::kBlockNumbers;
   std::mt19937 random(7);
   std::vector<Real> numbers(60 * kBlock + 3);
   for (Index i = 0; i < std::ssize(numbers); ++i) {
@@ -183,7 +183,7 @@ void check_compression(DType real) {
   for (const Bound bound : {Bound{Compression::fp16, 4.9e-4, 0x1p-39},
                             {Compression::bf16, 4e-3, 0x1p-140},
                             {Compression::int8, 0, 4e-3}}) {
-    const Packing packing{bound.compression, real};
+    const CompressionFormat packing{bound.compression, real};
     std::vector<std::byte> first;
     for (const Isa isa : supported_isas()) {
       std::vector<std::byte> blocks(61 * packing.block_bytes());

@@ -48,9 +48,9 @@ class SymbolicDevice final : public Device {
 
   std::unique_ptr<Kernel> plan(const Operation& /*operation*/) override { return nullptr; }
   Index tile_bytes() const override { return 0; }
-  std::unique_ptr<StageKernel> plan(const Stage&, const Job&) override { return nullptr; }
+  std::unique_ptr<StageKernel> plan(const Stage&, const RowJob&) override { return nullptr; }
   std::unique_ptr<PipelineKernel> compile(const RowPipeline&) override { return nullptr; }
-  Lanes lanes() const override { return {}; }
+  TileResources lanes() const override { return {}; }
   void for_each(int, Index, const std::function<void(Range, int)>&) override {}
   std::shared_ptr<std::byte> allocate(Index bytes) override {
     const auto buffer = std::make_shared<HostBuffer>(bytes);
@@ -58,7 +58,7 @@ class SymbolicDevice final : public Device {
   }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
-              std::byte* out, Index count, Store) override {
+              std::byte* out, Index count, StoreMode) override {
     for (Index i = 0; i < count; ++i) {
       Symbol result = reinterpret_cast<const Symbol*>(operands[0])[i];
       for (const std::byte* operand : operands.subspan(1)) {
@@ -69,7 +69,7 @@ class SymbolicDevice final : public Device {
     }
   }
 
-  void copy(const std::byte* from, std::byte* to, Index bytes, Store) override {
+  void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode) override {
     std::memcpy(to, from, bytes);
   }
 };
@@ -78,7 +78,7 @@ class SymbolicDevice final : public Device {
 class Network {
  public:
   void post(int rank, Message& message) {
-    const bool sends = message.way == Way::send;
+    const bool sends = message.way == SendOrReceive::send;
     if (message.peer == rank) fail(DFFT_ERROR_INTERNAL, "rank ", rank, " has a message for itself");
     if (!sends) std::memset(message.data, 0x5a, message.bytes);
     const Index pair = sends ? Index{rank} << 32 | message.peer : Index{message.peer} << 32 | rank;
@@ -90,7 +90,7 @@ class Network {
   }
 
   // Tells whether there was anything to deliver.
-  bool deliver() {
+  bool store_stage() {
     for (const auto& [send, receive] : matched_) {
       if (send->bytes != receive->bytes) fail(DFFT_ERROR_INTERNAL, "a message changes its size");
       std::memcpy(receive->data, send->data, send->bytes);
@@ -119,10 +119,10 @@ class Port final : public Transport {
 
   bool progress() override { return false; }
   void withdraw(Message&) noexcept override {}
-  void nap(Clock::duration, const std::function<bool()>&) override {}
+  void back_off(Clock::duration, const std::function<bool()>&) override {}
   std::optional<int> lost_peer() override { return std::nullopt; }
-  void announce(Notice) noexcept override {}
-  void read_notices(std::vector<Notice>&) override {}
+  void announce(FaultNotice) noexcept override {}
+  void read_notices(std::vector<FaultNotice>&) override {}
 
  private:
   void start(Message& message) override {
@@ -135,7 +135,7 @@ class Port final : public Transport {
 };
 
 struct Trial {
-  Method method;
+  ScheduleKey method;
   Topology topology;
   Index count;
   Index segment;
@@ -179,7 +179,7 @@ struct SimulatedRank {
             .output_parts = {trial.count, trial.deals_output() ? trial.count : 0},
             .count = trial.count,
             .reduction = {DType::complex128, Op::sum, 1, kFactor}};
-    Method method = trial.method;
+    ScheduleKey method = trial.method;
     method.in_place = trial.is(Pattern::alltoall) && trial.in_place(rank);
     schedule = make_schedule(method, rank, trial.topology);
     if (trial.spoil != nullptr) trial.spoil(schedule, rank);
@@ -192,7 +192,7 @@ struct SimulatedRank {
   Collective call;
   Schedule schedule;
   Port port;
-  Executor executor;
+  ScheduleExecutor executor;
 };
 
 // The reduction of every rank's input, in rank order.
@@ -235,13 +235,13 @@ std::string simulate(const Trial& trial) {
     for (SimulatedRank& rank : ranks)
       waiting |= rank.port.is_held() || rank.executor.advance() != nullptr;
     if (!waiting) return check_outputs(trial, ranks);
-    if (!network.deliver()) return "deadlock";
+    if (!network.store_stage()) return "deadlock";
   }
 }
 
 // Racks, hosts and domains of unequal size, whose ranks are not consecutive.
 Topology scattered_hosts(int size) {
-  std::vector<Location> locations(size);
+  std::vector<RankLocation> locations(size);
   for (int rank = 0; rank < size; ++rank) {
     const int host = rank * rank % (size / 3 + 1);
     locations[rank] = {concat(host % (1 + size % 3)), concat(host), concat(rank % 2)};
@@ -256,10 +256,10 @@ Topology equal_hosts(int size, int ranks_per_host) {
 }
 
 void require_right(const Trial& trial) {
-  const Method& method = trial.method;
+  const ScheduleKey& method = trial.method;
   INFO("pattern " << static_cast<int>(method.pattern) << ", "
                   << choice_name(Key::algorithm, method.algorithm)
-                  << (method.brief ? ", brief" : "") << ", " << trial.size() << " ranks, root "
+                  << (method.small ? ", brief" : "") << ", " << trial.size() << " ranks, root "
                   << method.root << ", count " << trial.count);
   REQUIRE(simulate(trial) == "right");
 }
@@ -269,14 +269,14 @@ void check_every_schedule(int size, int segments, bool in_rounds = false) {
   for (int number = 1; number <= static_cast<int>(Pattern::alltoall); ++number) {
     const auto pattern = static_cast<Pattern>(number);
     for (const Algorithm algorithm : algorithms_for(pattern)) {
-      Method method{pattern, algorithm, pattern == Pattern::allreduce ? 0 : size * 2 / 3};
+      ScheduleKey method{pattern, algorithm, pattern == Pattern::allreduce ? 0 : size * 2 / 3};
       const Topology topology = scattered_hosts(size);
       const Index segment = std::max(make_schedule(method, 0, topology).slices(), 1);
       require_right({method, topology, segments * segment + (segments > 1 ? segment / 3 : 0),
                      segment, nullptr, in_rounds});
-      method.brief = pattern == Pattern::allreduce &&
+      method.small = pattern == Pattern::allreduce &&
                      (algorithm == Algorithm::direct || algorithm == Algorithm::hierarchical);
-      if (method.brief) require_right({method, topology, segments, 1, nullptr, in_rounds});
+      if (method.small) require_right({method, topology, segments, 1, nullptr, in_rounds});
     }
   }
 }
@@ -312,9 +312,10 @@ TEST_CASE("a torus works on every grid, and hierarchies on every size of host") 
                        5 * size,
                        2 * size + 1});
       }
-      for (const Method& method : {Method{Pattern::allreduce, Algorithm::hierarchical},
-                                   Method{Pattern::allreduce, Algorithm::torus},
-                                   Method{Pattern::broadcast, Algorithm::hierarchical, size - 1}}) {
+      for (const ScheduleKey& method :
+           {ScheduleKey{Pattern::allreduce, Algorithm::hierarchical},
+            ScheduleKey{Pattern::allreduce, Algorithm::torus},
+            ScheduleKey{Pattern::broadcast, Algorithm::hierarchical, size - 1}}) {
         require_right({method, equal_hosts(size, a), 5 * size, 2 * size + 1});
       }
     }
@@ -324,7 +325,7 @@ TEST_CASE("a torus works on every grid, and hierarchies on every size of host") 
 TEST_CASE("broadcasts from several roots and along several paths reach every rank") {
   for (const int size : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 17, 65}) {
     for (const int roots : {1, 2, 3, 8}) {
-      Method method{.pattern = Pattern::broadcast, .root = size / 2};
+      ScheduleKey method{.pattern = Pattern::broadcast, .root = size / 2};
       for (int i = 0; i < std::min(roots, size); ++i) method.roots.push_back((size / 2 + i) % size);
       for (const int paths : {1, 2, 3, 8}) {
         for (const Algorithm algorithm : algorithms_for(Pattern::broadcast, true)) {
@@ -343,8 +344,9 @@ TEST_CASE("no rank reduces in both trees of a double binary tree") {
     for (int rank = 0; rank < size; ++rank) {
       const Schedule schedule = make_schedule({Pattern::allreduce, Algorithm::double_binary_tree},
                                               rank, equal_hosts(size, 1));
-      REQUIRE(std::ranges::count_if(schedule.steps(),
-                                    [](const Step& step) { return step.operand_count > 0; }) <= 1);
+      REQUIRE(std::ranges::count_if(schedule.steps(), [](const ScheduleStep& step) {
+                return step.operand_count > 0;
+              }) <= 1);
     }
   }
 }
@@ -352,12 +354,13 @@ TEST_CASE("no rank reduces in both trees of a double binary tree") {
 TEST_CASE("the check finds a doubled contribution and a deadlock") {
   Trial trial{{Pattern::allreduce, Algorithm::butterfly}, equal_hosts(2, 1), 4, 2};
   trial.spoil = [](Schedule& schedule, int) {
-    schedule.reduce({}, {Place::output, Place::input}, Place::output, false);
+    schedule.reduce({}, {BlockLocation::output, BlockLocation::input}, BlockLocation::output,
+                    false);
   };
   CHECK(simulate(trial) == "rank 0 is wrong at 0");
   trial.spoil = [](Schedule& schedule, int rank) {
-    schedule.send(1 - rank, {}, Place::output);
-    schedule.receive(1 - rank, {}, Place::output);
+    schedule.send(1 - rank, {}, BlockLocation::output);
+    schedule.receive(1 - rank, {}, BlockLocation::output);
   };
   CHECK(simulate(trial) == "deadlock");
 }

@@ -64,11 +64,11 @@ struct Bench {
     for (std::size_t i = 0; i < host.size(); ++i) {
       memory[i] = device->allocate(shift + std::ssize(host[i]) + 1);
       buffers[i] = memory[i].get() + shift;
-      device->copy(host[i].data(), buffers[i], std::ssize(host[i]), Store::cached);
+      device->copy(host[i].data(), buffers[i], std::ssize(host[i]), StoreMode::cached);
     }
     work(buffers);
     for (std::size_t i = 0; i < host.size(); ++i)
-      device->copy(buffers[i], results[i].data(), std::ssize(host[i]), Store::cached);
+      device->copy(buffers[i], results[i].data(), std::ssize(host[i]), StoreMode::cached);
     return results;
   }
 
@@ -154,7 +154,8 @@ TEST_CASE("copies of any type, strides and alignment, several at once") {
       if (bench.random.one_in(6)) continue;
       copy.from =
           bench.place(static_cast<int>(bench.random.between(0, 1)), dtype, copy.extent, real);
-      if (is_complex(dtype)) copy.imaginary = static_cast<Imaginary>(bench.random.between(0, 2));
+      if (is_complex(dtype))
+        copy.imaginary = static_cast<ImaginaryPart>(bench.random.between(0, 2));
     }
     const auto results = bench.after(real * (trial % 3), copies);
     for (const Copy& copy : copies) {
@@ -163,8 +164,8 @@ TEST_CASE("copies of any type, strides and alignment, several at once") {
         std::memset(to, 0, bytes_of(dtype));
         if (copy.from)
           std::memcpy(to, element(bench.host, *copy.from, index),
-                      copy.imaginary == Imaginary::zeroed ? real : bytes_of(dtype));
-        if (copy.imaginary == Imaginary::negated) to[2 * real - 1] ^= std::byte{0x80};
+                      copy.imaginary == ImaginaryPart::zeroed ? real : bytes_of(dtype));
+        if (copy.imaginary == ImaginaryPart::negated) to[2 * real - 1] ^= std::byte{0x80};
       });
     }
     INFO("trial " << trial);
@@ -241,7 +242,7 @@ std::vector<T> reduced(Bench& bench, const Reduction& reduction,
     std::vector<const std::byte*> places;
     for (Index offset = 0; offset <= last; offset += bytes) places.push_back(buffers[0] + offset);
     bench.device->reduce(reduction, places, buffers[0] + last, bytes / bytes_of(reduction.dtype),
-                         Store::cached);
+                         StoreMode::cached);
   })[0];
   CHECK(std::equal(all.begin(), all.begin() + last, bench.host[0].begin()));
   std::vector<T> result(operands[0].size());

@@ -22,13 +22,13 @@ bool run_cpus(std::string_view input) {
     if (!std::filesystem::remove(path)) std::filesystem::create_directories(path.parent_path());
     require(comm::write_file(path, take_field(input, '|'), comm::kOwnersFile), "a file is written");
   }
-  CpuClaim claim;
-  claim.read_quota(membership, root);
-  require(std::isfinite(claim.quota) && claim.quota >= 0, "a quota is a number of CPUs");
-  require(claim.cgroup.empty() == (claim.quota == 0), "a quota has a cgroup");
+  CpuAllowance allowance;
+  allowance.read_quota(membership, root);
+  require(std::isfinite(allowance.quota) && allowance.quota >= 0, "a quota is a number of CPUs");
+  require(allowance.cgroup.empty() == (allowance.quota == 0), "a quota has a cgroup");
   const std::optional<int> node = numa_node_of("0011", root);
   require(!node || *node == 1, "only a node that lists the CPUs has them");
-  return claim.quota > 0 || node.has_value();
+  return allowance.quota > 0 || node.has_value();
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ bool run_launch(std::string_view input) {
   input = take_field(input, '\0');
   Options options;
   std::list<Variable> variables;
-  Launch launch{};
+  LaunchSettings launch{};
   if (!library_accepts([&] {
         while (!input.empty()) {
           std::string_view value = take_field(input, '\n');
@@ -31,16 +31,17 @@ bool run_launch(std::string_view input) {
     return false;
   }
   require(launch.rank >= 0 && launch.rank < launch.size, "the rank is one of the size");
-  require(launch.path.empty() != (launch.way == Launch::Way::files), "only files have a path");
+  require(launch.path.empty() != (launch.method == LaunchSettings::Method::files),
+          "only files have a path");
   require(options.has(Key::rendezvous) || options.has(Key::mpi_comm) ||
-              launch.way == Launch::Way::alone,
+              launch.method == LaunchSettings::Method::alone,
           "variables alone join no launcher");
-  if (launch.way == Launch::Way::files) {
+  if (launch.method == LaunchSettings::Method::files) {
     Options plain;
     plain.set(spec_of(Key::rendezvous), "file:" + launch.path);
     plain.set(spec_of(Key::rank), concat(launch.rank));
     plain.set(spec_of(Key::size), concat(launch.size));
-    const Launch again = read_launch(plain);
+    const LaunchSettings again = read_launch(plain);
     require(again.path == launch.path && again.rank == launch.rank && again.size == launch.size,
             "a launch reads back the same");
   }

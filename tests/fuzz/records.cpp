@@ -1,4 +1,4 @@
-// Packed records, one from each rank: a status, and then a CpuClaim or a message.
+// Packed records, one from each rank: a status, and then a CpuAllowance or a message.
 #include <algorithm>
 
 #include "comm/rendezvous.hpp"
@@ -44,16 +44,17 @@ bool run_records(std::string_view input) {
   Replay ranks(records);
   require(ranks_agree([&] { records = comm::all_or_none(ranks, [] { return ""; }); }) == all_ok,
           "one rank's failure is everyone's");
-  std::vector<CpuClaim> claims;
+  std::vector<CpuAllowance> allowances;
   if (!all_ok || !library_accepts([&] {
-        for (const std::string& record : records) claims.push_back(CpuClaim::from_record(record));
+        for (const std::string& record : records)
+          allowances.push_back(CpuAllowance::from_record(record));
       })) {
     return false;
   }
   for (int rank = 0; rank < ranks.size(); ++rank) {
-    require(claims[rank].to_record() == records[rank], "a claim packs to the same bytes");
-    const double share = cpu_share(claims, rank);
-    require(share > 0 && share < static_cast<double>(claims[rank].cpus.size()) + 1e-6,
+    require(allowances[rank].to_record() == records[rank], "a claim packs to the same bytes");
+    const double share = cpu_share(allowances, rank);
+    require(share > 0 && share < static_cast<double>(allowances[rank].cpus.size()) + 1e-6,
             "a share is of the rank's own CPUs");
   }
   return true;
@@ -63,7 +64,7 @@ bool run_records(std::string_view input) {
 
 Parser records_parser() {
   const auto pack = [](const std::vector<std::string>& records) { return comm::pack(records); };
-  const auto sent = [](const CpuClaim& claim) { return '\0' + claim.to_record(); };
+  const auto sent = [](const CpuAllowance& allowance) { return '\0' + allowance.to_record(); };
   const std::string plain = sent({"boot", "0111", "", 0});
   return {"records",
           run_records,

@@ -11,7 +11,7 @@ bool run_topology(std::string_view input) {
   if (input.empty()) return false;
   const int size = std::max(input[0] & 63, 1);
   const std::string_view text = input.substr(1);
-  std::vector<comm::Location> locations;
+  std::vector<comm::RankLocation> locations;
   if (!library_accepts([&] { locations = comm::read_locations(text, size); })) return false;
   require(std::ssize(locations) == size, "every rank has a location");
 
@@ -21,9 +21,9 @@ bool run_topology(std::string_view input) {
           "a topology reads back the same");
   int in_top_team = 0;
   for (int rank = 0; rank < size; ++rank) {
-    in_top_team += topology.teams_of(rank, size - 1).back().ranks.empty() ? 0 : 1;
+    in_top_team += topology.subsets_of(rank, size - 1).back().ranks.empty() ? 0 : 1;
   }
-  require(in_top_team == topology.top_team_size(), "the top team has one rank of each part");
+  require(in_top_team == topology.top_subset_size(), "the top team has one rank of each part");
 
   Options options;
   options.set(spec_of(Key::topology), text);

@@ -219,7 +219,7 @@ void check_transforms(const Ranks& ranks, int cases) {
       DFFT_MEMORY_DEVICE);
 }
 
-TEST_CASE("transforms across ranks by way of the host") {
+TEST_CASE("transforms across ranks through host memory") {
   check_transforms(Ranks(gpu_count() == 1 ? 3 : 2,
                          {{"devices", "cuda"}, {"transport", "shm"}, {"timeout", "60"}}),
                    20);

@@ -59,7 +59,7 @@ TEST_CASE("ranks swap bytes by ranges") {
 
 TEST_CASE("a window's memory is everyone's, and outlives the rank that made it") {
   CHECK(on_three_ranks([](comm::Group& group) -> std::string {
-          std::optional<comm::Window> window = group.share(group.rank() * 5000);
+          std::optional<comm::SharedWindow> window = group.share(group.rank() * 5000);
           if (group.rank() == 0) std::memcpy(window->of(2) + 9990, "from 0", 7);
           if (group.rank() != 1) window.reset();
           group.barrier();
@@ -87,16 +87,16 @@ TEST_CASE("a mismatch shows only the words that differ") {
 }
 
 TEST_CASE("CPUs and quotas are divided among the ranks that claim them") {
-  const auto threads = [](const std::vector<CpuClaim>& claims) {
-    return static_cast<int>(cpu_share(claims, 0));
+  const auto threads = [](const std::vector<CpuAllowance>& allowances) {
+    return static_cast<int>(cpu_share(allowances, 0));
   };
-  const CpuClaim six{"a", "111111", ""};
+  const CpuAllowance six{"a", "111111", ""};
   CHECK(threads({six}) == 6);
   CHECK(threads({six, six, six}) == 2);
   CHECK(threads({six, {"b", "111111", ""}}) == 6);
   CHECK(threads({{"a", "1111", ""}, {"a", "00001111", ""}}) == 4);
   CHECK(threads({{"a", "1111", ""}, {"a", "0011", ""}}) == 3);
-  const CpuClaim limited{"a", std::string(64, '1'), "box", 3.5};
+  const CpuAllowance limited{"a", std::string(64, '1'), "box", 3.5};
   CHECK(threads({limited, limited}) == 2);
   CHECK(threads({limited, {"a", limited.cpus, "other box", 3.5}}) == 4);
 }
@@ -105,9 +105,9 @@ TEST_CASE("the tightest quota above a cgroup counts, in both versions") {
   namespace fs = std::filesystem;
   const fs::path root = fs::temp_directory_path() / concat("dfft-cgroups-", getpid());
   const auto quota_of = [&](const std::string& membership) {
-    CpuClaim claim;
-    claim.read_quota(membership, root);
-    return claim.quota;
+    CpuAllowance allowance;
+    allowance.read_quota(membership, root);
+    return allowance.quota;
   };
   fs::create_directories(root / "job/step");
   fs::create_directories(root / "cpu");
@@ -138,15 +138,15 @@ TEST_CASE("a rank is on a NUMA node if all its CPUs are") {
 
 TEST_CASE("time is booked to the innermost activity") {
   using namespace std::chrono_literals;
-  Timesheet sheet;
+  Timers sheet;
   const auto start = comm::Clock::now();
   {
-    const Spell outer(&sheet, Activity::communicating);
-    const Spell inner(Activity::waiting);
+    const ScopedTimer outer(&sheet, Activity::communicating);
+    const ScopedTimer inner(Activity::waiting);
     std::this_thread::sleep_for(2ms);
   }
   const Index elapsed = std::chrono::nanoseconds(comm::Clock::now() - start).count();
-  const Spell alone(Activity::computing);
+  const ScopedTimer alone(Activity::computing);
   CHECK(sheet.nanoseconds(Activity::waiting) >= 2'000'000);
   CHECK(sheet.nanoseconds(Activity::waiting) + sheet.nanoseconds(Activity::communicating) <=
         elapsed);

@@ -23,7 +23,7 @@ class Bluestein final : public RowFft<T> {
         convolution_(std::move(convolution)),
         chirp_(2 * length),
         response_(2 * padded) {
-    const Roots<T> roots(2 * length);
+    const RootsOfUnity<T> roots(2 * length);
     T* chirp = chirp_.data();
     T* response = response_.data();
     std::fill(response + 2 * length, response + 2 * (padded - length + 1), T{0});
@@ -42,20 +42,21 @@ class Bluestein final : public RowFft<T> {
       square += 2 * j + 1;
       square -= square >= 2 * length ? 2 * length : 0;
     }
-    Table<T> scratch(convolution_->scratch_reals(1));
+    AlignedTable<T> scratch(convolution_->scratch_reals(1));
     convolution_->run(response, response, {false, 1, scratch.data(), {}, nullptr});
     for (Index i = 0; i < 2 * padded; ++i) response[i] /= static_cast<T>(padded);
   }
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     T* row = run.scratch;
-    const auto multiply = [&](const T* from, const Table<T>& factors, T* to, Index count, T scale) {
-      for_each_vectors(run.crew, count, kernels_.lanes(), [&](Range range) {
+    const auto multiply = [&](const T* from, const AlignedTable<T>& factors, T* to, Index count,
+                              T scale) {
+      for_each_vectors(run.team, count, kernels_.lanes(), [&](Range range) {
         kernels_.data->multiply(from, factors.data(), to, range, run.inverse, scale, run.traffic);
       });
     };
     const auto transform = [&](bool inverse) {
-      convolution_->run(row, row, {inverse, 1, row + row_reals(), run.crew, run.traffic});
+      convolution_->run(row, row, {inverse, 1, row + row_reals(), run.team, run.traffic});
     };
     multiply(in, chirp_, row, length_, 1);
     std::fill(row + 2 * length_, row + 2 * padded_, T{0});
@@ -89,8 +90,8 @@ class Bluestein final : public RowFft<T> {
   Index padded_;
   KernelSet<T> kernels_;
   std::unique_ptr<RowFft<T>> convolution_;
-  Table<T> chirp_;
-  Table<T> response_;  // the transform of conj(c), over the padded length
+  AlignedTable<T> chirp_;
+  AlignedTable<T> response_;  // the transform of conj(c), over the padded length
 };
 
 }  // namespace

@@ -25,8 +25,8 @@ std::vector<std::uint32_t> first_pass_slots(const std::vector<int>& radices, Ind
 }
 
 template <class T>
-Table<T> pass_twiddles(const Roots<T>& roots, Index length, Index radix, Index span) {
-  Table<T> table(2 * (radix - 1) * span);
+AlignedTable<T> pass_twiddles(const RootsOfUnity<T>& roots, Index length, Index radix, Index span) {
+  AlignedTable<T> table(2 * (radix - 1) * span);
   T* next = table.data();
   const Index step = length / (radix * span);
   for (Index k = 0; k < span; ++k) {
@@ -40,9 +40,9 @@ Table<T> pass_twiddles(const Roots<T>& roots, Index length, Index radix, Index s
 }
 
 template <class T>
-Table<T> prime_matrix(const Roots<T>& roots, Index length, Index prime) {
+AlignedTable<T> prime_matrix(const RootsOfUnity<T>& roots, Index length, Index prime) {
   const Index half = prime / 2;
-  Table<T> table(2 * round_up(half, kPrimeBlock) * half);
+  AlignedTable<T> table(2 * round_up(half, kPrimeBlock) * half);
   T* next = table.data();
   for (Index block = 0; block < half; block += kPrimeBlock) {
     for (Index j = 1; j <= half; ++j) {
@@ -59,12 +59,12 @@ Table<T> prime_matrix(const Roots<T>& roots, Index length, Index prime) {
 }  // namespace
 
 template <class T>
-ColumnFft<T>::ColumnFft(const ColumnRecipe<T>& recipe) : kernels_(recipe.kernels) {
-  for (const int radix : recipe.radices) length_ *= radix;
-  slots_ = first_pass_slots(recipe.radices, length_);
-  const Roots<T> roots(length_);
+ColumnFft<T>::ColumnFft(const ColumnFactors<T>& factors) : kernels_(factors.kernels) {
+  for (const int radix : factors.radices) length_ *= radix;
+  slots_ = first_pass_slots(factors.radices, length_);
+  const RootsOfUnity<T> roots(length_);
   Index span = 1;
-  for (const int radix : recipe.radices) {
+  for (const int radix : factors.radices) {
     Step& step = steps_.emplace_back();
     step.kernels = &kernels_.for_radix(radix);
     if (span > 1) step.twiddles = pass_twiddles(roots, length_, radix, span);

@@ -22,7 +22,7 @@ class ColumnFft {
     bool interleaved;
   };
 
-  explicit ColumnFft(const ColumnRecipe<T>& recipe);
+  explicit ColumnFft(const ColumnFactors<T>& factors);
 
   const KernelSet<T>& kernels() const { return kernels_; }
   Index length() const { return length_; }
@@ -38,31 +38,31 @@ class ColumnFft {
   }
 
   // Leaves the result in the panel.
-  void run(const Source& from, T* panel, Index strips, bool inverse, Traffic* traffic) const {
+  void run(const Source& from, T* panel, Index strips, bool inverse, MemoryStreams* traffic) const {
     run_steps(passes(), from, panel, strips, inverse, traffic);
   }
 
   // Into interleaved strips, which may be the source's.
   void run(const Source& from, T* panel, const Strips<T>& to, Index strips, bool inverse, T scale,
-           Traffic* traffic) const;
+           MemoryStreams* traffic) const;
 
   // The same past the cache, for adjacent strips.
   void stream(const Source& from, T* panel, const Strips<T>& to, Index strips, bool inverse,
-              T scale, Traffic* traffic) const {
+              T scale, MemoryStreams* traffic) const {
     run(from, panel, strips, inverse, traffic);
     kernels_.data->stream_to_interleaved(panel, length_, to, strips, scale, traffic);
   }
 
  private:
   struct Step {
-    Pass<T> pass;
+    RadixPass<T> pass;
     const RadixKernels<T>* kernels;
-    Table<T> twiddles;
-    Table<T> prime_matrix;
+    AlignedTable<T> twiddles;
+    AlignedTable<T> prime_matrix;
   };
 
   void run_steps(Index count, const Source& from, T* panel, Index strips, bool inverse,
-                 Traffic* traffic) const {
+                 MemoryStreams* traffic) const {
     const Strips<T> to = panel_strips(panel, strips);
     const Step& first = steps_.front();
     (from.interleaved ? first.kernels->first_from_interleaved : first.kernels->first_from_split)(
@@ -80,7 +80,7 @@ class ColumnFft {
 
 template <class T>
 inline void ColumnFft<T>::run(const Source& from, T* panel, const Strips<T>& to, Index strips,
-                              bool inverse, T scale, Traffic* traffic) const {
+                              bool inverse, T scale, MemoryStreams* traffic) const {
   const Step& last = steps_.back();
   if (passes() > 1) {
     run_steps(passes() - 1, from, panel, strips, inverse, traffic);
@@ -140,7 +140,7 @@ class Panels {
   Index strips_per_panel_;
 };
 
-// Data in cache wants a panel that fits the first cache. Data in memory wants long runs of each row
+// Data in cache wants a panel that fits the L1 cache. Data in memory wants long runs of each row
 // instead, with a panel that fits the second.
 Index strips_per_panel(Index strip_bytes, bool distant);
 

@@ -8,10 +8,10 @@
 
 namespace dfft::cpu {
 
-struct Engine::Resources {
-  Resources(Isa isa, Crew threads) : crew(threads), floats(isa), doubles(isa) {}
+struct FftEngine::Resources {
+  Resources(Isa isa, ThreadTeam threads) : team(threads), floats(isa), doubles(isa) {}
 
-  Crew crew;
+  ThreadTeam team;
   LinePlanner<float> floats;
   LinePlanner<double> doubles;
   ScratchPool scratch;
@@ -25,13 +25,13 @@ constexpr Index kStackScratchBytes = 20 * kKiB;
 template <class T>
 class CpuTransform final : public Transform {
  public:
-  CpuTransform(const TransformSpec& spec, LinePlanner<T>& planner, Engine::Resources& resources)
+  CpuTransform(const TransformSpec& spec, LinePlanner<T>& planner, FftEngine::Resources& resources)
       : pool_(resources.scratch),
-        forward_(find_route(spec, Direction::forward), false, planner, resources.crew),
-        inverse_(find_route(spec, Direction::inverse), true, planner, resources.crew) {}
+        forward_(plan_axes(spec, Direction::forward), false, planner, resources.team),
+        inverse_(plan_axes(spec, Direction::inverse), true, planner, resources.team) {}
 
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
-    const Program<T>& program = direction == Direction::forward ? forward_ : inverse_;
+    const AxisExecutor<T>& program = direction == Direction::forward ? forward_ : inverse_;
     const auto run_in = [&](void* scratch) {
       program.run(static_cast<const T*>(in), static_cast<T*>(out), static_cast<T*>(scratch));
     };
@@ -43,7 +43,7 @@ class CpuTransform final : public Transform {
       alignas(kCacheLineBytes) std::byte scratch[kStackScratchBytes];
       run_in(scratch);
     } else {
-      run_in(ScratchPool::Lease(pool_, bytes).data());
+      run_in(ScratchPool::ScratchLease(pool_, bytes).data());
     }
   }
 
@@ -63,17 +63,18 @@ class CpuTransform final : public Transform {
 
  private:
   ScratchPool& pool_;
-  Program<T> forward_;
-  Program<T> inverse_;
+  AxisExecutor<T> forward_;
+  AxisExecutor<T> inverse_;
 };
 
 }  // namespace
 
-Engine::Engine(Isa isa, Crew crew) : resources_(std::make_unique<Resources>(isa, crew)) {}
+FftEngine::FftEngine(Isa isa, ThreadTeam team)
+    : resources_(std::make_unique<Resources>(isa, team)) {}
 
-Engine::~Engine() = default;
+FftEngine::~FftEngine() = default;
 
-std::unique_ptr<Transform> Engine::plan(const TransformSpec& spec) {
+std::unique_ptr<Transform> FftEngine::plan(const TransformSpec& spec) {
   if (spec.spectrum.dtype == DType::complex64) {
     return std::make_unique<CpuTransform<float>>(spec, resources_->floats, *resources_);
   }

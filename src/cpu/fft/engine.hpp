@@ -10,10 +10,10 @@
 namespace dfft::cpu {
 
 // Thread-safe. Outlives its transforms.
-class Engine {
+class FftEngine {
  public:
-  Engine(Isa isa, Crew crew);
-  ~Engine();
+  FftEngine(Isa isa, ThreadTeam team);
+  ~FftEngine();
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec);
 

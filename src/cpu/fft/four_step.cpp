@@ -16,7 +16,7 @@ namespace {
 
 // Appends w_n^(column * k1) for the k1 of one block of rows, as a split element.
 template <class T>
-T* append_twiddles(T* next, const Roots<T>& roots, const ColumnFft<T>& first, Index block,
+T* append_twiddles(T* next, const RootsOfUnity<T>& roots, const ColumnFft<T>& first, Index block,
                    Index column) {
   const DataKernels<T>& kernels = *first.kernels().data;
   const Index first_row = std::min(block * kernels.lanes, first.length() - kernels.lanes);
@@ -33,18 +33,18 @@ T* append_twiddles(T* next, const Roots<T>& roots, const ColumnFft<T>& first, In
 template <class T>
 class NarrowFourStep final : public RowFft<T> {
  public:
-  explicit NarrowFourStep(const FourStepRecipe<T>& recipe)
-      : first_(recipe.first),
-        width_(recipe.second.radices.front()),
+  explicit NarrowFourStep(const FourStepFactors<T>& factors)
+      : first_(factors.first),
+        width_(factors.second.radices.front()),
         lanes_(first_.kernels().lanes()),
         strips_(ceil_div(width_, lanes_)),
-        // One by one, if they would not fit the first cache together.
+        // One by one, if they would not fit the L1 cache together.
         strips_at_once_(strips_ * first_.strip_reals() * kRealBytes<T> > 32 * kKiB ? 1 : strips_),
         rows_(rows_at_once<T>(2 * first_.length() * width_)),
         close_(first_.kernels().for_radix(width_).closing) {
     const Index blocks = ceil_div(first_.length(), lanes_);
-    const Roots<T> roots(first_.length() * width_);
-    twiddles_ = Table<T>(blocks * (width_ - 1) * 2 * lanes_);
+    const RootsOfUnity<T> roots(first_.length() * width_);
+    twiddles_ = AlignedTable<T>(blocks * (width_ - 1) * 2 * lanes_);
     T* next = twiddles_.data();
     for (Index block = 0; block < blocks; ++block) {
       for (Index column = 1; column < width_; ++column) {
@@ -54,7 +54,7 @@ class NarrowFourStep final : public RowFft<T> {
     turn_ = {first_.length(), width_, blocks, twiddles_.data(), nullptr};
   }
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     for (Index strip = 0; strip < strips_; strip += strips_at_once_) {
       const Index left = std::min(strip * lanes_, width_ - lanes_);
       first_.run({{in + 2 * left, 2 * width_, 2 * lanes_, 2 * (width_ - lanes_)}, true},
@@ -64,7 +64,8 @@ class NarrowFourStep final : public RowFft<T> {
     close_(turn_, run.scratch, {out, 0}, 1, run.inverse, run.scale, run.traffic);
   }
 
-  void run_rows(Rows<const T> in, Rows<T> out, Index rows, const Run<T>& run) const override {
+  void run_rows(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows,
+                const RunContext<T>& run) const override {
     if (rows == 1 || rows_ == 1) return RowFft<T>::run_rows(in, out, rows, run);
     for (Index row = 0; row < rows; row += rows_) {
       const Index count = std::min(rows_, rows - row);
@@ -102,17 +103,17 @@ class NarrowFourStep final : public RowFft<T> {
   Index strips_;
   Index strips_at_once_;
   Index rows_;  // at once
-  ClosingKernel<T> close_;
-  Table<T> twiddles_;
-  Turn<T> turn_{};
+  LastPassKernel<T> close_;
+  AlignedTable<T> twiddles_;
+  TwiddleTranspose<T> turn_{};
 };
 
 template <class T>
 class FourStep final : public RowFft<T> {
  public:
-  explicit FourStep(const FourStepRecipe<T>& recipe)
-      : first_(recipe.first),
-        second_(recipe.second),
+  explicit FourStep(const FourStepFactors<T>& factors)
+      : first_(factors.first),
+        second_(factors.second),
         first_panels_(panels_for(first_, width())),
         second_panels_(panels_for(second_, height())),
         middle_reals_(whole_lines<T>(second_panels_.strips() * second_.strip_reals())),
@@ -124,17 +125,17 @@ class FourStep final : public RowFft<T> {
              twiddles_.data(), coarse_.data(), streaming_pays() && row_bytes() >= kStreamedBytes};
   }
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     T* middle = run.scratch;
     const auto panel_of = [&](int worker) {
       return middle + middle_reals_ + worker * panel_reals_;
     };
     // A row beyond the cache prefetches for itself, a panel ahead.
     const bool fetches = is_distant();
-    run.crew.for_each(first_panels_.full_strips(), [&](Range share, int worker) {
+    run.team.for_each(first_panels_.full_strips(), [&](Range share, int worker) {
       first_panels_.for_each(share, [&](Range strips, Range next) {
-        Traffic ahead;
-        Traffic* traffic = fetches ? &ahead : run.traffic;
+        MemoryStreams ahead;
+        MemoryStreams* traffic = fetches ? &ahead : run.traffic;
         if (fetches && next.size() > 0) {
           ahead.input = prefetch_of(first_panels_.in_matrix(in, 2 * width(), next), next.size(),
                                     height(), strips.size() * height() * (first_.passes() + 1));
@@ -146,14 +147,14 @@ class FourStep final : public RowFft<T> {
       });
       if (turn_.streamed) first_.kernels().data->fence();
     });
-    run.crew.for_each(second_panels_.full_strips(), [&](Range share, int worker) {
+    run.team.for_each(second_panels_.full_strips(), [&](Range share, int worker) {
       second_panels_.for_each(share, [&](Range strips, Range next) {
         const auto source = [&](Range of) { return middle + of.begin * second_.strip_reals(); };
         const Strips<T> target = second_panels_.in_matrix(out, 2 * height(), strips);
         const typename ColumnFft<T>::Source from = {
             second_.template panel_strips<const T>(source(strips), strips.size()), false};
         const Index work = strips.size() * width();
-        Traffic ahead;
+        MemoryStreams ahead;
         if (fetches) {
           ahead.input =
               prefetch_of(source(next), next.size() * second_.strip_reals() * kRealBytes<T>,
@@ -203,7 +204,7 @@ class FourStep final : public RowFft<T> {
   // two: one for the strip's first column, and one for the lane.
   void make_twiddles() {
     const bool factored = row_bytes() > 32 * kKiB && lanes() > 1;
-    const Roots<T> roots(height() * width());
+    const RootsOfUnity<T> roots(height() * width());
     const Index strips = first_panels_.strips();
     const Index blocks = second_panels_.strips();
     const auto first_column = [&](Index strip) {
@@ -211,7 +212,7 @@ class FourStep final : public RowFft<T> {
     };
 
     const Index tabled_strips = factored ? 1 : strips;
-    twiddles_ = Table<T>(tabled_strips * blocks * lanes() * 2 * lanes());
+    twiddles_ = AlignedTable<T>(tabled_strips * blocks * lanes() * 2 * lanes());
     T* next = twiddles_.data();
     for (Index strip = 0; strip < tabled_strips; ++strip) {
       for (Index block = 0; block < blocks; ++block) {
@@ -222,7 +223,7 @@ class FourStep final : public RowFft<T> {
     }
     if (!factored) return;
 
-    coarse_ = Table<T>(strips * blocks * 2 * lanes());
+    coarse_ = AlignedTable<T>(strips * blocks * 2 * lanes());
     next = coarse_.data();
     for (Index strip = 0; strip < strips; ++strip) {
       for (Index block = 0; block < blocks; ++block) {
@@ -237,20 +238,20 @@ class FourStep final : public RowFft<T> {
   Panels second_panels_;
   Index middle_reals_;
   Index panel_reals_;
-  Table<T> twiddles_;
-  Table<T> coarse_;
-  Turn<T> turn_{};
+  AlignedTable<T> twiddles_;
+  AlignedTable<T> coarse_;
+  TwiddleTranspose<T> turn_{};
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowFft<T>> make_four_step(const FourStepRecipe<T>& recipe) {
-  if (recipe.narrow) return std::make_unique<NarrowFourStep<T>>(recipe);
-  return std::make_unique<FourStep<T>>(recipe);
+std::unique_ptr<RowFft<T>> make_four_step(const FourStepFactors<T>& factors) {
+  if (factors.narrow) return std::make_unique<NarrowFourStep<T>>(factors);
+  return std::make_unique<FourStep<T>>(factors);
 }
 
-template std::unique_ptr<RowFft<float>> make_four_step(const FourStepRecipe<float>&);
-template std::unique_ptr<RowFft<double>> make_four_step(const FourStepRecipe<double>&);
+template std::unique_ptr<RowFft<float>> make_four_step(const FourStepFactors<float>&);
+template std::unique_ptr<RowFft<double>> make_four_step(const FourStepFactors<double>&);
 
 }  // namespace dfft::cpu

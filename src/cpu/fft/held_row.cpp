@@ -7,15 +7,16 @@ namespace dfft::cpu {
 namespace {
 
 template <class T>
-class HeldRow final : public RowFft<T> {
+class RegisterRow final : public RowFft<T> {
  public:
-  HeldRow(const HeldKernels<T>& kernels, Isa isa) : kernels_(kernels), isa_(isa) {}
+  RegisterRow(const RegisterRowKernels<T>& kernels, Isa isa) : kernels_(kernels), isa_(isa) {}
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     run_rows({in, 0}, {out, 0}, 1, run);
   }
 
-  void run_rows(Rows<const T> in, Rows<T> out, Index rows, const Run<T>& run) const override {
+  void run_rows(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows,
+                const RunContext<T>& run) const override {
     (run.inverse ? kernels_.inverse : kernels_.forward)(in, out, rows, run.scale, run.traffic);
   }
 
@@ -28,23 +29,23 @@ class HeldRow final : public RowFft<T> {
   }
 
  private:
-  HeldKernels<T> kernels_;
+  RegisterRowKernels<T> kernels_;
   Isa isa_;
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<RowFft<T>> make_held_row(Index length, bool real, const KernelSets<T>& sets) {
+std::unique_ptr<RowFft<T>> make_register_row(Index length, bool real, const KernelSets<T>& sets) {
   if (real && length % 2 != 0) return nullptr;
   for (const KernelSet<T>& set : sets) {
-    const HeldKernels<T> kernels = set.held(T{}, real ? length / 2 : length, real);
-    if (kernels.forward != nullptr) return std::make_unique<HeldRow<T>>(kernels, set.isa);
+    const RegisterRowKernels<T> kernels = set.held(T{}, real ? length / 2 : length, real);
+    if (kernels.forward != nullptr) return std::make_unique<RegisterRow<T>>(kernels, set.isa);
   }
   return nullptr;
 }
 
-template std::unique_ptr<RowFft<float>> make_held_row(Index, bool, const KernelSets<float>&);
-template std::unique_ptr<RowFft<double>> make_held_row(Index, bool, const KernelSets<double>&);
+template std::unique_ptr<RowFft<float>> make_register_row(Index, bool, const KernelSets<float>&);
+template std::unique_ptr<RowFft<double>> make_register_row(Index, bool, const KernelSets<double>&);
 
 }  // namespace dfft::cpu

@@ -13,7 +13,7 @@ struct KernelSet {
   Isa isa;
   const PassKernels<T>* passes;
   const DataKernels<T>* data;
-  HeldKernels<T> (*held)(T, Index points, bool real);
+  RegisterRowKernels<T> (*held)(T, Index points, bool real);
 
   Index lanes() const { return data->lanes; }
   // The reals in one element of a strip.

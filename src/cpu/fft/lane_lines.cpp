@@ -11,9 +11,9 @@ namespace dfft::cpu {
 namespace {
 
 template <class T>
-class LaneLines final : public LineMethod<T> {
+class LinesInLanes final : public LineMethod<T> {
  public:
-  LaneLines(const LineShape& shape, Index lines, std::shared_ptr<const LengthTables<T>> tables)
+  LinesInLanes(const LineShape& shape, Index lines, std::shared_ptr<const LengthTables<T>> tables)
       : shape_(shape),
         tables_(std::move(tables)),
         column_(*tables_->column),
@@ -28,14 +28,14 @@ class LaneLines final : public LineMethod<T> {
             std::max<Index>(2 * gathered_strips_, adjacent_ ? panels(lines).most_in_a_panel() : 0) *
             strip_reals_) {}
 
-  void run(const T* in, T* out, Index lines, const Run<T>& run) const override {
+  void run(const T* in, T* out, Index lines, const RunContext<T>& run) const override {
     if (adjacent_ && lines >= lanes_) {
       const Panels cut = panels(lines);
       cut.for_each({0, cut.full_strips()}, [&](Range strips, Range next) {
         const typename ColumnFft<T>::Source source = {cut.in_matrix(in, shape_.in.stride, strips),
                                                       true};
         const Strips<T> target = cut.in_matrix(out, shape_.out.stride, strips);
-        Traffic ahead;
+        MemoryStreams ahead;
         if (shape_.distant) {
           const Index work = strips.size() * column_.length();
           if (next.size() > 0) {
@@ -79,7 +79,7 @@ class LaneLines final : public LineMethod<T> {
   Panels panels(Index lines) const { return {lines, lanes_, strips_per_panel_}; }
 
   template <class Real>
-  static Lines<Real> lines_of(Real* data, const LineSide& side, Index count) {
+  static StridedLines<Real> lines_of(Real* data, const LineSide& side, Index count) {
     if (side.complex) return {data, count, side.pitch, side.reals(), side.stride, 1};
     return {data, count, side.pitch, side.reals(), 2 * side.stride, side.stride};
   }
@@ -112,7 +112,7 @@ class LaneLines final : public LineMethod<T> {
     }
   }
 
-  void run_gathered(const T* in, T* out, Index lines, const Run<T>& run) const {
+  void run_gathered(const T* in, T* out, Index lines, const RunContext<T>& run) const {
     const Index strips = lines <= lanes_ ? 1 : ceil_div(lines, lanes_);
     T* source = run.scratch;
     T* panel = source + gathered_strips_ * strip_reals_;
@@ -126,7 +126,7 @@ class LaneLines final : public LineMethod<T> {
     if (!shape_.out.complex) prepare_real_inverse(source, strips);
     column_.run({{source, 2 * lanes_, strip_reals_, (strips - 1) * strip_reals_}, false}, panel,
                 strips, run.inverse, run.traffic);
-    Rows<const T> result = {panel, column_.strip_reals()};
+    ContiguousRows<const T> result = {panel, column_.strip_reals()};
     if (!shape_.in.complex && as_pairs()) {
       data_.untangle_strips(result, tables_->untangling.data(), {source, strip_reals_}, strips,
                             column_.length(), false);
@@ -154,7 +154,7 @@ class LaneLines final : public LineMethod<T> {
 template <class T>
 std::unique_ptr<LineMethod<T>> make_lane_lines(const LineShape& shape, Index lines,
                                                std::shared_ptr<const LengthTables<T>> tables) {
-  return std::make_unique<LaneLines<T>>(shape, lines, std::move(tables));
+  return std::make_unique<LinesInLanes<T>>(shape, lines, std::move(tables));
 }
 
 template std::unique_ptr<LineMethod<float>> make_lane_lines(

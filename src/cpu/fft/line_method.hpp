@@ -40,13 +40,13 @@ class LineMethod {
   virtual ~LineMethod() = default;
 
   // A line's output may start where its own input does, but overlaps no other line's.
-  virtual void run(const T* in, T* out, Index lines, const Run<T>& run) const = 0;
+  virtual void run(const T* in, T* out, Index lines, const RunContext<T>& run) const = 0;
 
   // What run() amounts to for one line, if that is a plain row.
   virtual const RowFft<T>* plain_row() const { return nullptr; }
   // The number of lines that it handles best at once.
   virtual Index granule() const = 0;
-  // Whether a crew can share one line.
+  // Whether a team can share one line.
   virtual bool splits_lines() const = 0;
   virtual Index scratch_reals(int workers) const = 0;
   // As RowFft::work, for a granule.
@@ -60,7 +60,7 @@ template <class T>
 struct LengthTables {
   std::unique_ptr<RowFft<T>> row;
   std::unique_ptr<ColumnFft<T>> column;
-  Table<T> untangling;  // with `column`, for an even real length
+  AlignedTable<T> untangling;  // with `column`, for an even real length
 };
 
 // One line at a time, through tables->row. `lines` is the most that a run gets.

@@ -12,9 +12,9 @@ namespace {
 constexpr Index kLargestStripBytes = 2 * kMiB;
 
 template <class T>
-Index length_of(const ColumnRecipe<T>& recipe) {
+Index length_of(const ColumnFactors<T>& factors) {
   Index length = 1;
-  for (const int radix : recipe.radices) length *= radix;
+  for (const int radix : factors.radices) length *= radix;
   return length;
 }
 
@@ -54,11 +54,11 @@ template <class T>
 LengthTables<T> LinePlanner<T>::make_tables(Index length, bool real,
                                             const KernelSet<T>* across) const {
   const Index points = complex_points(length, real);
-  RecipeFinder<T> finder(sets_);
+  FactorSearch<T> finder(sets_);
   const bool fits =
       across != nullptr && points * across->element() * kRealBytes<T> <= kLargestStripBytes;
   LengthTables<T> tables;
-  if (!fits) tables.row = make_held_row(length, real, sets_);
+  if (!fits) tables.row = make_register_row(length, real, sets_);
   if (tables.row) return tables;
 
   const auto in_lanes = fits ? finder.column(*across, points)
@@ -69,13 +69,13 @@ LengthTables<T> LinePlanner<T>::make_tables(Index length, bool real,
     return tables;
   }
 
-  const RowRecipe<T> recipe = finder.row(points).value();
-  const Index inner = length_of(recipe.four_step.first) * length_of(recipe.four_step.second);
-  tables.row = make_held_row(inner, false, sets_);
-  if (!tables.row) tables.row = make_four_step(recipe.four_step);
-  if (recipe.method == RowMethod::rader) {
+  const RowFactors<T> factors = finder.row(points).value();
+  const Index inner = length_of(factors.four_step.first) * length_of(factors.four_step.second);
+  tables.row = make_register_row(inner, false, sets_);
+  if (!tables.row) tables.row = make_four_step(factors.four_step);
+  if (factors.method == RowMethod::rader) {
     tables.row = make_rader(points, std::move(tables.row), widest());
-  } else if (recipe.method == RowMethod::bluestein) {
+  } else if (factors.method == RowMethod::bluestein) {
     tables.row = make_bluestein(points, std::move(tables.row), inner, widest());
   }
   if (real) tables.row = make_real_row(length, std::move(tables.row), sets_);

@@ -11,7 +11,7 @@ namespace dfft::cpu {
 namespace {
 
 constexpr Index kBundleBytes = 16 * kKiB;
-// A longer line pushes what was prefetched out of the second cache long before its use.
+// A longer line pushes what was prefetched out of the L2 cache long before its use.
 constexpr Index kLargestPrefetchedBytes = 768 * kKiB;
 
 // Streaming keeps two more bundles in that cache.
@@ -20,28 +20,31 @@ Index largest_streamed_bytes() { return streaming_pays() ? 128 * kKiB + kCacheLi
 }  // namespace
 
 template <class T>
-Pipeline<T>::Pipeline(const LineShape& shape, const LineMethod<T>& method,
-                      const DataKernels<T>& kernels, Delivery wanted)
-    : shape_(shape), method_(method), kernels_(kernels), delivery_(wanted) {
+PrefetchLoop<T>::PrefetchLoop(const LineShape& shape, const LineMethod<T>& method,
+                              const DataKernels<T>& kernels, CacheStrategy wanted)
+    : shape_(shape), method_(method), kernels_(kernels), strategy_(wanted) {
   const Index granule_bytes =
       std::max(shape.in.reals(), shape.out.reals()) * kRealBytes<T> * method.granule();
   if (!shape.in.contiguous() || !shape.out.contiguous() ||
       granule_bytes > kLargestPrefetchedBytes) {
-    delivery_ = Delivery::cached;
+    strategy_ = CacheStrategy::cached;
   }
   const Index granules = std::max<Index>(1, kBundleBytes / granule_bytes);
   bundle_ = granules * method.granule();
   work_ = granules * method.work();
   const bool packed = bundle_ == 1 || shape.out.pitch == shape.out.reals();
-  if (delivery_ == Delivery::streamed && (!packed || granule_bytes > largest_streamed_bytes())) {
-    delivery_ = Delivery::prefetched;
+  if (strategy_ == CacheStrategy::streamed &&
+      (!packed || granule_bytes > largest_streamed_bytes())) {
+    strategy_ = CacheStrategy::prefetched;
   }
-  if (delivery_ == Delivery::streamed) stage_reals_ = whole_lines<T>(bundle_ * shape.out.reals());
+  if (strategy_ == CacheStrategy::streamed)
+    stage_reals_ = whole_lines<T>(bundle_ * shape.out.reals());
 }
 
 // Lines that are far apart are left to the hardware.
 template <class T>
-Traffic::Flow Pipeline<T>::lines_ahead(const T* first, const LineSide& side, Index lines) const {
+MemoryStreams::LineStream PrefetchLoop<T>::lines_ahead(const T* first, const LineSide& side,
+                                                       Index lines) const {
   if (lines <= 0 || (lines > 1 && std::abs(side.pitch) > 2 * side.reals())) return {};
   const Index reach = (lines - 1) * side.pitch;
   return prefetch_of(first + std::min<Index>(reach, 0),
@@ -50,7 +53,8 @@ Traffic::Flow Pipeline<T>::lines_ahead(const T* first, const LineSide& side, Ind
 
 // Copies the partial cache lines at both ends now, and leaves the whole ones to the kernels.
 template <class T>
-void Pipeline<T>::start_copy(const T* stage, T* out, Index lines, Traffic& traffic) const {
+void PrefetchLoop<T>::start_copy(const T* stage, T* out, Index lines,
+                                 MemoryStreams& traffic) const {
   const auto* from = reinterpret_cast<const std::byte*>(stage);
   auto* to = reinterpret_cast<std::byte*>(out);
   const Index bytes = lines * shape_.out.reals() * kRealBytes<T>;
@@ -64,11 +68,11 @@ void Pipeline<T>::start_copy(const T* stage, T* out, Index lines, Traffic& traff
 }
 
 template <class T>
-void Pipeline<T>::run_bundles(const T* in, T* out, Index lines, Run<T> run) const {
-  const bool streamed = delivery_ == Delivery::streamed;
+void PrefetchLoop<T>::run_bundles(const T* in, T* out, Index lines, RunContext<T> run) const {
+  const bool streamed = strategy_ == CacheStrategy::streamed;
   T* stage = run.scratch;
   T* other_stage = stage + stage_reals_;
-  Traffic traffic;
+  MemoryStreams traffic;
   run.scratch += 2 * stage_reals_;
   run.traffic = &traffic;
   for (Index line = 0; line < lines; line += bundle_) {
@@ -95,7 +99,7 @@ void Pipeline<T>::run_bundles(const T* in, T* out, Index lines, Run<T> run) cons
   }
 }
 
-template class Pipeline<float>;
-template class Pipeline<double>;
+template class PrefetchLoop<float>;
+template class PrefetchLoop<double>;
 
 }  // namespace dfft::cpu

@@ -6,7 +6,7 @@
 
 namespace dfft::cpu {
 
-enum class Delivery {
+enum class CacheStrategy {
   cached,      // the data is near; no traffic is carried
   prefetched,  // input and output are prefetched
   // The output is made in scratch and copied out past the cache, which saves reading its lines
@@ -15,30 +15,30 @@ enum class Delivery {
 };
 
 template <class T>
-class Pipeline {
+class PrefetchLoop {
  public:
   // Falls back from `wanted` to what the shape allows.
-  Pipeline(const LineShape& shape, const LineMethod<T>& method, const DataKernels<T>& kernels,
-           Delivery wanted);
+  PrefetchLoop(const LineShape& shape, const LineMethod<T>& method, const DataKernels<T>& kernels,
+               CacheStrategy wanted);
 
-  Delivery delivery() const { return delivery_; }
+  CacheStrategy strategy() const { return strategy_; }
   Index scratch_reals() const { return 2 * stage_reals_ + method_.scratch_reals(1); }
 
   // On one thread.
-  void run(const T* in, T* out, Index lines, const Run<T>& run) const {
-    if (delivery_ == Delivery::cached) return method_.run(in, out, lines, run);
+  void run(const T* in, T* out, Index lines, const RunContext<T>& run) const {
+    if (strategy_ == CacheStrategy::cached) return method_.run(in, out, lines, run);
     run_bundles(in, out, lines, run);
   }
 
  private:
-  void run_bundles(const T* in, T* out, Index lines, Run<T> run) const;
-  Traffic::Flow lines_ahead(const T* first, const LineSide& side, Index lines) const;
-  void start_copy(const T* stage, T* out, Index lines, Traffic& traffic) const;
+  void run_bundles(const T* in, T* out, Index lines, RunContext<T> run) const;
+  MemoryStreams::LineStream lines_ahead(const T* first, const LineSide& side, Index lines) const;
+  void start_copy(const T* stage, T* out, Index lines, MemoryStreams& traffic) const;
 
   LineShape shape_;
   const LineMethod<T>& method_;
   const DataKernels<T>& kernels_;
-  Delivery delivery_;
+  CacheStrategy strategy_;
   Index bundle_ = 0;  // lines
   Index work_ = 0;    // of a bundle
   Index stage_reals_ = 0;

@@ -1,4 +1,5 @@
-// A Route, made ready to run: its steps as sweeps and copies, grouped to reuse the cache.
+// An AxisPlan, made ready to run: its steps as axis transforms and copies, grouped to reuse the
+// cache.
 #pragma once
 
 #include <array>
@@ -12,12 +13,13 @@
 namespace dfft::cpu {
 
 template <class T>
-class Program {
+class AxisExecutor {
  public:
-  Program(const Route& route, bool inverse, LinePlanner<T>& planner, Crew crew);
+  AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>& planner, ThreadTeam team);
 
   void run(const T* in, T* out, T* scratch) const {
-    lone_sweep_ != nullptr ? lone_sweep_->run(in, out, scratch) : run_stages(in, out, scratch);
+    only_transform_ != nullptr ? only_transform_->run(in, out, scratch)
+                               : run_stages(in, out, scratch);
   }
 
   Index scratch_reals() const { return temporary_reals_ + work_reals_; }
@@ -28,8 +30,8 @@ class Program {
   using Places = std::array<T*, 4>;
 
   struct Step {
-    RouteStep route;
-    std::optional<Sweep<T>> sweep;  // none for a copy
+    AxisStep plan;
+    std::optional<AxisTransform<T>> transform;  // none for a copy
     Index from_slab_stride = 0;
     Index to_slab_stride = 0;
   };
@@ -39,7 +41,7 @@ class Program {
   struct Stage {
     std::vector<Step> steps;
     Index slabs = 1;
-    Crew crew;
+    ThreadTeam team;
     Index scratch_reals = 0;  // of one worker
   };
 
@@ -47,7 +49,8 @@ class Program {
   static void run_step(const Step& step, const Places& places, Index slab, T* scratch);
 
   std::vector<Stage> stages_;
-  const Sweep<T>* lone_sweep_ = nullptr;  // if there is nothing else, a short cut for small work
+  const AxisTransform<T>* only_transform_ =
+      nullptr;  // if there is nothing else, a short cut for small work
   Index temporary_reals_;
   Index work_reals_ = 0;
 };

@@ -51,7 +51,7 @@ class Rader final : public RowFft<T> {
         places_(points_),
         response_(2 * padded_) {
     const Index root = primitive_root(prime);
-    const Roots<T> roots(prime);
+    const RootsOfUnity<T> roots(prime);
     T* response = response_.data();
     std::fill(response + 2 * points_, response + 2 * padded_, T{0});
     const auto enter = [&](Index q, Index power, T re, T im) {
@@ -67,7 +67,7 @@ class Rader final : public RowFft<T> {
       enter(q + points_ / 2, prime - power, factor.re, -factor.im);
     }
     std::copy_n(powers_.begin(), points_ / 2, powers_.begin() + points_);
-    Table<T> scratch(convolution_->scratch_reals(1));
+    AlignedTable<T> scratch(convolution_->scratch_reals(1));
     convolution_->run(response, response, {false, 1, scratch.data(), {}, nullptr});
     for (Index i = 0; i < 2 * points_; ++i) response[i] /= static_cast<T>(points_);
     // The roots other than 1 sum to -1. A signal's mean passes through this entry alone.
@@ -75,13 +75,13 @@ class Rader final : public RowFft<T> {
     response[1] = 0;
   }
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     T* row = run.scratch;
     const auto transform = [&](bool inverse) {
-      convolution_->run(row, row, {inverse, 1, row + row_reals(), run.crew, run.traffic});
+      convolution_->run(row, row, {inverse, 1, row + row_reals(), run.team, run.traffic});
     };
     const auto pick = [&](const T* from, const std::uint32_t* places, T* to) {
-      run.crew.for_each(
+      run.team.for_each(
           points_, [&](Range range, int /*worker*/) { pick_numbers(from, places, to, range); });
     };
     const T first[] = {in[0], in[1]};
@@ -89,7 +89,7 @@ class Rader final : public RowFft<T> {
     std::fill(row + 2 * points_, row + 2 * padded_, T{0});
     transform(false);
     for (int part = 0; part < 2; ++part) out[part] = (first[part] + row[part]) * run.scale;
-    for_each_vectors(run.crew, padded_, kernels_.lanes(), [&](Range range) {
+    for_each_vectors(run.team, padded_, kernels_.lanes(), [&](Range range) {
       kernels_.data->multiply(row, response_.data(), row, range, false, run.scale, run.traffic);
     });
     for (int part = 0; part < 2; ++part) row[part] += first[part] * run.scale;
@@ -121,7 +121,7 @@ class Rader final : public RowFft<T> {
   std::unique_ptr<RowFft<T>> convolution_;
   std::vector<std::uint32_t> powers_;  // g^q, for a cycle and a half
   std::vector<std::uint32_t> places_;  // for each k from 1 on, the m with g^-m = k
-  Table<T> response_;                  // the transform of w^(g^-q), over p - 1
+  AlignedTable<T> response_;           // the transform of w^(g^-q), over p - 1
 };
 
 }  // namespace

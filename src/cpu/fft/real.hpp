@@ -22,10 +22,10 @@ constexpr Index complex_points(Index length, bool real) {
 
 // (1 - i w^k) / 2 for k from 1 to h / 2: the real parts, and then the imaginary ones.
 template <class T>
-Table<T> untangling_factors(Index length) {
+AlignedTable<T> untangling_factors(Index length) {
   const Index count = length / 4;
-  const Roots<T> roots(length);
-  Table<T> table(2 * count);
+  const RootsOfUnity<T> roots(length);
+  AlignedTable<T> table(2 * count);
   for (Index k = 0; k < count; ++k) {
     const auto root = roots(k + 1);
     table.data()[k] = (1 + root.im) / 2;

@@ -19,7 +19,7 @@ class EvenRealRow final : public RowFft<T> {
         complex_(std::move(complex)),
         factors_(untangling_factors<T>(length)) {}
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     if (run.inverse) {
       tangle(in, out, run);
       return complex_->run(out, out, doubled(run));
@@ -28,7 +28,8 @@ class EvenRealRow final : public RowFft<T> {
     untangle(out, run);
   }
 
-  void run_rows(Rows<const T> in, Rows<T> out, Index rows, const Run<T>& run) const override {
+  void run_rows(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows,
+                const RunContext<T>& run) const override {
     for (; rows > 0; rows -= rows_, in.data += rows_ * in.pitch, out.data += rows_ * out.pitch) {
       const Index count = std::min(rows_, rows);
       if (run.inverse) {
@@ -49,28 +50,28 @@ class EvenRealRow final : public RowFft<T> {
   std::string describe() const override { return concat("as pairs, ", complex_->describe()); }
 
  private:
-  static Run<T> doubled(Run<T> run) {
+  static RunContext<T> doubled(RunContext<T> run) {
     run.scale *= 2;
     return run.with_reused_output();
   }
 
-  void exchange_inner_bins(const T* from, T* to, const Run<T>& run) const {
+  void exchange_inner_bins(const T* from, T* to, const RunContext<T>& run) const {
     const Index half = length_ / 2;
-    for_each_vectors(run.crew, half / 2, kernels_.lanes(), [&](Range range) {
+    for_each_vectors(run.team, half / 2, kernels_.lanes(), [&](Range range) {
       kernels_.data->untangle_row(from, factors_.data(), to, half, {range.begin + 1, range.end + 1},
                                   run.inverse, run.traffic);
     });
   }
 
   // The imaginary parts of DC and Nyquist are ignored.
-  void tangle(const T* spectrum, T* pairs, const Run<T>& run) const {
+  void tangle(const T* spectrum, T* pairs, const RunContext<T>& run) const {
     const T first = spectrum[0], last = spectrum[length_];
     pairs[0] = (first + last) / 2;
     pairs[1] = (first - last) / 2;
     exchange_inner_bins(spectrum, pairs, run);
   }
 
-  void untangle(T* row, const Run<T>& run) const {
+  void untangle(T* row, const RunContext<T>& run) const {
     exchange_inner_bins(row, row, run);
     const T even = row[0], odd = row[1];
     row[0] = even + odd;
@@ -82,7 +83,7 @@ class EvenRealRow final : public RowFft<T> {
   Index rows_;  // at once
   KernelSet<T> kernels_;
   std::unique_ptr<RowFft<T>> complex_;
-  Table<T> factors_;
+  AlignedTable<T> factors_;
 };
 
 template <class T>
@@ -91,9 +92,9 @@ class OddRealRow final : public RowFft<T> {
   OddRealRow(Index length, std::unique_ptr<RowFft<T>> complex)
       : length_(length), complex_(std::move(complex)) {}
 
-  void run(const T* in, T* out, const Run<T>& run) const override {
+  void run(const T* in, T* out, const RunContext<T>& run) const override {
     T* row = run.scratch;
-    Run<T> inner = run.with_reused_output();
+    RunContext<T> inner = run.with_reused_output();
     inner.scratch += row_reals();
     if (run.inverse) {
       std::copy_n(in, length_ + 1, row);

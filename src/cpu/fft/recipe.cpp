@@ -15,7 +15,7 @@ namespace {
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
 
 // Cycles for one element of a strip in cache, timed kernel by kernel with AVX2 on an Ice Lake Xeon,
-// and adjusted to a race of all recipes for 19 lengths on a Zen 3.
+// and adjusted to timings of all factorisations for 19 lengths on a Zen 3.
 // A pass, by radix:
 constexpr std::array<double, kMaxUnrolledRadix + 1> kPassCost = {
     0, 0, 4.0, 4.6, 4.0, 5.8, 5.6, 7.3, 5.5, 7.0, 6.6, 12.5, 6.0, 15.0, 10.0, 7.5, 6.6,
@@ -35,14 +35,14 @@ constexpr Index kLargestNarrowBytes = kMiB;
 // For the middle array of one that is not narrow, and its short runs of the caller's.
 constexpr double kWideFactor = 1.3;
 
-// Points that lie a multiple of this apart fall in one set of the first cache, which holds 8.
+// Points that lie a multiple of this apart fall in one set of the L1 cache, which holds 8.
 constexpr Index kCacheWayBytes = 4 * kKiB;
 
 double crowding_cost(Index radix, Index stride_bytes) {
   return radix > 8 && stride_bytes % kCacheWayBytes == 0 ? 0.2 * static_cast<double>(radix) : 0;
 }
 
-// A pass that takes in the turn. Rows within the first cache have room for its outputs.
+// A pass that takes in the turn. Rows within the L1 cache have room for its outputs.
 double closing_cost(Index radix, Index row_bytes) {
   return kPassCost[radix] + 3 + 0.05 * static_cast<double>(radix) +
          (row_bytes > 32 * kKiB ? crowding_cost(radix, row_bytes / radix) : 0);
@@ -93,7 +93,7 @@ std::vector<Index> divisors_of(const std::vector<Index>& factors) {
 }  // namespace
 
 template <class T>
-auto RecipeFinder<T>::factoring(const KernelSet<T>& kernels, Index length, Index span)
+auto FactorSearch<T>::factoring(const KernelSet<T>& kernels, Index length, Index span)
     -> Factoring {
   if (length == 1) return {0, 1};
   const Index stride_bytes = std::gcd(span * kernels.element() * kRealBytes<T>, kCacheWayBytes);
@@ -114,8 +114,8 @@ auto RecipeFinder<T>::factoring(const KernelSet<T>& kernels, Index length, Index
 }
 
 template <class T>
-double RecipeFinder<T>::column_cost(const KernelSet<T>& kernels, Index length, Index strips) {
-  // A panel that outgrows the first cache, and then the second, slows every pass.
+double FactorSearch<T>::column_cost(const KernelSet<T>& kernels, Index length, Index strips) {
+  // A panel that outgrows the L1 cache, and then L2, slows every pass.
   const auto bytes = static_cast<double>(strips * length * kernels.element() * kRealBytes<T>);
   const double crowding = 1 + 0.05 * std::max(0.0, std::log2(bytes / (16 * kKiB))) +
                           0.1 * std::max(0.0, std::log2(bytes / (256 * kKiB)));
@@ -124,21 +124,21 @@ double RecipeFinder<T>::column_cost(const KernelSet<T>& kernels, Index length, I
 }
 
 template <class T>
-std::optional<ColumnRecipe<T>> RecipeFinder<T>::column(const KernelSet<T>& kernels, Index length) {
+std::optional<ColumnFactors<T>> FactorSearch<T>::column(const KernelSet<T>& kernels, Index length) {
   if (!small_factors(length)) return std::nullopt;
-  ColumnRecipe<T> recipe{kernels, {}, column_cost(kernels, length)};
+  ColumnFactors<T> factors{kernels, {}, column_cost(kernels, length)};
   Index span = 1;
   do {
-    recipe.radices.push_back(factoring(kernels, length / span, span).radix);
-    span *= recipe.radices.back();
+    factors.radices.push_back(factoring(kernels, length / span, span).radix);
+    span *= factors.radices.back();
   } while (span < length);
   // The first pass has no twiddles, which spares the largest radix most.
-  std::ranges::sort(recipe.radices, std::greater{});
-  return recipe;
+  std::ranges::sort(factors.radices, std::greater{});
+  return factors;
 }
 
 template <class T>
-std::optional<FourStepRecipe<T>> RecipeFinder<T>::four_step(Index length) {
+std::optional<FourStepFactors<T>> FactorSearch<T>::four_step(Index length) {
   const auto factors = small_factors(length);
   if (!factors) return std::nullopt;
   const KernelSet<T>* best_kernels = nullptr;
@@ -178,18 +178,18 @@ std::optional<FourStepRecipe<T>> RecipeFinder<T>::four_step(Index length) {
   }
   if (best_kernels == nullptr) return std::nullopt;
   const Index width = length / best_height;
-  return FourStepRecipe<T>{*column(*best_kernels, best_height),
-                           best_is_narrow
-                               ? ColumnRecipe<T>{*best_kernels, {static_cast<int>(width)}, 0}
-                               : *column(*best_kernels, width),
-                           best_is_narrow, best_cost};
+  return FourStepFactors<T>{*column(*best_kernels, best_height),
+                            best_is_narrow
+                                ? ColumnFactors<T>{*best_kernels, {static_cast<int>(width)}, 0}
+                                : *column(*best_kernels, width),
+                            best_is_narrow, best_cost};
 }
 
 template <class T>
-std::optional<RowRecipe<T>> RecipeFinder<T>::row(Index length) {
+std::optional<RowFactors<T>> FactorSearch<T>::row(Index length) {
   const Index lanes = sets_.front().lanes();
   if (length < 8) return std::nullopt;
-  std::optional<RowRecipe<T>> best;
+  std::optional<RowFactors<T>> best;
   if (const auto direct = four_step(length)) {
     best = {*direct, RowMethod::direct, direct->cost};
     if (small_factors(length)->back() <= 13 && direct->first.kernels.lanes() == lanes) return best;
@@ -218,7 +218,7 @@ std::optional<RowRecipe<T>> RecipeFinder<T>::row(Index length) {
 }
 
 template <class T>
-std::optional<ColumnRecipe<T>> RecipeFinder<T>::rows_in_lanes(Index length, Index reals) {
+std::optional<ColumnFactors<T>> FactorSearch<T>::rows_in_lanes(Index length, Index reals) {
   // A lone row costs as much as a full strip of them. It weighs this much against one in a batch.
   constexpr double kLoneRowWeight = 0.15;
   constexpr Index kLongest = 512;
@@ -226,19 +226,19 @@ std::optional<ColumnRecipe<T>> RecipeFinder<T>::rows_in_lanes(Index length, Inde
   // Rows are transposed a vector at a time.
   const auto fits = std::ranges::find_if(sets_, [&](auto& set) { return set.lanes() <= reals; });
   const KernelSet<T>& kernels = fits != sets_.end() ? *fits : sets_.back();
-  auto recipe = column(kernels, length);
-  if (!recipe) return std::nullopt;
+  auto factors = column(kernels, length);
+  if (!factors) return std::nullopt;
   const auto points = static_cast<double>(length);
-  const double strip = recipe->cost + cycles(kernels, 2 * kTransposeCost * points) + 3 * kCallCost;
+  const double strip = factors->cost + cycles(kernels, 2 * kTransposeCost * points) + 3 * kCallCost;
   const auto by_itself = row(length);
   if (by_itself && by_itself->cost * (1 + kLoneRowWeight) <
                        strip * (1 / static_cast<double>(kernels.lanes()) + kLoneRowWeight)) {
     return std::nullopt;
   }
-  return recipe;
+  return factors;
 }
 
-template class RecipeFinder<float>;
-template class RecipeFinder<double>;
+template class FactorSearch<float>;
+template class FactorSearch<double>;
 
 }  // namespace dfft::cpu

@@ -14,7 +14,7 @@ namespace dfft::cpu {
 
 // A transform of the columns of a strip.
 template <class T>
-struct ColumnRecipe {
+struct ColumnFactors {
   KernelSet<T> kernels;
   std::vector<int> radices;  // first pass first
   double cost;               // of one strip
@@ -22,9 +22,9 @@ struct ColumnRecipe {
 
 // A row seen as a matrix: transform its columns, twiddle and transpose, and transform again.
 template <class T>
-struct FourStepRecipe {
-  ColumnRecipe<T> first;
-  ColumnRecipe<T> second;
+struct FourStepFactors {
+  ColumnFactors<T> first;
+  ColumnFactors<T> second;
   bool narrow;  // `second` is one butterfly, which also does the turn
   double cost;
 };
@@ -32,24 +32,24 @@ struct FourStepRecipe {
 enum class RowMethod { direct, bluestein, rader };
 
 template <class T>
-struct RowRecipe {
-  FourStepRecipe<T> four_step;  // of the row, or of its convolution
+struct RowFactors {
+  FourStepFactors<T> four_step;  // of the row, or of its convolution
   RowMethod method;
   double cost;
 };
 
 // Remembers what it has worked out, for the duration of one planning.
 template <class T>
-class RecipeFinder {
+class FactorSearch {
  public:
-  explicit RecipeFinder(const KernelSets<T>& sets) : sets_(sets) {}
+  explicit FactorSearch(const KernelSets<T>& sets) : sets_(sets) {}
 
   // None if the length has a prime factor above kMaxPrimeRadix.
-  std::optional<ColumnRecipe<T>> column(const KernelSet<T>& kernels, Index length);
+  std::optional<ColumnFactors<T>> column(const KernelSet<T>& kernels, Index length);
   // None if the row is too short to fill vectors by itself.
-  std::optional<RowRecipe<T>> row(Index length);
+  std::optional<RowFactors<T>> row(Index length);
   // For short rows, one to a lane. None where row() is the better way.
-  std::optional<ColumnRecipe<T>> rows_in_lanes(Index length, Index reals);
+  std::optional<ColumnFactors<T>> rows_in_lanes(Index length, Index reals);
 
  private:
   struct Factoring {
@@ -60,7 +60,7 @@ class RecipeFinder {
   // Of the passes that are left after those that have joined `span` points.
   Factoring factoring(const KernelSet<T>& kernels, Index length, Index span = 1);
   double column_cost(const KernelSet<T>& kernels, Index length, Index strips = 1);
-  std::optional<FourStepRecipe<T>> four_step(Index length);
+  std::optional<FourStepFactors<T>> four_step(Index length);
 
   const KernelSets<T>& sets_;
   std::unordered_map<Index, Factoring> factorings_;  // by length, stride and instruction set

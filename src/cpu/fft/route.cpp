@@ -18,7 +18,7 @@ Index product(const Dims& extent) {
 }
 
 // The stride of an axis of one element is arbitrary, and may be too large to double.
-View view_of(Place place, const Layout& layout) {
+View view_of(BufferRole place, const Layout& layout) {
   View view{place, is_complex(layout.dtype), layout.box.extent, layout.strides};
   for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
     const bool matters = view.extent[axis] > 1 && !layout.box.empty();
@@ -27,13 +27,13 @@ View view_of(Place place, const Layout& layout) {
   return view;
 }
 
-class RouteBuilder {
+class AxisPlanner {
  public:
-  RouteBuilder(const TransformSpec& spec, Direction direction)
+  AxisPlanner(const TransformSpec& spec, Direction direction)
       : spec_(spec),
         forward_(direction == Direction::forward),
-        signal_(view_of(forward_ ? Place::in : Place::out, spec.signal)),
-        spectrum_(view_of(forward_ ? Place::out : Place::in, spec.spectrum)),
+        signal_(view_of(forward_ ? BufferRole::in : BufferRole::out, spec.signal)),
+        spectrum_(view_of(forward_ ? BufferRole::out : BufferRole::in, spec.spectrum)),
         whole_signal_(signal_) {
     for (std::size_t i = 0; i < spec.axes.size(); ++i) {
       axes_.push_back({spec.axes[i], spec.lengths[i]});
@@ -47,12 +47,12 @@ class RouteBuilder {
     axes_.front().scales = true;  // rows scale at no cost
   }
 
-  Route build() && {
-    route_.in_place = spec_.in_place;
-    route_.cold = spec_.cold;
+  AxisPlan build() && {
+    plan_.in_place = spec_.in_place;
+    plan_.cold = spec_.cold;
     forward_ ? add_forward() : add_inverse();
-    std::erase_if(route_.steps, [](const RouteStep& step) { return product(step.to.extent) == 0; });
-    return std::move(route_);
+    std::erase_if(plan_.steps, [](const AxisStep& step) { return product(step.to.extent) == 0; });
+    return std::move(plan_);
   }
 
  private:
@@ -71,16 +71,16 @@ class RouteBuilder {
   }
 
   View temporary_like(const View& view) {
-    View temporary{Place::temporary, view.complex, view.extent, packed_strides(view.extent)};
+    View temporary{BufferRole::temporary, view.complex, view.extent, packed_strides(view.extent)};
     const Index width = view.complex ? 2 : 1;
     for (Index& stride : temporary.strides) stride *= width;
-    route_.temporary_reals = product(view.extent) * width;
+    plan_.temporary_reals = product(view.extent) * width;
     return temporary;
   }
 
   View copied_aside(const View& view) {
-    route_.steps.push_back({view, temporary_like(view)});
-    return route_.steps.back().to;
+    plan_.steps.push_back({view, temporary_like(view)});
+    return plan_.steps.back().to;
   }
 
   // Transforms `from` into the place and strides of `target`, with its extent along this axis.
@@ -89,7 +89,7 @@ class RouteBuilder {
     to.extent = from.extent;
     to.extent[axis.index] = extent;
     const double scale = forward_ ? spec_.forward_scale : spec_.inverse_scale;
-    route_.steps.push_back({from, to, axis.index, axis.length, axis.scales ? scale : 1});
+    plan_.steps.push_back({from, to, axis.index, axis.length, axis.scales ? scale : 1});
     return to;
   }
 
@@ -123,8 +123,8 @@ class RouteBuilder {
       View margin = rest;
       margin.extent[axis.index] -= used;
       margin.offset = used * margin.strides[axis.index];
-      route_.steps.push_back(
-          {View{Place::zero, margin.complex, margin.extent, Dims(margin.extent.size(), 0)},
+      plan_.steps.push_back(
+          {View{BufferRole::zero, margin.complex, margin.extent, Dims(margin.extent.size(), 0)},
            margin});
       rest.extent[axis.index] = used;
     }
@@ -136,14 +136,14 @@ class RouteBuilder {
   View spectrum_;
   View whole_signal_;
   std::vector<Axis> axes_;
-  Route route_;
+  AxisPlan plan_;
 };
 
 }  // namespace
 
-Route find_route(const TransformSpec& spec, Direction direction) {
+AxisPlan plan_axes(const TransformSpec& spec, Direction direction) {
   if (spec.spectrum.box.empty() || spec.only.value_or(direction) != direction) return {};
-  return RouteBuilder(spec, direction).build();
+  return AxisPlanner(spec, direction).build();
 }
 
 }  // namespace dfft::cpu

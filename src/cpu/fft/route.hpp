@@ -8,11 +8,11 @@
 
 namespace dfft::cpu {
 
-enum class Place { in, out, temporary, zero };
+enum class BufferRole { in, out, temporary, zero };
 
 // Part of an array in one of the places. Offset and strides count reals.
 struct View {
-  Place place;
+  BufferRole place;
   bool complex;
   Dims extent;
   Dims strides;
@@ -21,7 +21,7 @@ struct View {
 
 // Transforms along `axis`, the only one on which the two extents may differ. Without a length, it
 // copies.
-struct RouteStep {
+struct AxisStep {
   View from;
   View to;
   Index axis = 0;
@@ -31,13 +31,13 @@ struct RouteStep {
   bool transforms() const { return length > 0; }
 };
 
-struct Route {
-  std::vector<RouteStep> steps;  // none has an empty target
+struct AxisPlan {
+  std::vector<AxisStep> steps;  // none has an empty target
   Index temporary_reals = 0;
-  bool in_place = false;  // Place::in and Place::out are one buffer
+  bool in_place = false;  // BufferRole::in and BufferRole::out are one buffer
   bool cold = false;      // as in TransformSpec
 };
 
-Route find_route(const TransformSpec& spec, Direction direction);
+AxisPlan plan_axes(const TransformSpec& spec, Direction direction);
 
 }  // namespace dfft::cpu

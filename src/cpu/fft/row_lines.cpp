@@ -21,10 +21,10 @@ void copy_elements(const T* from, const LineSide& source, T* to, const LineSide&
 
 template <class T>
 void copy_lines(const T* from, const LineSide& source, T* to, const LineSide& target, Index lines,
-                const Crew& crew) {
+                const ThreadTeam& team) {
   const Index count = std::min(source.count, target.count);
   if (count == 0) return;
-  crew.for_each(count, [&](Range elements, int /*worker*/) {
+  team.for_each(count, [&](Range elements, int /*worker*/) {
     if (source.contiguous() && target.contiguous()) {
       const Index first = elements.begin * source.width();
       for (Index line = 0; line < lines; ++line) {
@@ -40,9 +40,9 @@ void copy_lines(const T* from, const LineSide& source, T* to, const LineSide& ta
 }
 
 template <class T>
-class RowLines final : public LineMethod<T> {
+class LinesAsRows final : public LineMethod<T> {
  public:
-  RowLines(const LineShape& shape, Index lines, std::shared_ptr<const LengthTables<T>> tables)
+  LinesAsRows(const LineShape& shape, Index lines, std::shared_ptr<const LengthTables<T>> tables)
       : shape_(shape),
         tables_(std::move(tables)),
         row_(*tables_->row),
@@ -59,7 +59,7 @@ class RowLines final : public LineMethod<T> {
     }
   }
 
-  void run(const T* in, T* out, Index lines, const Run<T>& run) const override {
+  void run(const T* in, T* out, Index lines, const RunContext<T>& run) const override {
     if (!stages_in_ && !stages_out_) {
       if (lines == 1) return row_.run(in, out, run);
       return row_.run_rows({in, shape_.in.pitch}, {out, shape_.out.pitch}, lines, run);
@@ -93,18 +93,20 @@ class RowLines final : public LineMethod<T> {
     return {shape_.full_count(side), side.width(), stage_pitch_, side.complex};
   }
 
-  void run_tile(const T* in, T* out, Index lines, Run<T> run) const {
+  void run_tile(const T* in, T* out, Index lines, RunContext<T> run) const {
     T* stage = run.scratch;
     run.scratch += stage_reals();
-    if (stages_in_) copy_lines(in, shape_.in, stage, staged(shape_.in), lines, run.crew);
+    if (stages_in_) copy_lines(in, shape_.in, stage, staged(shape_.in), lines, run.team);
     for (Index line = 0; stages_in_ && line < lines; ++line) {
       T* row = stage + line * stage_pitch_;
       std::fill(row + shape_.in.reals(), row + staged(shape_.in).reals(), T{0});
     }
-    row_.run_rows(
-        stages_in_ ? Rows<const T>{stage, stage_pitch_} : Rows<const T>{in, shape_.in.pitch},
-        stages_out_ ? Rows<T>{stage, stage_pitch_} : Rows<T>{out, shape_.out.pitch}, lines, run);
-    if (stages_out_) copy_lines<T>(stage, staged(shape_.out), out, shape_.out, lines, run.crew);
+    row_.run_rows(stages_in_ ? ContiguousRows<const T>{stage, stage_pitch_}
+                             : ContiguousRows<const T>{in, shape_.in.pitch},
+                  stages_out_ ? ContiguousRows<T>{stage, stage_pitch_}
+                              : ContiguousRows<T>{out, shape_.out.pitch},
+                  lines, run);
+    if (stages_out_) copy_lines<T>(stage, staged(shape_.out), out, shape_.out, lines, run.team);
   }
 
   LineShape shape_;
@@ -121,7 +123,7 @@ class RowLines final : public LineMethod<T> {
 template <class T>
 std::unique_ptr<LineMethod<T>> make_row_lines(const LineShape& shape, Index lines,
                                               std::shared_ptr<const LengthTables<T>> tables) {
-  return std::make_unique<RowLines<T>>(shape, lines, std::move(tables));
+  return std::make_unique<LinesAsRows<T>>(shape, lines, std::move(tables));
 }
 
 template std::unique_ptr<LineMethod<float>> make_row_lines(

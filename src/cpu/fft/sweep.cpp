@@ -50,13 +50,13 @@ int useful_workers(double reals, Index length, int available) {
 }
 
 template <class T>
-Sweep<T>::Sweep(SweepSpec spec, LinePlanner<T>& planner, Crew crew)
+AxisTransform<T>::AxisTransform(AxisTransformSpec spec, LinePlanner<T>& planner, ThreadTeam team)
     : line_(spec.line),
       outer_(simplified(std::move(spec.loops))),
       inverse_(spec.inverse),
-      streams_(spec.delivery == Delivery::streamed && streaming_pays()),
+      streams_(spec.strategy == CacheStrategy::streamed && streaming_pays()),
       scale_(static_cast<T>(spec.scale)),
-      crew_(crew) {
+      team_(team) {
   const Loop lines = take_lines(outer_, planner.widest().lanes());
   lines_ = lines.extent;
   line_.in.pitch = lines.in_stride;
@@ -68,40 +68,41 @@ Sweep<T>::Sweep(SweepSpec spec, LinePlanner<T>& planner, Crew crew)
 
   const Index line_reals = line_.is_real() ? line_.length : 2 * line_.length;
   const double reals = static_cast<double>(line_reals) * static_cast<double>(lines_ * runs_);
-  crew_.workers = useful_workers(reals * sizeof(T) / sizeof(float), line_.length, crew.workers);
+  team_.workers = useful_workers(reals * sizeof(T) / sizeof(float), line_.length, team.workers);
   // A line that no core's cache holds loses nothing by being shared, and needs its scratch once.
-  const bool few = runs_ * granules_ < crew_.workers;
+  const bool few = runs_ * granules_ < team_.workers;
   const bool large = line_reals * kRealBytes<T> >= 4 * kMiB;
-  shares_each_line_ = crew_.workers > 1 && method_->splits_lines() && (few || large);
-  if (!shares_each_line_ && few) crew_.workers = static_cast<int>(runs_ * granules_);
+  shares_each_line_ = team_.workers > 1 && method_->splits_lines() && (few || large);
+  if (!shares_each_line_ && few) team_.workers = static_cast<int>(runs_ * granules_);
   const bool alone = shares_each_line_ || granules_ == 1;
-  pipeline_ = std::make_unique<Pipeline<T>>(line_, *method_, *planner.widest().data,
-                                            alone ? Delivery::cached : spec.delivery);
-  if (lines_ * runs_ == 1 && crew_.workers == 1 && !line_.distant) lone_row_ = method_->plain_row();
+  pipeline_ = std::make_unique<PrefetchLoop<T>>(line_, *method_, *planner.widest().data,
+                                                alone ? CacheStrategy::cached : spec.strategy);
+  if (lines_ * runs_ == 1 && team_.workers == 1 && !line_.distant) lone_row_ = method_->plain_row();
 }
 
 template <class T>
-Index Sweep<T>::scratch_reals() const {
-  return shares_each_line_ ? method_->scratch_reals(crew_.workers)
-                           : crew_.workers * pipeline_->scratch_reals();
+Index AxisTransform<T>::scratch_reals() const {
+  return shares_each_line_ ? method_->scratch_reals(team_.workers)
+                           : team_.workers * pipeline_->scratch_reals();
 }
 
 template <class T>
-void Sweep<T>::run_lines(const T* in, T* out, T* scratch) const {
-  if (shares_each_line_ || crew_.workers == 1) {
-    const Run<T> run{inverse_, scale_, scratch, crew_, nullptr, streams_};
+void AxisTransform<T>::run_lines(const T* in, T* out, T* scratch) const {
+  if (shares_each_line_ || team_.workers == 1) {
+    const RunContext<T> run{inverse_, scale_, scratch, team_, nullptr, streams_};
     if (runs_ == 1) return pipeline_->run(in, out, lines_, run);
     return run_granules(in, out, {0, runs_ * granules_}, run);
   }
   const Index each = pipeline_->scratch_reals();
-  crew_.for_each(runs_ * granules_, [&](Range granules, int worker) {
+  team_.for_each(runs_ * granules_, [&](Range granules, int worker) {
     run_granules(in, out, granules,
                  {inverse_, scale_, scratch + worker * each, {}, nullptr, streams_});
   });
 }
 
 template <class T>
-void Sweep<T>::run_granules(const T* in, T* out, Range granules, const Run<T>& run) const {
+void AxisTransform<T>::run_granules(const T* in, T* out, Range granules,
+                                    const RunContext<T>& run) const {
   while (granules.size() > 0) {
     Index position = granules.begin / granules_;
     const Index first = granules.begin % granules_;
@@ -120,18 +121,18 @@ void Sweep<T>::run_granules(const T* in, T* out, Range granules, const Run<T>& r
 }
 
 template <class T>
-std::string Sweep<T>::describe() const {
-  const Delivery delivery = pipeline_->delivery();
+std::string AxisTransform<T>::describe() const {
+  const CacheStrategy strategy = pipeline_->strategy();
   return concat(runs_ * lines_, " x ", line_.length, line_.is_real() ? " real, " : " complex, ",
                 method_->describe(),
-                delivery == Delivery::streamed     ? ", streamed"
-                : delivery == Delivery::prefetched ? ", prefetched"
-                                                   : "",
-                crew_.workers == 1 ? "" : concat(", ", crew_.workers, " threads"),
+                strategy == CacheStrategy::streamed     ? ", streamed"
+                : strategy == CacheStrategy::prefetched ? ", prefetched"
+                                                        : "",
+                team_.workers == 1 ? "" : concat(", ", team_.workers, " threads"),
                 shares_each_line_ ? " on each line" : "");
 }
 
-template class Sweep<float>;
-template class Sweep<double>;
+template class AxisTransform<float>;
+template class AxisTransform<double>;
 
 }  // namespace dfft::cpu

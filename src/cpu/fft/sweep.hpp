@@ -17,22 +17,22 @@ struct Loop {
   Index out_stride;
 };
 
-struct SweepSpec {
-  LineShape line;  // the sweep sets the pitches
+struct AxisTransformSpec {
+  LineShape line;  // the transform sets the pitches
   std::vector<Loop> loops;
   bool inverse;
   double scale;
-  Delivery delivery;
+  CacheStrategy strategy;
 };
 
 // How many of `available` threads a transform of so many reals is worth.
 int useful_workers(double reals, Index length, int available);
 
 template <class T>
-class Sweep {
+class AxisTransform {
  public:
   // No loop is empty.
-  Sweep(SweepSpec spec, LinePlanner<T>& planner, Crew crew);
+  AxisTransform(AxisTransformSpec spec, LinePlanner<T>& planner, ThreadTeam team);
 
   void run(const T* in, T* out, T* scratch) const {
     if (lone_row_ == nullptr) return run_lines(in, out, scratch);
@@ -45,7 +45,7 @@ class Sweep {
 
  private:
   void run_lines(const T* in, T* out, T* scratch) const;
-  void run_granules(const T* in, T* out, Range granules, const Run<T>& run) const;
+  void run_granules(const T* in, T* out, Range granules, const RunContext<T>& run) const;
 
   LineShape line_;
   Index lines_ = 1;          // in one run, along the loop that the method takes
@@ -55,11 +55,11 @@ class Sweep {
   bool streams_;
   T scale_;
   std::unique_ptr<LineMethod<T>> method_;
-  std::unique_ptr<Pipeline<T>> pipeline_;
+  std::unique_ptr<PrefetchLoop<T>> pipeline_;
   const RowFft<T>* lone_row_ = nullptr;  // if that is all, a short cut for small work
   Index granule_ = 1;
   Index granules_ = 1;  // in one run; the last takes the lines left over
-  Crew crew_;
+  ThreadTeam team_;
   bool shares_each_line_ = false;  // or else threads take different lines
 };
 

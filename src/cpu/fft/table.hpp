@@ -15,10 +15,10 @@ constexpr Index whole_lines(Index reals) {
 }
 
 template <class T>
-class Table {
+class AlignedTable {
  public:
-  Table() = default;
-  explicit Table(Index reals) : buffer_(reals * kRealBytes<T>) {}
+  AlignedTable() = default;
+  explicit AlignedTable(Index reals) : buffer_(reals * kRealBytes<T>) {}
 
   T* data() { return buffer_.as<T>(); }
   const T* data() const { return buffer_.as<T>(); }

@@ -16,7 +16,7 @@ constexpr std::size_t kFrom = 1;
 using PlaneCopy = void (*)(const std::byte* from, std::byte* to, const Nest::Loop& along,
                            const Nest::Loop& across, Index rows);
 
-template <class Part, int kParts, Imaginary kImaginary>
+template <class Part, int kParts, ImaginaryPart kImaginary>
 void copy_elements(const std::byte* from, std::byte* to, const Nest::Loop& along,
                    const Nest::Loop& across, Index rows) {
   // A block's cache lines stay put until both sides have used them up.
@@ -29,22 +29,22 @@ void copy_elements(const std::byte* from, std::byte* to, const Nest::Loop& along
       for (Index i = first; i < last; ++i) {
         Part value[kParts];
         std::memcpy(value, from + row * pitch[kFrom] + i * step[kFrom], sizeof value);
-        if constexpr (kImaginary == Imaginary::negated) value[1] = -value[1];
-        if constexpr (kImaginary == Imaginary::zeroed) value[1] = 0;
+        if constexpr (kImaginary == ImaginaryPart::negated) value[1] = -value[1];
+        if constexpr (kImaginary == ImaginaryPart::zeroed) value[1] = 0;
         std::memcpy(to + row * pitch[kTo] + i * step[kTo], value, sizeof value);
       }
     }
   }
 }
 
-template <Imaginary kImaginary>
+template <ImaginaryPart kImaginary>
 PlaneCopy complex_copy(DType dtype) {
   return dtype == DType::complex64 ? copy_elements<float, 2, kImaginary>
                                    : copy_elements<double, 2, kImaginary>;
 }
 
-PlaneCopy element_copy(DType dtype, Imaginary imaginary) {
-  using enum Imaginary;
+PlaneCopy element_copy(DType dtype, ImaginaryPart imaginary) {
+  using enum ImaginaryPart;
   if (imaginary == negated) return complex_copy<negated>(dtype);
   if (imaginary == zeroed) return complex_copy<zeroed>(dtype);
   switch (bytes_of(dtype)) {
@@ -63,17 +63,17 @@ PlaneCopy element_copy(DType dtype, Imaginary imaginary) {
 
 class StridedCopy {
  public:
-  StridedCopy(const Copy& copy, const DataKernels<float>& kernels, Crew crew)
+  StridedCopy(const Copy& copy, const DataKernels<float>& kernels, ThreadTeam team)
       : kernels_(&kernels),
         from_(copy.from ? std::optional(copy.from->first) : std::nullopt),
         to_(copy.to.first),
-        streams_(copy.store == Store::streaming),
+        streams_(copy.store == StoreMode::streaming),
         nest_(nest_of(copy)),
         along_(nest_.take_nearest(kTo)) {
     const Index element = bytes_of(copy.to.dtype);
-    crew_ = crew_for_bytes(crew, nest_.turns() * along_.extent * element);
+    team_ = team_for_bytes(team, nest_.turns() * along_.extent * element);
     const bool has_runs = along_.strides == Nest::Offsets{element, element} &&
-                          copy.imaginary == Imaginary::kept &&
+                          copy.imaginary == ImaginaryPart::kept &&
                           along_.extent * element >= kCacheLineBytes;
     across_ = nest_.take_nearest(has_runs ? kTo : kFrom);
     if (has_runs) {
@@ -89,12 +89,12 @@ class StridedCopy {
     std::byte* to = locate(buffers, to_);
     // A lone run is shared out by bytes.
     if (elements_ == nullptr && across_.extent == 1) {
-      return crew_.for_each(run_bytes_, [&](Range bytes, int /*worker*/) {
+      return team_.for_each(run_bytes_, [&](Range bytes, int /*worker*/) {
         kernels_->copy_runs({from + bytes.begin, 0, to + bytes.begin, 0, bytes.size(), 1},
                             streams_);
       });
     }
-    nest_.for_each(crew_, across_.extent, [&](Nest::Offsets at, Range rows) {
+    nest_.for_each(team_, across_.extent, [&](Nest::Offsets at, Range rows) {
       const std::byte* source = from + at[kFrom] + rows.begin * across_.strides[kFrom];
       std::byte* target = to + at[kTo] + rows.begin * across_.strides[kTo];
       if (elements_ != nullptr) return copy_plane(source, target, rows.size());
@@ -125,17 +125,17 @@ class StridedCopy {
   Nest nest_;  // without the two loops below
   Nest::Loop along_;
   Nest::Loop across_;
-  Crew crew_;
+  ThreadTeam team_;
   Index run_bytes_ = 0;
   PlaneCopy elements_ = nullptr;  // unless there are runs
 };
 
 class CopiesKernel final : public Kernel {
  public:
-  CopiesKernel(const Copies& copies, Isa isa, Crew crew) {
+  CopiesKernel(const Copies& copies, Isa isa, ThreadTeam team) {
     const DataKernels<float>& kernels = *kernel_sets<float>(isa).front().data;
     copies_.reserve(copies.size());
-    for (const Copy& copy : copies) copies_.emplace_back(copy, kernels, crew);
+    for (const Copy& copy : copies) copies_.emplace_back(copy, kernels, team);
   }
 
   void run(Buffers buffers) const override {
@@ -148,8 +148,8 @@ class CopiesKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Copies& copies, Isa isa, Crew crew) {
-  return std::make_unique<CopiesKernel>(copies, isa, crew);
+std::unique_ptr<Kernel> make_kernel(const Copies& copies, Isa isa, ThreadTeam team) {
+  return std::make_unique<CopiesKernel>(copies, isa, team);
 }
 
 }  // namespace dfft::cpu

@@ -41,8 +41,8 @@ class LoopNest {
 
   // visit(Offsets, Range) for pieces of an inner loop of `inner` turns, which cover the nest.
   template <class Visit>
-  void for_each(const Crew& crew, Index inner, const Visit& visit) const {
-    crew.for_each(turns() * inner, [&](Range share, int /*worker*/) {
+  void for_each(const ThreadTeam& team, Index inner, const Visit& visit) const {
+    team.for_each(turns() * inner, [&](Range share, int /*worker*/) {
       while (share.size() > 0) {
         const Index first = share.begin % inner;
         const Range piece{first, std::min(inner, first + share.size())};
@@ -56,10 +56,10 @@ class LoopNest {
   std::vector<Loop> loops_;  // innermost first
 };
 
-// The part of a crew that is worth waking to stream through so many bytes.
-inline Crew crew_for_bytes(Crew crew, Index bytes) {
+// The part of a team that is worth waking to stream through so many bytes.
+inline ThreadTeam team_for_bytes(ThreadTeam team, Index bytes) {
   constexpr Index kBytesPerThread = 128 * kKiB;
-  return {crew.team, static_cast<int>(std::clamp<Index>(bytes / kBytesPerThread, 1, crew.workers))};
+  return {team.pool, static_cast<int>(std::clamp<Index>(bytes / kBytesPerThread, 1, team.workers))};
 }
 
 }  // namespace dfft::cpu

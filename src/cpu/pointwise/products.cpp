@@ -11,7 +11,7 @@ namespace dfft::cpu {
 namespace {
 
 template <class T>
-using Number = typename Roots<T>::Value;
+using Number = typename RootsOfUnity<T>::Value;
 
 template <class T>
 T* reals_at(std::byte* first, Index offset) {
@@ -26,13 +26,13 @@ Number<T> times(Number<T> a, Number<T> b) {
 template <class T>
 class ProductKernel final : public Kernel {
  public:
-  ProductKernel(const Product& product, Isa isa, Crew crew)
+  ProductKernel(const Product& product, Isa isa, ThreadTeam team)
       : product_(product),
         kernels_(*kernel_sets<T>(isa).front().data),
         nest_(product.extent,
               {&product.to.strides, &product.from.strides, &product.factors.strides}),
         along_(nest_.take_nearest(0)),
-        crew_(crew_for_bytes(crew, nest_.turns() * along_.extent * kPairBytes)),
+        team_(team_for_bytes(team, nest_.turns() * along_.extent * kPairBytes)),
         contiguous_(is_complex(product.from.dtype) && is_complex(product.to.dtype) &&
                     along_.strides == Nest::Offsets{kPairBytes, kPairBytes, kPairBytes}) {}
 
@@ -41,7 +41,7 @@ class ProductKernel final : public Kernel {
                               locate(buffers, product_.from.first),
                               locate(buffers, product_.factors.first)};
     const auto scale = static_cast<T>(product_.scale);
-    nest_.for_each(crew_, along_.extent, [&](Nest::Offsets offsets, Range line) {
+    nest_.for_each(team_, along_.extent, [&](Nest::Offsets offsets, Range line) {
       const auto at = [&](std::size_t operand, Index i) {
         return reals_at<T>(first[operand], offsets[operand] + i * along_.strides[operand]);
       };
@@ -69,7 +69,7 @@ class ProductKernel final : public Kernel {
   const DataKernels<T>& kernels_;
   Nest nest_;
   Nest::Loop along_;
-  Crew crew_;
+  ThreadTeam team_;
   bool contiguous_;
 };
 
@@ -78,7 +78,8 @@ class ProductKernel final : public Kernel {
 template <class T>
 class TwiddleKernel final : public Kernel {
  public:
-  TwiddleKernel(const Twiddle& twiddle, std::shared_ptr<const Roots<T>> roots, Isa isa, Crew crew)
+  TwiddleKernel(const Twiddle& twiddle, std::shared_ptr<const RootsOfUnity<T>> roots, Isa isa,
+                ThreadTeam team)
       : roots_(std::move(roots)),
         kernels_(*kernel_sets<T>(isa).front().data),
         first_(twiddle.data.first),
@@ -91,11 +92,11 @@ class TwiddleKernel final : public Kernel {
             Index{1} << std::bit_width(static_cast<std::uint64_t>(line_.size())) / 2,
             kernels_.lanes, kLargestBlock)),
         batch_(batch_of(twiddle)),
-        crew_(crew_for_bytes(crew, batch_.turns() * line_.size() * other_.size() * kPairBytes)) {}
+        team_(team_for_bytes(team, batch_.turns() * line_.size() * other_.size() * kPairBytes)) {}
 
   void run(Buffers buffers) const override {
     std::byte* first = locate(buffers, first_);
-    batch_.for_each(crew_, other_.size(), [&](LoopNest<1>::Offsets offset, Range lines) {
+    batch_.for_each(team_, other_.size(), [&](LoopNest<1>::Offsets offset, Range lines) {
       for (Index line = lines.begin; line < lines.end; ++line) {
         twiddle_line(first + offset[0] + line * pitch_, other_.begin + line);
       }
@@ -143,7 +144,7 @@ class TwiddleKernel final : public Kernel {
     }
   }
 
-  std::shared_ptr<const Roots<T>> roots_;
+  std::shared_ptr<const RootsOfUnity<T>> roots_;
   const DataKernels<T>& kernels_;
   Address first_;
   Range line_;
@@ -153,32 +154,35 @@ class TwiddleKernel final : public Kernel {
   bool conjugate_;
   Index block_;
   LoopNest<1> batch_;
-  Crew crew_;
+  ThreadTeam team_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Product& product, Isa isa, Crew crew) {
+std::unique_ptr<Kernel> make_kernel(const Product& product, Isa isa, ThreadTeam team) {
   if (product.factors.dtype == DType::complex64) {
-    return std::make_unique<ProductKernel<float>>(product, isa, crew);
+    return std::make_unique<ProductKernel<float>>(product, isa, team);
   }
-  return std::make_unique<ProductKernel<double>>(product, isa, crew);
+  return std::make_unique<ProductKernel<double>>(product, isa, team);
 }
 
 template <class T>
-std::unique_ptr<Kernel> TwiddlePlanner::make_typed(const Twiddle& twiddle, Isa isa, Crew crew) {
+std::unique_ptr<Kernel> TwiddlePlanner::make_typed(const Twiddle& twiddle, Isa isa,
+                                                   ThreadTeam team) {
   const std::lock_guard lock(mutex_);
   const std::pair key{twiddle.data.dtype, twiddle.length};
-  auto roots = std::static_pointer_cast<const Roots<T>>(key == key_ ? roots_.lock() : nullptr);
-  if (!roots) roots = std::make_shared<const Roots<T>>(twiddle.length);
+  auto roots =
+      std::static_pointer_cast<const RootsOfUnity<T>>(key == key_ ? roots_.lock() : nullptr);
+  if (!roots) roots = std::make_shared<const RootsOfUnity<T>>(twiddle.length);
   key_ = key;
   roots_ = roots;
-  return std::make_unique<TwiddleKernel<T>>(twiddle, std::move(roots), isa, crew);
+  return std::make_unique<TwiddleKernel<T>>(twiddle, std::move(roots), isa, team);
 }
 
-std::unique_ptr<Kernel> TwiddlePlanner::make_kernel(const Twiddle& twiddle, Isa isa, Crew crew) {
-  return twiddle.data.dtype == DType::complex64 ? make_typed<float>(twiddle, isa, crew)
-                                                : make_typed<double>(twiddle, isa, crew);
+std::unique_ptr<Kernel> TwiddlePlanner::make_kernel(const Twiddle& twiddle, Isa isa,
+                                                    ThreadTeam team) {
+  return twiddle.data.dtype == DType::complex64 ? make_typed<float>(twiddle, isa, team)
+                                                : make_typed<double>(twiddle, isa, team);
 }
 
 }  // namespace dfft::cpu

@@ -11,7 +11,7 @@ namespace {
 
 using namespace DFFT_ISA::formats;
 
-constexpr Index kNumbers = Packing::kBlockNumbers;
+constexpr Index kNumbers = CompressionFormat::kBlockNumbers;
 constexpr Index kLanes = kVectorBytes / sizeof(float);
 
 // Whole numbers up to 126 in size; ±127 are the infinities, and -128 is NaN.
@@ -39,7 +39,7 @@ struct Int8 {
 };
 
 template <class Real, class Format>
-struct Block {
+struct CompressedBlock {
   using Limits = std::numeric_limits<Real>;
   using Bits = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
   using Packed = typename Format::Packed;
@@ -99,7 +99,7 @@ struct Block {
   }
 
   static void encode(const std::byte* from, Index count, std::byte* to) {
-    Block block;
+    CompressedBlock block;
     for (; count > 0; count -= kNumbers, from += sizeof block.numbers, to += kBytes) {
       if (count < kNumbers) block = {};
       std::memcpy(block.numbers, from, HWY_MIN(count, kNumbers) * sizeof(Real));
@@ -108,7 +108,7 @@ struct Block {
   }
 
   static void decode(const std::byte* from, Index count, std::byte* to) {
-    Block block;
+    CompressedBlock block;
     for (; count > 0; count -= kNumbers, from += kBytes, to += sizeof block.numbers) {
       block.read(from);
       std::memcpy(to, block.numbers, HWY_MIN(count, kNumbers) * sizeof(Real));
@@ -119,8 +119,8 @@ struct Block {
                      std::byte* out, Index count) {
     const auto divisor = static_cast<Real>(reduction.divisor);
     const auto factor = static_cast<Real>(reduction.factor);
-    Block sum;
-    Block term;
+    CompressedBlock sum;
+    CompressedBlock term;
     for (Index at = 0; at < count * kBytes; at += kBytes) {
       sum.read(operands[0] + at);
       for (const std::byte* operand : operands.subspan(1)) {
@@ -135,21 +135,21 @@ struct Block {
   alignas(kVectorBytes) Real numbers[kNumbers];
 };
 
-struct Functions {
+struct CodecFunctions {
   void (*encode)(const std::byte*, Index, std::byte*);
   void (*decode)(const std::byte*, Index, std::byte*);
   void (*reduce)(const Reduction&, std::span<const std::byte* const>, std::byte*, Index);
 };
 
 template <class Format>
-Functions functions_for(DType real) {
-  using Single = Block<float, Format>;
-  using Double = Block<double, Format>;
+CodecFunctions functions_for(DType real) {
+  using Single = CompressedBlock<float, Format>;
+  using Double = CompressedBlock<double, Format>;
   if (real == DType::float32) return {Single::encode, Single::decode, Single::reduce};
   return {Double::encode, Double::decode, Double::reduce};
 }
 
-Functions functions_for(Packing packing) {
+CodecFunctions functions_for(CompressionFormat packing) {
   if (packing.compression == Compression::int8) return functions_for<Int8>(packing.real);
   return packing.compression == Compression::fp16 ? functions_for<Float16>(packing.real)
                                                   : functions_for<BFloat16>(packing.real);
@@ -172,11 +172,11 @@ void convert(const std::byte* from, Index count, std::byte* to) {
 
 class CpuCodec final : public Codec {
  public:
-  void encode(Packing packing, const std::byte* numbers, Index count,
+  void encode(CompressionFormat packing, const std::byte* numbers, Index count,
               std::byte* blocks) const override {
     functions_for(packing).encode(numbers, count, blocks);
   }
-  void decode(Packing packing, const std::byte* blocks, Index count,
+  void decode(CompressionFormat packing, const std::byte* blocks, Index count,
               std::byte* numbers) const override {
     functions_for(packing).decode(blocks, count, numbers);
   }
@@ -186,10 +186,10 @@ class CpuCodec final : public Codec {
     functions_for({compression, reduction.dtype}).reduce(reduction, operands, out, count);
   }
   void widen(const std::byte* halves, Index count, std::byte* floats) const override {
-    convert<Float16, Plain<float>>(halves, count, floats);
+    convert<Float16, NativeFormat<float>>(halves, count, floats);
   }
   void narrow(const std::byte* floats, Index count, std::byte* halves) const override {
-    convert<Plain<float>, Float16>(floats, count, halves);
+    convert<NativeFormat<float>, Float16>(floats, count, halves);
   }
 };
 

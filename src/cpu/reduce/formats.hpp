@@ -27,7 +27,7 @@ HWY_INLINE Words as_words(Floats values) { return reinterpret_cast<Words>(values
 // A format turns the bytes of a vector's worth of elements (Packed) into something to compute with,
 // and back.
 template <class T>
-struct Plain {
+struct NativeFormat {
   using Real = T;
   using Packed = typename VectorOf<T>::Type;
 

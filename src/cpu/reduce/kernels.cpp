@@ -27,19 +27,19 @@ struct Complex {
     T parts[kLanes][2];
   };
 
-  struct Split {
+  struct SplitComplex {
     Parts re;
     Parts im;
 
-    HWY_INLINE Split operator*(const Split& other) const {
+    HWY_INLINE SplitComplex operator*(const SplitComplex& other) const {
       return {re * other.re - im * other.im, re * other.im + im * other.re};
     }
-    HWY_INLINE Split operator*(T factor) const { return {re * factor, im * factor}; }
-    HWY_INLINE Split operator/(T divisor) const { return {re / divisor, im / divisor}; }
+    HWY_INLINE SplitComplex operator*(T factor) const { return {re * factor, im * factor}; }
+    HWY_INLINE SplitComplex operator/(T divisor) const { return {re / divisor, im / divisor}; }
   };
 
-  static HWY_INLINE Split unpack(const Packed& numbers) {
-    Split split{};
+  static HWY_INLINE SplitComplex unpack(const Packed& numbers) {
+    SplitComplex split{};
     for (int lane = 0; lane < kLanes; ++lane) {
       split.re[lane] = numbers.parts[lane][0];
       split.im[lane] = numbers.parts[lane][1];
@@ -47,7 +47,7 @@ struct Complex {
     return split;
   }
 
-  static HWY_INLINE Packed pack(const Split& split) {
+  static HWY_INLINE Packed pack(const SplitComplex& split) {
     Packed numbers;
     for (int lane = 0; lane < kLanes; ++lane) {
       numbers.parts[lane][0] = split.re[lane];
@@ -100,32 +100,33 @@ void reduce_range(const Reduction& reduction, Operands operands, Range range, st
   if (at < range.end) reduce_vector(at, range.end - at);
 }
 
-using Kernel = void (*)(const Reduction&, Operands, Range, std::byte*);
+using ReduceFunction = void (*)(const Reduction&, Operands, Range, std::byte*);
 
 // Signed sums and products are those of `Wrapping`, the unsigned type.
 template <class Format, class Wrapping = Format>
-Kernel kernel_for(Op op) {
+ReduceFunction kernel_for(Op op) {
   if (op == Op::min) return reduce_range<Format, Op::min>;
   if (op == Op::max) return reduce_range<Format, Op::max>;
   return op == Op::prod ? reduce_range<Wrapping, Op::prod> : reduce_range<Wrapping, Op::sum>;
 }
 
 template <class T>
-Kernel complex_kernel_for(Op op) {
-  return op == Op::prod ? reduce_range<Complex<T>, Op::prod> : reduce_range<Plain<T>, Op::sum>;
+ReduceFunction complex_kernel_for(Op op) {
+  return op == Op::prod ? reduce_range<Complex<T>, Op::prod>
+                        : reduce_range<NativeFormat<T>, Op::sum>;
 }
 
-struct Choice {
-  Kernel kernel;
+struct KernelChoice {
+  ReduceFunction kernel;
   Index element_bytes;
 };
 
-Choice choose(DType dtype, Op op) {
+KernelChoice choose(DType dtype, Op op) {
   switch (dtype) {
     case DType::float32:
-      return {kernel_for<Plain<float>>(op), 4};
+      return {kernel_for<NativeFormat<float>>(op), 4};
     case DType::float64:
-      return {kernel_for<Plain<double>>(op), 8};
+      return {kernel_for<NativeFormat<double>>(op), 8};
     case DType::complex64:
       return {complex_kernel_for<float>(op), 8};
     case DType::complex128:
@@ -135,19 +136,19 @@ Choice choose(DType dtype, Op op) {
     case DType::bfloat16:
       return {kernel_for<BFloat16>(op), 2};
     case DType::int8:
-      return {kernel_for<Plain<std::int8_t>, Plain<std::uint8_t>>(op), 1};
+      return {kernel_for<NativeFormat<std::int8_t>, NativeFormat<std::uint8_t>>(op), 1};
     case DType::uint8:
-      return {kernel_for<Plain<std::uint8_t>>(op), 1};
+      return {kernel_for<NativeFormat<std::uint8_t>>(op), 1};
     case DType::int32:
-      return {kernel_for<Plain<std::int32_t>, Plain<std::uint32_t>>(op), 4};
+      return {kernel_for<NativeFormat<std::int32_t>, NativeFormat<std::uint32_t>>(op), 4};
     case DType::uint32:
-      return {kernel_for<Plain<std::uint32_t>>(op), 4};
+      return {kernel_for<NativeFormat<std::uint32_t>>(op), 4};
     case DType::int64:
-      return {kernel_for<Plain<std::int64_t>, Plain<std::uint64_t>>(op), 8};
+      return {kernel_for<NativeFormat<std::int64_t>, NativeFormat<std::uint64_t>>(op), 8};
     case DType::uint64:
       break;
   }
-  return {kernel_for<Plain<std::uint64_t>>(op), 8};
+  return {kernel_for<NativeFormat<std::uint64_t>>(op), 8};
 }
 
 // The whole cache lines within `bytes` bytes at `address`, relative to it.
@@ -166,10 +167,10 @@ HWY_INLINE void stream_lines(const std::byte* from, std::byte* to, Index bytes) 
 }
 
 void reduce(const Reduction& reduction, Operands operands, std::byte* out, Index count,
-            Store store) {
+            StoreMode store) {
   const auto [kernel, element_bytes] = choose(reduction.dtype, reduction.op);
   const Index bytes = count * element_bytes;
-  if (store == Store::cached || reinterpret_cast<std::uintptr_t>(out) % element_bytes != 0) {
+  if (store == StoreMode::cached || reinterpret_cast<std::uintptr_t>(out) % element_bytes != 0) {
     return kernel(reduction, operands, {0, bytes}, out);
   }
   constexpr Index kPieceBytes = 512;
@@ -185,8 +186,8 @@ void reduce(const Reduction& reduction, Operands operands, std::byte* out, Index
   hwy::FlushStream();
 }
 
-void copy(const std::byte* from, std::byte* to, Index bytes, Store store) {
-  if (store == Store::cached) {
+void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) {
+  if (store == StoreMode::cached) {
     std::memcpy(to, from, bytes);
     return;
   }

@@ -13,8 +13,8 @@ namespace dfft::cpu {
 // As Device::reduce and Device::copy.
 struct ReduceKernels {
   void (*reduce)(const Reduction& reduction, std::span<const std::byte* const> operands,
-                 std::byte* out, Index count, Store store);
-  void (*copy)(const std::byte* from, std::byte* to, Index bytes, Store store);
+                 std::byte* out, Index count, StoreMode store);
+  void (*copy)(const std::byte* from, std::byte* to, Index bytes, StoreMode store);
 };
 
 // Specialised by each copy of kernels.cpp.

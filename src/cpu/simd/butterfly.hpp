@@ -49,14 +49,14 @@ struct Root {
 };
 
 template <class T>
-struct Pair {
+struct SumAndDifference {
   Complex<T> plus;
   Complex<T> minus;
 };
 
 // a + s b and a - s b, or with kTimesMinusI a - i s b and a + i s b, for s = Scale{}().
 template <bool kTimesMinusI = false, class T, class Scale>
-HWY_INLINE Pair<T> plus_minus(Complex<T> a, Complex<T> b, Scale /*scale*/) {
+HWY_INLINE SumAndDifference<T> plus_minus(Complex<T> a, Complex<T> b, Scale /*scale*/) {
   constexpr auto kFactor = static_cast<T>(Scale{}());
   const auto add = [](Vec<T> x, Vec<T> y) DFFT_INLINE {
     if constexpr (kFactor == 1) return hn::Add(x, y);
@@ -79,7 +79,8 @@ HWY_INLINE Pair<T> plus_minus(Complex<T> a, Complex<T> b, Scale /*scale*/) {
 template <int kTurn, int kOf, class T>
 HWY_INLINE void butterfly_2(Complex<T> (&x)[2]) {
   using W = Root<kTurn, kOf>;
-  const Pair<T> y = plus_minus(x[0], W::unscaled_product(x[1]), [] { return W::kScale; });
+  const SumAndDifference<T> y =
+      plus_minus(x[0], W::unscaled_product(x[1]), [] { return W::kScale; });
   x[0] = y.plus;
   x[1] = y.minus;
 }
@@ -89,11 +90,13 @@ HWY_INLINE void butterfly_4(Complex<T> (&x)[4]) {
   using W1 = Root<kTurn, kOf>;
   using W2 = Root<2 * kTurn, kOf>;
   using W3 = Root<3 * kTurn, kOf>;
-  const Pair<T> even = plus_minus(x[0], W2::unscaled_product(x[2]), [] { return W2::kScale; });
-  const Pair<T> odd = plus_minus(W1::unscaled_product(x[1]), W3::unscaled_product(x[3]),
-                                 [] { return W3::kScale / W1::kScale; });
-  const Pair<T> y02 = plus_minus(even.plus, odd.plus, [] { return W1::kScale; });
-  const Pair<T> y13 = plus_minus<true>(even.minus, odd.minus, [] { return W1::kScale; });
+  const SumAndDifference<T> even =
+      plus_minus(x[0], W2::unscaled_product(x[2]), [] { return W2::kScale; });
+  const SumAndDifference<T> odd = plus_minus(W1::unscaled_product(x[1]), W3::unscaled_product(x[3]),
+                                             [] { return W3::kScale / W1::kScale; });
+  const SumAndDifference<T> y02 = plus_minus(even.plus, odd.plus, [] { return W1::kScale; });
+  const SumAndDifference<T> y13 =
+      plus_minus<true>(even.minus, odd.minus, [] { return W1::kScale; });
   x[0] = y02.plus;
   x[1] = y13.plus;
   x[2] = y02.minus;
@@ -111,7 +114,7 @@ HWY_INLINE void butterfly_odd(Complex<T> (&x)[kPrime]) {
     });
   }
   const Complex<T> first = x[0];
-  Pair<T> pairs[kHalf];
+  SumAndDifference<T> pairs[kHalf];
   unroll<kHalf>([&](auto j) DFFT_INLINE {
     pairs[j] = {x[j + 1] + x[kPrime - 1 - j], x[j + 1] - x[kPrime - 1 - j]};
     x[0] = x[0] + pairs[j].plus;
@@ -128,7 +131,7 @@ HWY_INLINE void butterfly_odd(Complex<T> (&x)[kPrime]) {
         sines = add_scaled(sines, splat(static_cast<T>(W::kIm / W1::kIm)), pairs[kJ].minus);
       }
     });
-    const Pair<T> y = plus_minus<true>(cosines, sines, [] { return -W1::kIm; });
+    const SumAndDifference<T> y = plus_minus<true>(cosines, sines, [] { return -W1::kIm; });
     x[kK + 1] = y.plus;
     x[kPrime - 1 - kK] = y.minus;
   });

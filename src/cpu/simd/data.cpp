@@ -20,7 +20,7 @@ HWY_INLINE void cover(Range range, Index width, const Visit& visit) {
 
 template <bool kInverse, bool kFactored, bool kScaled, class T>
 HWY_INLINE void turn_block(const T* from, const T* twiddles, const T* coarse, T scale, T* to,
-                           bool streamed, Traffic* traffic) {
+                           bool streamed, MemoryStreams* traffic) {
   unroll<kLanes<T> / kGroup<T>>([&]<int kPart>(Constant<kPart>) DFFT_INLINE {
     carry(traffic, kGroup<T>);
     Complex<T> columns[kGroup<T>];
@@ -41,8 +41,8 @@ HWY_INLINE void turn_block(const T* from, const T* twiddles, const T* coarse, T 
 }
 
 template <bool kInverse, bool kFactored, bool kScaled, class T>
-HWY_NOINLINE void turn_blocks(const Turn<T>& turn, const T* panel, T* to, Range strips, T scale,
-                              Traffic* traffic) {
+HWY_NOINLINE void turn_blocks(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips,
+                              T scale, MemoryStreams* traffic) {
   constexpr Index kBlock = kLanes<T> * kElement<T>;
   const Index height = turn.height;
   const Index width = turn.width;
@@ -62,8 +62,8 @@ HWY_NOINLINE void turn_blocks(const Turn<T>& turn, const T* panel, T* to, Range 
 }
 
 template <class T>
-void turn(const Turn<T>& turn, const T* panel, T* to, Range strips, bool inverse, T scale,
-          Traffic* traffic) {
+void turn(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips, bool inverse,
+          T scale, MemoryStreams* traffic) {
   with_flag(inverse, [&](auto inverted) DFFT_INLINE {
     with_flag(turn.coarse != nullptr, [&](auto factored) DFFT_INLINE {
       with_flag(scale != 1, [&](auto scales) DFFT_INLINE {
@@ -74,24 +74,24 @@ void turn(const Turn<T>& turn, const T* panel, T* to, Range strips, bool inverse
 }
 
 // How lines lie in memory decides how they reach the lanes.
-enum class Arrangement { rows, adjacent_reals, adjacent_pairs, scattered };
+enum class LineLayout { rows, adjacent_reals, adjacent_pairs, scattered };
 
 template <class T>
-HWY_INLINE Arrangement arrangement_of(const Lines<T>& lines) {
+HWY_INLINE LineLayout arrangement_of(const StridedLines<T>& lines) {
   constexpr int kCount = kLanes<std::remove_const_t<T>>;
   if (lines.pair_stride == 2 && lines.odd_offset == 1 && lines.reals >= kCount && lines.count > 1) {
-    return Arrangement::rows;
+    return LineLayout::rows;
   }
-  if (lines.count >= kCount && lines.pitch == 1) return Arrangement::adjacent_reals;
+  if (lines.count >= kCount && lines.pitch == 1) return LineLayout::adjacent_reals;
   if (lines.count >= kCount && lines.pitch == 2 && lines.odd_offset == 1 && lines.reals % 2 == 0) {
-    return Arrangement::adjacent_pairs;
+    return LineLayout::adjacent_pairs;
   }
-  return Arrangement::scattered;
+  return LineLayout::scattered;
 }
 
 // move(lines, vectors, strips) for the full strips, and then for the lines that are left.
 template <class T, class Other, class Move>
-HWY_INLINE void in_strips(Lines<T> lines, Vectors<Other> vectors, const Move& move) {
+HWY_INLINE void in_strips(StridedLines<T> lines, SplitVectors<Other> vectors, const Move& move) {
   constexpr int kCount = kLanes<std::remove_const_t<T>>;
   for (Index left = lines.count; left > 0; left -= lines.count) {
     const Index strips = left < kCount ? 1 : left / kCount;
@@ -103,18 +103,18 @@ HWY_INLINE void in_strips(Lines<T> lines, Vectors<Other> vectors, const Move& mo
 }
 
 template <class T>
-HWY_INLINE T* real_at(const Lines<T>& lines, Index real) {
+HWY_INLINE T* real_at(const StridedLines<T>& lines, Index real) {
   return lines.data + (real >> 1) * lines.pair_stride + (real & 1) * lines.odd_offset;
 }
 
 // Lanes beyond the last line repeat it. Adjacent strips are the inner loop: they share pages.
 template <class T>
-HWY_INLINE void gather_strips(const Lines<const T>& from, const Vectors<T>& to, Index strips,
-                              Traffic* traffic) {
+HWY_INLINE void gather_strips(const StridedLines<const T>& from, const SplitVectors<T>& to,
+                              Index strips, MemoryStreams* traffic) {
   const Index next_strip = kLanes<T> * from.pitch;
   const Index count = lesser(from.count, kLanes<T>);
   switch (arrangement_of(from)) {
-    case Arrangement::rows: {
+    case LineLayout::rows: {
       Index rows[kLanes<T>];
       for (int lane = 0; lane < kLanes<T>; ++lane)
         rows[lane] = lesser(lane, count - 1) * from.pitch;
@@ -130,7 +130,7 @@ HWY_INLINE void gather_strips(const Lines<const T>& from, const Vectors<T>& to, 
       }
       return;
     }
-    case Arrangement::adjacent_reals:
+    case LineLayout::adjacent_reals:
       for (Index real = 0; real < from.reals; ++real) {
         for (Index strip = 0; strip < strips; ++strip) {
           store(load(real_at(from, real) + strip * next_strip),
@@ -138,7 +138,7 @@ HWY_INLINE void gather_strips(const Lines<const T>& from, const Vectors<T>& to, 
         }
       }
       return;
-    case Arrangement::adjacent_pairs:
+    case LineLayout::adjacent_pairs:
       for (Index real = 0; real < from.reals; real += 2) {
         for (Index strip = 0; strip < strips; ++strip) {
           const Complex<T> pair =
@@ -149,7 +149,7 @@ HWY_INLINE void gather_strips(const Lines<const T>& from, const Vectors<T>& to, 
         }
       }
       return;
-    case Arrangement::scattered:
+    case LineLayout::scattered:
       for (Index strip = 0; strip < strips; ++strip) {
         for (Index real = 0; real < from.reals; ++real) {
           const T* source = real_at(from, real) + strip * next_strip;
@@ -162,9 +162,10 @@ HWY_INLINE void gather_strips(const Lines<const T>& from, const Vectors<T>& to, 
 }
 
 template <class T>
-void gather(const Lines<const T>& lines, const Vectors<T>& vectors, Traffic* traffic) {
+void gather(const StridedLines<const T>& lines, const SplitVectors<T>& vectors,
+            MemoryStreams* traffic) {
   if (lines.count == 1 && lines.pair_stride == 2 && lines.odd_offset == 1) {
-    const Vectors<T> to = vectors;
+    const SplitVectors<T> to = vectors;
     const T* const row = lines.data;
     for (Index real = 0, end = lines.reals; real < end; ++real)
       store(splat(row[real]), to.data + real * to.step);
@@ -176,13 +177,13 @@ void gather(const Lines<const T>& lines, const Vectors<T>& vectors, Traffic* tra
 }
 
 template <class T>
-HWY_INLINE void scatter_strips(const Vectors<const T>& from, const Lines<T>& to, Index strips,
-                               T scale, Traffic* traffic) {
+HWY_INLINE void scatter_strips(const SplitVectors<const T>& from, const StridedLines<T>& to,
+                               Index strips, T scale, MemoryStreams* traffic) {
   const Vec<T> factor = splat(scale);
   const Index next_strip = kLanes<T> * to.pitch;
   const Index count = lesser(to.count, kLanes<T>);
   switch (arrangement_of(to)) {
-    case Arrangement::rows:
+    case LineLayout::rows:
       return with_flag(count == kLanes<T>, [&](auto full) DFFT_INLINE {
         for (Index strip = 0; strip < strips; ++strip) {
           cover({0, to.reals}, kLanes<T>, [&](Index real) DFFT_INLINE {
@@ -202,7 +203,7 @@ HWY_INLINE void scatter_strips(const Vectors<const T>& from, const Lines<T>& to,
           });
         }
       });
-    case Arrangement::adjacent_reals:
+    case LineLayout::adjacent_reals:
       for (Index real = 0; real < to.reals; ++real) {
         for (Index strip = 0; strip < strips; ++strip) {
           store(hn::Mul(load(from.data + strip * from.pitch + real * from.step), factor),
@@ -210,7 +211,7 @@ HWY_INLINE void scatter_strips(const Vectors<const T>& from, const Lines<T>& to,
         }
       }
       return;
-    case Arrangement::adjacent_pairs:
+    case LineLayout::adjacent_pairs:
       for (Index real = 0; real < to.reals; real += 2) {
         for (Index strip = 0; strip < strips; ++strip) {
           const T* source = from.data + strip * from.pitch + real * from.step;
@@ -220,7 +221,7 @@ HWY_INLINE void scatter_strips(const Vectors<const T>& from, const Lines<T>& to,
         }
       }
       return;
-    case Arrangement::scattered:
+    case LineLayout::scattered:
       for (Index strip = 0; strip < strips; ++strip) {
         for (Index real = 0; real < to.reals; ++real) {
           T* target = real_at(to, real) + strip * next_strip;
@@ -232,9 +233,10 @@ HWY_INLINE void scatter_strips(const Vectors<const T>& from, const Lines<T>& to,
 }
 
 template <class T>
-void scatter(const Vectors<const T>& vectors, const Lines<T>& lines, T scale, Traffic* traffic) {
+void scatter(const SplitVectors<const T>& vectors, const StridedLines<T>& lines, T scale,
+             MemoryStreams* traffic) {
   if (lines.count == 1 && lines.pair_stride == 2 && lines.odd_offset == 1) {
-    const Vectors<const T> from = vectors;
+    const SplitVectors<const T> from = vectors;
     T* const row = lines.data;
     for (Index real = 0, end = lines.reals; real < end; ++real)
       row[real] = from.data[real * from.step] * scale;
@@ -266,7 +268,7 @@ void scale_to_interleaved(const T* panel, Index height, const Strips<T>& to, Ind
 
 template <class T>
 void multiply(const T* from, const T* factors, T* to, Range range, bool conjugate, T scale,
-              Traffic* traffic) {
+              MemoryStreams* traffic) {
   with_flag(conjugate, [&](auto conjugated) {
     cover(range, kLanes<T>, [&](Index i) DFFT_INLINE {
       carry(traffic, 1);
@@ -299,27 +301,28 @@ HWY_INLINE void untangle(Complex<T>& low, Complex<T>& high, Complex<T> factor) {
 // The last vector may overlap the one before it, so it is read first and written last.
 template <class T>
 void untangle_row(const T* from, const T* factors, T* to, Index half, Range range, bool inverse,
-                  Traffic* traffic) {
+                  MemoryStreams* traffic) {
   const auto mirror = [half](Index k) DFFT_INLINE { return 2 * (half - k - (kLanes<T> - 1)); };
   with_flag(inverse, [&](auto inverted) DFFT_INLINE {
     const auto read = [&](Index k) DFFT_INLINE {
-      Pair<T> pair = {load_interleaved(from + 2 * k), load_interleaved<true>(from + mirror(k))};
+      SumAndDifference<T> pair = {load_interleaved(from + 2 * k),
+                                  load_interleaved<true>(from + mirror(k))};
       const T* factor = factors + k - 1;
       untangle<inverted>(pair.plus, pair.minus,
                          reordered<T>({load(factor), load(factor + half / 2)}));
       return pair;
     };
-    const auto write = [&](Index k, const Pair<T>& pair) DFFT_INLINE {
+    const auto write = [&](Index k, const SumAndDifference<T>& pair) DFFT_INLINE {
       store_interleaved<true>(pair.minus, to + mirror(k));
       store_interleaved(pair.plus, to + 2 * k);
     };
     const Index last = range.end - kLanes<T>;
-    const Pair<T> tail = read(last);
+    const SumAndDifference<T> tail = read(last);
     Index k = range.begin;
     for (; k + kLanes<T> < last; k += 2 * kLanes<T>) {
       carry(traffic, 4);
-      const Pair<T> first = read(k);
-      const Pair<T> second = read(k + kLanes<T>);
+      const SumAndDifference<T> first = read(k);
+      const SumAndDifference<T> second = read(k + kLanes<T>);
       write(k, first);
       write(k + kLanes<T>, second);
     }
@@ -329,8 +332,8 @@ void untangle_row(const T* from, const T* factors, T* to, Index half, Range rang
 }
 
 template <class T>
-void untangle_strips(Rows<const T> from, const T* factors, Rows<T> to, Index strips, Index half,
-                     bool inverse) {
+void untangle_strips(ContiguousRows<const T> from, const T* factors, ContiguousRows<T> to,
+                     Index strips, Index half, bool inverse) {
   with_flag(inverse, [&](auto inverted) DFFT_INLINE {
     for (; strips > 0; --strips, from.data += from.pitch, to.data += to.pitch) {
       const Complex<T> first = load_split(from.data);
@@ -353,7 +356,7 @@ void untangle_strips(Rows<const T> from, const T* factors, Rows<T> to, Index str
   });
 }
 
-HWY_INLINE void finish_traffic(Traffic& traffic) {
+HWY_INLINE void finish_traffic(MemoryStreams& traffic) {
   if (traffic.destination != nullptr) stream_lines(traffic, traffic.output.lines);
 }
 
@@ -362,17 +365,17 @@ void fence() { hwy::FlushStream(); }
 HWY_INLINE void stream_run(const std::byte* from, std::byte* to, Index bytes) {
   const Index head =
       lesser(bytes, static_cast<Index>(-reinterpret_cast<std::uintptr_t>(to) % kCacheLineBytes));
-  Traffic traffic{{}, {from + head, (bytes - head) / kCacheLineBytes}, to + head};
+  MemoryStreams traffic{{}, {from + head, (bytes - head) / kCacheLineBytes}, to + head};
   const Index done = head + traffic.output.lines * kCacheLineBytes;
   if (head > 0) __builtin_memcpy(to, from, head);
   finish_traffic(traffic);
   if (done < bytes) __builtin_memcpy(to + done, from + done, bytes - done);
 }
 
-// A row's run is put together in the first cache, and copied out while the next is.
+// A row's run is put together in the L1 cache, and copied out while the next is.
 template <class T>
 void stream_to_interleaved(const T* panel, Index height, const Strips<T>& to, Index strips, T scale,
-                           Traffic* traffic) {
+                           MemoryStreams* traffic) {
   constexpr Index kRowsAhead = 8;
   alignas(kCacheLineBytes) T runs[2][kMostStreamedStrips * kElement<T>];
   const Index reals = lesser((strips - 1) * to.step, to.last) + kElement<T>;
@@ -393,7 +396,7 @@ void stream_to_interleaved(const T* panel, Index height, const Strips<T>& to, In
 }
 
 // The hardware sees no pattern in short runs that lie far apart, so they are prefetched.
-void copy_runs(const Runs& runs, bool streamed) {
+void copy_runs(const ByteRuns& runs, bool streamed) {
   constexpr Index kAheadBytes = 4 * kKiB;
   const Index ahead = runs.bytes <= kAheadBytes ? ceil_div(kAheadBytes, runs.bytes) : runs.count;
   for (Index run = 0; run < runs.count; ++run) {

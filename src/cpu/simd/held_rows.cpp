@@ -50,7 +50,7 @@ HWY_INLINE Complex<T> load_factors(Factors /*factor*/) {
 
 // With kReal, kPoints counts the pairs of a real row (see fft/real.hpp).
 template <class T, int kPoints, bool kReal, bool kInverse>
-class HeldBlock {
+class RegisterBlock {
  public:
   // Split elements. Fewer would mean more butterflies, and more would slow a lone row.
   static constexpr int kElements = std::max(kPoints / kLanes<T>, kPoints < 2 * kLanes<T> ? 2 : 4);
@@ -58,7 +58,8 @@ class HeldBlock {
   static constexpr int kRowWork = std::max(1, kElements / kRows);
 
   // Rows beyond the last repeat it.
-  static void run(Rows<const T> in, Rows<T> out, Index rows, T scale, Traffic* traffic) {
+  static void run(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows, T scale,
+                  MemoryStreams* traffic) {
     for (Index first = 0; first < rows; first += kRows) {
       carry_input(traffic, kRows * kRowWork);
       const T* from[kRows];
@@ -68,7 +69,7 @@ class HeldBlock {
         from[r] = in.data + row * in.pitch;
         to[r] = out.data + row * out.pitch;
       });
-      HeldBlock().transform(from, to, kReal && kInverse ? 2 * scale : scale);
+      RegisterBlock().transform(from, to, kReal && kInverse ? 2 * scale : scale);
       carry_output(traffic, kRows * kRowWork);
     }
   }
@@ -231,13 +232,13 @@ class HeldBlock {
 
 // A row fills from one vector to half the registers. A real one, which is spared a pass, may spill.
 template <class T, bool kReal, int kPoints = kLanes<T> / 2>
-HeldKernels<T> held_kernels(Index points) {
+RegisterRowKernels<T> held_kernels(Index points) {
   if constexpr (2 * kPoints > (kHas32Registers ? 16 : 8) * (kReal ? 2 : 1) * kLanes<T>) {
     return {};
   } else {
     if (points != kPoints) return held_kernels<T, kReal, 2 * kPoints>(points);
-    using Forward = HeldBlock<T, kPoints, kReal, false>;
-    return {Forward::run, HeldBlock<T, kPoints, kReal, true>::run, Forward::kRows,
+    using Forward = RegisterBlock<T, kPoints, kReal, false>;
+    return {Forward::run, RegisterBlock<T, kPoints, kReal, true>::run, Forward::kRows,
             Forward::kRowWork};
   }
 }
@@ -245,7 +246,7 @@ HeldKernels<T> held_kernels(Index points) {
 #else
 
 template <class T, bool kReal>
-HeldKernels<T> held_kernels(Index /*points*/) {
+RegisterRowKernels<T> held_kernels(Index /*points*/) {
   return {};
 }
 
@@ -255,13 +256,15 @@ HeldKernels<T> held_kernels(Index /*points*/) {
 }  // namespace DFFT_ISA
 
 template <>
-HeldKernels<float> KernelsOf<Isa::DFFT_ISA>::held(float /*precision*/, Index points, bool real) {
+RegisterRowKernels<float> KernelsOf<Isa::DFFT_ISA>::held(float /*precision*/, Index points,
+                                                         bool real) {
   return real ? DFFT_ISA::held_kernels<float, true>(points)
               : DFFT_ISA::held_kernels<float, false>(points);
 }
 
 template <>
-HeldKernels<double> KernelsOf<Isa::DFFT_ISA>::held(double /*precision*/, Index points, bool real) {
+RegisterRowKernels<double> KernelsOf<Isa::DFFT_ISA>::held(double /*precision*/, Index points,
+                                                          bool real) {
   return real ? DFFT_ISA::held_kernels<double, true>(points)
               : DFFT_ISA::held_kernels<double, false>(points);
 }

@@ -24,14 +24,14 @@ constexpr Index kMostStreamedStrips = 33;
 
 // Memory traffic that kernels carry along between butterflies, a few cache lines at a time, so that
 // it overlaps their arithmetic.
-struct Traffic {
+struct MemoryStreams {
   static constexpr Index kRateUnit = 1024;
 
   // A prefetch goes through this many parts of its memory side by side, since the hardware fetches
   // ahead within each page that is being read.
   static constexpr Index kParts = 4;
 
-  struct Flow {
+  struct LineStream {
     const std::byte* next = nullptr;
     Index lines = 0;
     Index rate = 0;  // lines for every kRateUnit elements that a kernel handles
@@ -44,9 +44,9 @@ struct Traffic {
     Index owed = kRateUnit - 1;  // the fraction of a line that is due
   };
 
-  Flow input;  // is prefetched
+  LineStream input;  // is prefetched
   // Is prefetched if `destination` is null, and otherwise copied there past the cache.
-  Flow output;
+  LineStream output;
   std::byte* destination = nullptr;  // the start of a line
 };
 
@@ -63,7 +63,7 @@ struct Strips {
 // One decimation-in-time pass of a column transform, which joins `radix` transforms of length
 // `span` into one.
 template <class T>
-struct Pass {
+struct RadixPass {
   int radix;
   Index span;
   Index butterflies;           // in one column
@@ -74,14 +74,15 @@ struct Pass {
 
 // A first pass computes an inverse transform by reading element -i mod n in place of element i.
 template <class T>
-using PassKernel = void (*)(const Pass<T>& pass, const Strips<const T>& from, const Strips<T>& to,
-                            Index strips, bool inverse, Traffic* traffic);
+using PassKernel = void (*)(const RadixPass<T>& pass, const Strips<const T>& from,
+                            const Strips<T>& to, Index strips, bool inverse,
+                            MemoryStreams* traffic);
 
 // The middle of a four-step transform of `height` x `width` points: square blocks of a panel are
 // transposed and twiddled. Block b, which starts at row min(b * lanes, height - lanes), goes to
 // split strip b of the target, whose elements are the columns.
 template <class T>
-struct Turn {
+struct TwiddleTranspose {
   Index height;
   Index width;
   Index blocks;  // in one strip
@@ -94,7 +95,7 @@ struct Turn {
 
 // Equally spaced contiguous rows.
 template <class T>
-struct Rows {
+struct ContiguousRows {
   T* data;
   Index pitch;
 };
@@ -103,8 +104,9 @@ struct Rows {
 // The panel has strip 0 of every matrix, then strip 1, and so on. Twiddles go by block and column,
 // without column 0.
 template <class T>
-using ClosingKernel = void (*)(const Turn<T>& turn, const T* panel, Rows<T> to, Index rows,
-                               bool inverse, T scale, Traffic* traffic);
+using LastPassKernel = void (*)(const TwiddleTranspose<T>& turn, const T* panel,
+                                ContiguousRows<T> to, Index rows, bool inverse, T scale,
+                                MemoryStreams* traffic);
 
 template <class T>
 struct RadixKernels {
@@ -113,7 +115,7 @@ struct RadixKernels {
   PassKernel<T> only_to_interleaved;     // from split strips; the radix is the whole length
   PassKernel<T> later_in_panel;
   PassKernel<T> last_to_interleaved;  // from a panel
-  ClosingKernel<T> closing;           // null for most, and for a radix below the lanes
+  LastPassKernel<T> closing;          // null for most, and for a radix below the lanes
 };
 
 template <class T>
@@ -124,19 +126,20 @@ struct PassKernels {
 
 // Whole rows of one short length, in registers. Both kernels are null if it has none.
 template <class T>
-struct HeldKernels {
-  using Kernel = void (*)(Rows<const T> in, Rows<T> out, Index rows, T scale, Traffic* traffic);
+struct RegisterRowKernels {
+  using Kernel = void (*)(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows, T scale,
+                          MemoryStreams* traffic);
 
   Kernel forward;
   Kernel inverse;
   int rows;      // at once
-  int row_work;  // the elements that a row counts for in Traffic
+  int row_work;  // the elements that a row counts for in MemoryStreams
 };
 
 // Lines in memory, which go to strips `lanes` at a time. Real q of line l lies at
 // data + l * pitch + (q / 2) * pair_stride + (q % 2) * odd_offset.
 template <class T>
-struct Lines {
+struct StridedLines {
   T* data;
   Index count;
   Index pitch;
@@ -145,16 +148,17 @@ struct Lines {
   Index odd_offset;
 };
 
-// The strips of Lines. Real q of the lines of strip s is the vector at data + s * pitch + q * step.
+// The strips of StridedLines. Real q of the lines of strip s is the vector at data + s * pitch + q
+// * step.
 template <class T>
-struct Vectors {
+struct SplitVectors {
   T* data;
   Index step;
   Index pitch;
 };
 
 // Equally spaced runs of bytes.
-struct Runs {
+struct ByteRuns {
   const std::byte* from;
   Index from_pitch;
   std::byte* to;
@@ -170,22 +174,24 @@ struct DataKernels {
   int (*number_in)(int lane);
 
   // The panel holds `strips` of the matrix. The inverse conjugates the twiddles.
-  void (*turn)(const Turn<T>& turn, const T* panel, T* to, Range strips, bool inverse, T scale,
-               Traffic* traffic);
-  void (*gather)(const Lines<const T>& from, const Vectors<T>& to, Traffic* traffic);
-  void (*scatter)(const Vectors<const T>& from, const Lines<T>& to, T scale, Traffic* traffic);
+  void (*turn)(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips, bool inverse,
+               T scale, MemoryStreams* traffic);
+  void (*gather)(const StridedLines<const T>& from, const SplitVectors<T>& to,
+                 MemoryStreams* traffic);
+  void (*scatter)(const SplitVectors<const T>& from, const StridedLines<T>& to, T scale,
+                  MemoryStreams* traffic);
   // Scaled copies of a panel's strips of `height` elements.
   void (*scale_in_panel)(T* panel, Index elements, T scale);
   void (*scale_to_interleaved)(const T* panel, Index height, const Strips<T>& to, Index strips,
                                T scale);
   // The same past the cache, for up to kMostStreamedStrips adjacent strips.
   void (*stream_to_interleaved)(const T* panel, Index height, const Strips<T>& to, Index strips,
-                                T scale, Traffic* traffic);
+                                T scale, MemoryStreams* traffic);
 
   // Interleaved rows: to[i] = from[i] * factors[i] * scale for i in `range`, which holds at least
   // `lanes` indices, and a multiple of that in place.
   void (*multiply)(const T* from, const T* factors, T* to, Range range, bool conjugate, T scale,
-                   Traffic* traffic);
+                   MemoryStreams* traffic);
 
   // row[i] *= factors[i] * (common_re + i common_im), for a multiple of `lanes` indices.
   void (*twiddle)(T* row, const T* factors, T common_re, T common_im, Index count);
@@ -194,15 +200,15 @@ struct DataKernels {
   // Entries k and half - k go together, and `from` may be `to`. Rows are interleaved, and `range`
   // holds at least `lanes` of the k from 1 to half / 2. Strips are split, and done for all k.
   void (*untangle_row)(const T* from, const T* factors, T* to, Index half, Range range,
-                       bool inverse, Traffic* traffic);
-  void (*untangle_strips)(Rows<const T> from, const T* factors, Rows<T> to, Index strips,
-                          Index half, bool inverse);
+                       bool inverse, MemoryStreams* traffic);
+  void (*untangle_strips)(ContiguousRows<const T> from, const T* factors, ContiguousRows<T> to,
+                          Index strips, Index half, bool inverse);
 
   // With `streamed`, the target's whole cache lines are written past the cache.
-  void (*copy_runs)(const Runs& runs, bool streamed);
+  void (*copy_runs)(const ByteRuns& runs, bool streamed);
 
   // Completes the copy, if any.
-  void (*finish_traffic)(Traffic& traffic);
+  void (*finish_traffic)(MemoryStreams& traffic);
   // Orders the copies before whatever this thread does next.
   void (*fence)();
 };
@@ -215,8 +221,8 @@ struct KernelsOf {
   static const DataKernels<float>& data(float);
   static const DataKernels<double>& data(double);
   // For `points` complex numbers, or pairs of reals.
-  static HeldKernels<float> held(float, Index points, bool real);
-  static HeldKernels<double> held(double, Index points, bool real);
+  static RegisterRowKernels<float> held(float, Index points, bool real);
+  static RegisterRowKernels<double> held(double, Index points, bool real);
 };
 
 }  // namespace dfft::cpu

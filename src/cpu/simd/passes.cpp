@@ -39,11 +39,12 @@ HWY_INLINE Value opaque(Value value) {
 
 // The sums of butterfly_odd as loops, a block of outputs at a time.
 template <class T, class Input, class Output>
-HWY_INLINE void transform_any_prime(const Pass<T>& pass, const Input& input, const Output& output) {
+HWY_INLINE void transform_any_prime(const RadixPass<T>& pass, const Input& input,
+                                    const Output& output) {
   constexpr int kBlock = kHas32Registers ? kPrimeBlock : kPrimeBlock / 2;
   const int prime = pass.radix;
   const int half = prime / 2;
-  Pair<T> pairs[kMaxPrimeRadix / 2];
+  SumAndDifference<T> pairs[kMaxPrimeRadix / 2];
   const Complex<T> first = input(Constant<0>{});
   Complex<T> total = first;
   for (int j = 0; j < half; ++j) {
@@ -69,7 +70,7 @@ HWY_INLINE void transform_any_prime(const Pass<T>& pass, const Input& input, con
     }
     unroll<kBlock>([&](auto b) DFFT_INLINE {
       if (k + b >= half) return;
-      const Pair<T> y = plus_minus<true>(cosines[b], sines[b], [] { return 1; });
+      const SumAndDifference<T> y = plus_minus<true>(cosines[b], sines[b], [] { return 1; });
       output(k + b + 1, y.plus);
       output(prime - 1 - k - b, y.minus);
     });
@@ -78,8 +79,9 @@ HWY_INLINE void transform_any_prime(const Pass<T>& pass, const Input& input, con
 
 // One butterfly. Input 0 is at `first` and input t at from + t * from_stride, times twiddle t - 1.
 template <int kRadix, Format kFrom, Format kTo, bool kTwiddled, class T>
-HWY_INLINE void run_butterfly(const Pass<T>& pass, const T* first, const T* from, Index from_stride,
-                              const T* twiddles, T* to, Index to_stride, Traffic* traffic) {
+HWY_INLINE void run_butterfly(const RadixPass<T>& pass, const T* first, const T* from,
+                              Index from_stride, const T* twiddles, T* to, Index to_stride,
+                              MemoryStreams* traffic) {
   carry(traffic, kRadix == kAnyPrime ? pass.radix : kRadix);
   const auto input = [&](auto t) DFFT_INLINE {
     if constexpr (std::is_same_v<decltype(t), Constant<0>>) {
@@ -106,8 +108,8 @@ HWY_INLINE T* strip_at(const Strips<T>& strips, Index strip) {
 
 // Strips are the inner loop wherever the caller's array is touched: they share its pages.
 template <int kRadix, Format kFrom, Format kTo, class T>
-void first_pass(const Pass<T>& pass, const Strips<const T>& from, const Strips<T>& to, Index strips,
-                bool inverse, Traffic* traffic) {
+void first_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Strips<T>& to,
+                Index strips, bool inverse, MemoryStreams* traffic) {
   const Index butterflies = pass.butterflies;
   const Index stride = inverse ? -from.stride : from.stride;
   const Index origin = inverse ? butterflies * pass.radix * from.stride : 0;
@@ -125,8 +127,8 @@ void first_pass(const Pass<T>& pass, const Strips<const T>& from, const Strips<T
 }
 
 template <int kRadix, class T>
-void later_pass(const Pass<T>& pass, const Strips<const T>& /*from*/, const Strips<T>& to,
-                Index strips, bool /*inverse*/, Traffic* traffic) {
+void later_pass(const RadixPass<T>& pass, const Strips<const T>& /*from*/, const Strips<T>& to,
+                Index strips, bool /*inverse*/, MemoryStreams* traffic) {
   const Index span = pass.span * kElement<T>;
   const Index twiddle_step = 2 * (pass.radix - 1);
   for (T *block = to.data, *end = block + strips * to.step; block != end;
@@ -140,8 +142,8 @@ void later_pass(const Pass<T>& pass, const Strips<const T>& /*from*/, const Stri
 }
 
 template <int kRadix, class T>
-void last_pass(const Pass<T>& pass, const Strips<const T>& from, const Strips<T>& to, Index strips,
-               bool /*inverse*/, Traffic* traffic) {
+void last_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Strips<T>& to,
+               Index strips, bool /*inverse*/, MemoryStreams* traffic) {
   const Index span = pass.span;
   for (Index k = 0; k < span; ++k) {
     for (Index strip = 0; strip < strips; ++strip) {
@@ -158,7 +160,7 @@ void last_pass(const Pass<T>& pass, const Strips<const T>& from, const Strips<T>
 template <int kRadix, bool kPlain, class T>
 HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
                             const T (&factors)[2], T* first, T* to, Index to_stride,
-                            Traffic* traffic) {
+                            MemoryStreams* traffic) {
   carry_input(traffic, kRadix);
   // Columns are turned a group at a time, when the butterfly first asks for one.
   Complex<T> x[kRadix];
@@ -190,8 +192,8 @@ HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
 
 // The inverse conjugates the twiddles, and writes output -k mod radix in place of output k.
 template <int kRadix, bool kPlain, class T>
-HWY_NOINLINE void close_rows(const Turn<T>& turn, const T* panel, Rows<T> to, Index rows,
-                             bool inverse, T scale, Traffic* traffic) {
+HWY_NOINLINE void close_rows(const TwiddleTranspose<T>& turn, const T* panel, ContiguousRows<T> to,
+                             Index rows, bool inverse, T scale, MemoryStreams* traffic) {
   const Index height = turn.height;
   const Index strip_pitch = rows * height * kElement<T>;
   const bool reversed = !kPlain && inverse;
@@ -210,8 +212,8 @@ HWY_NOINLINE void close_rows(const Turn<T>& turn, const T* panel, Rows<T> to, In
 }
 
 template <int kRadix, class T>
-void closing_pass(const Turn<T>& turn, const T* panel, Rows<T> to, Index rows, bool inverse,
-                  T scale, Traffic* traffic) {
+void closing_pass(const TwiddleTranspose<T>& turn, const T* panel, ContiguousRows<T> to, Index rows,
+                  bool inverse, T scale, MemoryStreams* traffic) {
   with_flag(!inverse && scale == 1, [&](auto plain) DFFT_INLINE {
     close_rows<kRadix, plain>(turn, panel, to, rows, inverse, scale, traffic);
   });
@@ -219,7 +221,7 @@ void closing_pass(const Turn<T>& turn, const T* panel, Rows<T> to, Index rows, b
 
 // Few radices get one, to build fast.
 template <int kRadix, class T>
-constexpr ClosingKernel<T> closing_kernel() {
+constexpr LastPassKernel<T> closing_kernel() {
   if constexpr (kLanes < T >> 1 && kRadix >= std::max(4, kLanes<T>) &&
                 kRadix % (kRadix < 2 * kLanes<T> ? 2 : std::max(4, kLanes<T>)) == 0) {
     return closing_pass<kRadix, T>;

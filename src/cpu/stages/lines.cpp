@@ -17,14 +17,14 @@ template <class T>
 constexpr Index kStride = 2 * kLanes<T>;
 
 template <class T>
-HWY_INLINE Complex<T> repeated(Pair<T> pair) {
+HWY_INLINE Complex<T> repeated(EvenAndOdd<T> pair) {
   return {hn::OddEven(splat(pair.odd), splat(pair.even)),
           hn::OddEven(splat(pair.odd), splat(kLanes<T> > 1 ? pair.even : pair.odd))};
 }
 
 // In pairs of pairs, and in short runs, which keeps the precision of T.
 template <class T>
-Pair<double> sum(const T* from, Index reals) {
+EvenAndOdd<double> sum(const T* from, Index reals) {
   constexpr Index kStep = kStride<T>;
   constexpr Index kRun = 64 * kStep;
   double parts[2] = {};
@@ -52,7 +52,7 @@ Pair<double> sum(const T* from, Index reals) {
 }
 
 template <class T>
-void weigh(const T* from, Pair<T> mean, const T* window, T factor, T* to, Index reals) {
+void weigh(const T* from, EvenAndOdd<T> mean, const T* window, T factor, T* to, Index reals) {
   const Complex<T> means = repeated(mean);
   Index at = 0;
   with_flag(window != nullptr, [&](auto windowed) DFFT_INLINE {
@@ -110,7 +110,7 @@ void accumulate(const TileLines<T>& from, const T* weights, T factor, const Kaha
   const TileLines<T> lines = from;
   const KahanSums<T> to = into;
   with_flag(weights != nullptr, [&](auto squares) DFFT_INLINE {
-    constexpr Measure kMeasure = squares ? Measure::power : Measure::value;
+    constexpr Quantity kMeasure = squares ? Quantity::power : Quantity::value;
     for (Index at = 0; at < (squares ? 1 : 2) * lines.count; at += kLanes<T>) {
       Vec<T> term = measured<kMeasure>(lines.data, at);
       for (Index line = 1; line < lines.lines; ++line) {
@@ -159,7 +159,7 @@ void normalise(T* sums, const T* squares, T least, Index reals) {
 }
 
 template <class T>
-Pair<T> project(const T* from, Index blocks, const T* phasors, const Pair<T>* turns) {
+EvenAndOdd<T> project(const T* from, Index blocks, const T* phasors, const EvenAndOdd<T>* turns) {
   constexpr int kChains = 4;
   const Complex<T> zero = {splat(T{0}), splat(T{0})};
   Complex<T> total = zero;
@@ -203,7 +203,7 @@ void raise(T* data, Index reals, T floor) {
 }
 
 template <class T>
-constexpr LineKernels<T> kLineKernels = {sum<T>,        weigh<T>,   finish<T>,
+constexpr LineKernels<T> kLineKernels = {sum<T>,        weigh<T>,   apply_epilogue<T>,
                                          accumulate<T>, overlap<T>, normalise<T>,
                                          project<T>,    peak<T>,    raise<T>};
 

@@ -39,19 +39,19 @@ struct KahanSums {
 // The even and the odd reals of a line have one each: the parts of a complex number, or twice a
 // real.
 template <class T>
-struct Pair {
+struct EvenAndOdd {
   T even = 0;
   T odd = 0;
 };
 
 template <class T>
 struct LineKernels {
-  Pair<double> (*sum)(const T* from, Index reals);
+  EvenAndOdd<double> (*sum)(const T* from, Index reals);
   // to = (from - mean) * window * factor; the window may be null, and `to` may be `from`.
-  void (*weigh)(const T* from, Pair<T> mean, const T* window, T factor, T* to, Index reals);
-  void (*finish)(const TileLines<T>& from, const Finish& finish, const BandTables<T>& bands,
-                 const TargetLines<T>& to);
-  // As Accumulate, for the lines of one signal.
+  void (*weigh)(const T* from, EvenAndOdd<T> mean, const T* window, T factor, T* to, Index reals);
+  void (*apply_epilogue)(const TileLines<T>& from, const Epilogue& epilogue,
+                         const BandTables<T>& bands, const TargetLines<T>& to);
+  // As SumStage, for the lines of one signal.
   void (*accumulate)(const TileLines<T>& from, const T* weights, T factor, const KahanSums<T>& to);
   // sums += from * window, and squares += window * window
   void (*overlap)(const T* from, const T* window, T* sums, T* squares, Index reals);
@@ -59,7 +59,8 @@ struct LineKernels {
   void (*normalise)(T* sums, const T* squares, T least, Index reals);
   // The sum over blocks of turns[block] * (the block's product with the phasors), as real and
   // imaginary part.
-  Pair<T> (*project)(const T* from, Index blocks, const T* phasors, const Pair<T>* turns);
+  EvenAndOdd<T> (*project)(const T* from, Index blocks, const T* phasors,
+                           const EvenAndOdd<T>* turns);
   // Passes over NaN.
   T (*peak)(const T* from, Index reals, T so_far);
   void (*raise)(T* data, Index reals, T floor);

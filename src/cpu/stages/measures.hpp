@@ -36,7 +36,7 @@ HWY_INLINE Vec<T> at_least(Vec<T> value, Vec<T> floor) {
 // Replaces the lanes whose `test` is not normal by exact(a, b). Silence is common, so lanes in
 // which both are +0 share one call.
 template <class T, class Exact>
-HWY_NOINLINE Vec<T> mended(Vec<T> result, Vec<T> test, Vec<T> a, Vec<T> b, const Exact& exact) {
+HWY_NOINLINE Vec<T> corrected(Vec<T> result, Vec<T> test, Vec<T> a, Vec<T> b, const Exact& exact) {
   const auto silent = is_zero<T>(hn::Or(a, b));
   result = hn::IfThenElse(hn::AndNot(is_normal<T>(test), silent),
                           splat(static_cast<T>(exact(0.0, 0.0))), result);
@@ -103,8 +103,8 @@ HWY_INLINE Vec<T> half_log(Vec<T> x) {
 // The same of any number.
 template <class T>
 HWY_NOINLINE Vec<T> any_half_log(Vec<T> x) {
-  return mended<T>(half_log<T>(x), x, x, x,
-                   [](double a, double /*same*/) { return __builtin_log(a) / 2; });
+  return corrected<T>(half_log<T>(x), x, x, x,
+                      [](double a, double /*same*/) { return __builtin_log(a) / 2; });
 }
 
 template <class T>
@@ -117,14 +117,14 @@ HWY_INLINE Vec<T> magnitude_of(Complex<T> z) {
   const Vec<T> power = power_of(z);
   const Vec<T> result = hn::Sqrt(power);
   if (HWY_LIKELY(all_normal<T>(power))) return result;
-  return mended<T>(result, power, z.re, z.im,
-                   [](double re, double im) { return __builtin_hypot(re, im); });
+  return corrected<T>(result, power, z.re, z.im,
+                      [](double re, double im) { return __builtin_hypot(re, im); });
 }
 
 // ln(max(|z|, floor)) of any z; `power` is the square of that maximum, as far as T can hold it.
 template <class T>
 HWY_NOINLINE Vec<T> any_log_magnitude(Vec<T> re, Vec<T> im, Vec<T> power, T floor) {
-  return mended<T>(half_log<T>(power), power, re, im, [floor](double x, double y) {
+  return corrected<T>(half_log<T>(power), power, re, im, [floor](double x, double y) {
     const double magnitude = __builtin_hypot(x, y);
     return __builtin_log(magnitude < floor ? floor : magnitude);
   });
@@ -154,8 +154,8 @@ HWY_INLINE Vec<T> phase_of(Complex<T> z) {
   angle = hn::CopySign(angle, z.im);
   const Vec<T> power = power_of(z);
   if (HWY_LIKELY(all_normal<T>(power))) return angle;
-  return mended<T>(angle, power, z.re, z.im,
-                   [](double re, double im) { return __builtin_atan2(im, re); });
+  return corrected<T>(angle, power, z.re, z.im,
+                      [](double re, double im) { return __builtin_atan2(im, re); });
 }
 
 }  // namespace dfft::cpu::DFFT_ISA

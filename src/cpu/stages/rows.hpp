@@ -10,7 +10,7 @@
 namespace dfft::cpu {
 
 // Consecutive rows of one signal.
-struct Segment {
+struct SignalRows {
   Index signal;
   Range frames;
   Index row;  // of the first, in the tile
@@ -26,10 +26,10 @@ struct Segment {
 
 // One run of a stage on numbers of precision T.
 template <class T>
-struct Walk {
-  const Job& job;
+struct StageRun {
+  const RowJob& job;
   const LineKernels<T>& kernels;
-  Crew crew;
+  ThreadTeam team;
   Buffers buffers;
   Range rows;
 
@@ -44,16 +44,16 @@ struct Walk {
   }
   T* row(const Tile& tile, Index index) const { return at(tile.first, index * tile.pitch); }
 
-  // visit(Segment) for some of the run's rows.
+  // visit(SignalRows) for some of the run's rows.
   template <class Visit>
   void segments(Range part, const Visit& visit) const {
     Index signal = part.begin / job.frames;
     for (Index first = part.begin % job.frames; part.size() > 0; first = 0, ++signal) {
       const Index count = std::min(part.size(), job.frames - first);
-      visit(Segment{signal,
-                    {job.first_frame + first, job.first_frame + first + count},
-                    part.begin - rows.begin,
-                    job.sizes ? at<const SignalSize>(*job.sizes)[signal] : job.size});
+      visit(SignalRows{signal,
+                       {job.first_frame + first, job.first_frame + first + count},
+                       part.begin - rows.begin,
+                       job.sizes ? at<const SignalSize>(*job.sizes)[signal] : job.size});
       part.begin += count;
     }
   }
@@ -62,7 +62,7 @@ struct Walk {
   template <class Visit>
   void shared_segments(Range part, Index row_bytes, const Visit& visit) const {
     if (part.size() * row_bytes < kMiB) return segments(part, visit);
-    crew.for_each(part.size(), [&](Range share, int /*worker*/) {
+    team.for_each(part.size(), [&](Range share, int /*worker*/) {
       segments({part.begin + share.begin, part.begin + share.end}, visit);
     });
   }

@@ -14,8 +14,8 @@ namespace {
 
 // A frame's samples: where they lie if they are adjacent and all there, or else copied to `spare`.
 template <class T>
-const T* samples_of(const Load& load, const Walk<T>& walk, const Segment& segment, Index origin,
-                    Index frame, T* spare) {
+const T* samples_of(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                    Index origin, Index frame, T* spare) {
   const Index width = reals_in(load.from.dtype);
   const Index step = walk.reals(load.from.step);
   const Index count = load.frames.count;
@@ -44,21 +44,21 @@ const T* samples_of(const Load& load, const Walk<T>& walk, const Segment& segmen
 }
 
 template <class T>
-Pair<T> mean_of(Pair<double> sums, Index elements, DType dtype) {
+EvenAndOdd<T> mean_of(EvenAndOdd<double> sums, Index elements, DType dtype) {
   if (!is_complex(dtype)) sums.even = sums.odd = sums.even + sums.odd;
   const auto count = static_cast<double>(elements);
   return {static_cast<T>(sums.even / count), static_cast<T>(sums.odd / count)};
 }
 
 template <class T>
-Pair<T> group_mean(const Load& load, const Walk<T>& walk, Range group) {
+EvenAndOdd<T> group_mean(const LoadStage& load, const StageRun<T>& walk, Range group) {
   const Index reals = load.frames.count * reals_in(load.from.dtype);
-  Pair<double> sums;
-  walk.segments(group, [&](const Segment& segment) {
+  EvenAndOdd<double> sums;
+  walk.segments(group, [&](const SignalRows& segment) {
     const Index origin = offset_of(load.from, segment.signal);
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
       T* spare = walk.row(load.to, segment.row_of(frame));
-      const Pair<double> row =
+      const EvenAndOdd<double> row =
           walk.kernels.sum(samples_of(load, walk, segment, origin, frame, spare), reals);
       sums = {sums.even + row.even, sums.odd + row.odd};
     }
@@ -68,7 +68,8 @@ Pair<T> group_mean(const Load& load, const Walk<T>& walk, Range group) {
 
 // Frames that lie side by side are read across, so that each cache line is fetched once.
 template <Index kWidth, class T>
-void load_across(const Load& load, const Walk<T>& walk, const Segment& segment, Index origin) {
+void load_across(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                 Index origin) {
   constexpr Index kAhead = 16;
   const Range live = segment.live();
   if (live.size() == 0) return;
@@ -90,7 +91,8 @@ void load_across(const Load& load, const Walk<T>& walk, const Segment& segment, 
 }
 
 template <class T>
-void load_segment(const Load& load, const Walk<T>& walk, const Segment& segment, Pair<T> mean) {
+void load_segment(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                  EvenAndOdd<T> mean) {
   const Index width = reals_in(load.from.dtype);
   const Index origin = offset_of(load.from, segment.signal);
   const Index reals = load.frames.count * width;
@@ -121,83 +123,86 @@ void load_segment(const Load& load, const Walk<T>& walk, const Segment& segment,
 }
 
 template <class T>
-void run_stage(const Load& load, const Walk<T>& walk) {
+void run_stage(const LoadStage& load, const StageRun<T>& walk) {
   const bool shares_mean = load.removes_mean && load.group > 1;
   const Index batch = shares_mean ? load.group : walk.rows.size();
   for (Index first = walk.rows.begin; first < walk.rows.end; first += batch) {
     const Range rows{first, first + batch};
-    const Pair<T> mean = shares_mean ? group_mean(load, walk, rows) : Pair<T>{};
-    walk.shared_segments(rows, load.to.pitch,
-                         [&](const Segment& segment) { load_segment(load, walk, segment, mean); });
+    const EvenAndOdd<T> mean = shares_mean ? group_mean(load, walk, rows) : EvenAndOdd<T>{};
+    walk.shared_segments(rows, load.to.pitch, [&](const SignalRows& segment) {
+      load_segment(load, walk, segment, mean);
+    });
   }
 }
 
 template <class T>
-void deliver_frames(const Deliver& deliver, const Walk<T>& walk, const T* tile, T* out,
-                    Index frames) {
-  TileLines<T> from{tile, walk.reals(deliver.from.pitch), frames, deliver.count};
-  TargetLines<T> to{out, walk.reals(deliver.to.pitch), walk.reals(deliver.to.step)};
+void store_frames(const StoreStage& store_stage, const StageRun<T>& walk, const T* tile, T* out,
+                  Index frames) {
+  TileLines<T> from{tile, walk.reals(store_stage.from.pitch), frames, store_stage.count};
+  TargetLines<T> to{out, walk.reals(store_stage.to.pitch), walk.reals(store_stage.to.step)};
   // Vectors run along whatever is adjacent in the tile.
-  const bool adjacent_rows = deliver.from.pitch == bytes_of(deliver.from.dtype);
-  if (deliver.bands && !adjacent_rows && frames > 1) {
+  const bool adjacent_rows = store_stage.from.pitch == bytes_of(store_stage.from.dtype);
+  if (store_stage.bands && !adjacent_rows && frames > 1) {
     for (Index frame = 0; frame < frames; ++frame) {
-      deliver_frames(deliver, walk, tile + frame * from.pitch, out + frame * to.pitch, 1);
+      store_frames(store_stage, walk, tile + frame * from.pitch, out + frame * to.pitch, 1);
     }
     return;
   }
-  if (adjacent_rows || deliver.bands) {
-    from = {tile, walk.reals(deliver.from.step), deliver.count, frames};
+  if (adjacent_rows || store_stage.bands) {
+    from = {tile, walk.reals(store_stage.from.step), store_stage.count, frames};
     std::swap(to.pitch, to.step);
   }
-  if (is_complex(deliver.to.dtype)) {
+  if (is_complex(store_stage.to.dtype)) {
     for (Index line = 0; line < from.lines; ++line) {
       copy_line(tile + line * from.pitch, 2, out + line * to.pitch, to.step, from.count, 2);
     }
     return;
   }
   BandTables<T> bands;
-  if (deliver.bands) {
-    bands = {walk.template at<const Band>(deliver.bands->bands), walk.at(deliver.bands->weights)};
+  if (store_stage.bands) {
+    bands = {walk.template at<const Band>(store_stage.bands->bands),
+             walk.at(store_stage.bands->weights)};
   }
-  walk.kernels.finish(from, deliver.finish, bands, to);
+  walk.kernels.apply_epilogue(from, store_stage.epilogue, bands, to);
 }
 
 // Redoes the sums that their medium part does not give.
 template <class T>
-void deliver_extreme_sums(const Deliver& deliver, const Walk<T>& walk, const T* medium, T* out) {
-  const T* small = medium + walk.reals(deliver.part_bytes);
-  const T* large = small + walk.reals(deliver.part_bytes);
-  for (Index i = 0; i < deliver.count; ++i) {
+void store_extreme_sums(const StoreStage& store_stage, const StageRun<T>& walk, const T* medium,
+                        T* out) {
+  const T* small = medium + walk.reals(store_stage.part_bytes);
+  const T* large = small + walk.reals(store_stage.part_bytes);
+  for (Index i = 0; i < store_stage.count; ++i) {
     if (small[i] == 0 && large[i] == 0) continue;
     const PowerSum<T> sum{{medium[i], small[i], large[i]}};
-    out[i * walk.reals(deliver.to.step)] = finished_power(sum.total(), deliver.finish);
+    out[i * walk.reals(store_stage.to.step)] = finished_power(sum.total(), store_stage.epilogue);
   }
 }
 
 template <class T>
-void run_stage(const Deliver& deliver, const Walk<T>& walk) {
-  const Signals& to = deliver.to;
-  walk.shared_segments(walk.rows, deliver.from.pitch, [&](const Segment& segment) {
+void run_stage(const StoreStage& store_stage, const StageRun<T>& walk) {
+  const Signals& to = store_stage.to;
+  walk.shared_segments(walk.rows, store_stage.from.pitch, [&](const SignalRows& segment) {
     const Index origin = offset_of(to, segment.signal);
     const auto out = [&](Index frame) { return walk.at(to.origin, origin + frame * to.pitch); };
     const Range live = segment.live();
     if (live.size() > 0) {
-      deliver_frames(deliver, walk, walk.row(deliver.from, segment.row), out(live.begin),
-                     live.size());
+      store_frames(store_stage, walk, walk.row(store_stage.from, segment.row), out(live.begin),
+                   live.size());
     }
-    for (Index frame = live.begin; deliver.part_bytes > 0 && frame < live.end; ++frame) {
-      deliver_extreme_sums(deliver, walk, walk.row(deliver.from, segment.row_of(frame)),
-                           out(frame));
+    for (Index frame = live.begin; store_stage.part_bytes > 0 && frame < live.end; ++frame) {
+      store_extreme_sums(store_stage, walk, walk.row(store_stage.from, segment.row_of(frame)),
+                         out(frame));
     }
     for (Index frame = live.end; frame < segment.frames.end; ++frame) {
-      clear_line(out(frame), walk.reals(to.step), deliver.count, reals_in(to.dtype));
+      clear_line(out(frame), walk.reals(to.step), store_stage.count, reals_in(to.dtype));
     }
   });
 }
 
 template <class T>
-void run_stage(const Accumulate& accumulate, const Walk<T>& walk) {
-  walk.segments(walk.rows, [&](const Segment& segment) {
+void run_stage(const SumStage& accumulate, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
     // The rows of one call are summed plainly, so they are few.
     constexpr Index kRows = 32;
     const SumsLayout& layout = accumulate.layout;
@@ -215,12 +220,12 @@ void run_stage(const Accumulate& accumulate, const Walk<T>& walk) {
 
 // Elements `part` of the samples that a frame's row writes.
 template <class T>
-void add_frames(const AddFrames& add, const Walk<T>& walk, const Segment& segment, Index frame,
-                Range part, T* out) {
+void add_frames(const OverlapAddStage& add, const StageRun<T>& walk, const SignalRows& segment,
+                Index frame, Range part, T* out) {
   constexpr Index kPiece = 256;
   const Index width = reals_in(add.to.dtype);
   const Index step = walk.reals(add.to.step);
-  const Frames& frames = add.frames;
+  const FrameLayout& frames = add.frames;
   for (Index first = part.begin; first < part.end; first += kPiece, out += kPiece * step) {
     const Index count = std::min(kPiece, part.end - first);
     T sums[2 * kPiece];
@@ -241,10 +246,10 @@ void add_frames(const AddFrames& add, const Walk<T>& walk, const Segment& segmen
 }
 
 template <class T>
-void run_stage(const AddFrames& add, const Walk<T>& walk) {
+void run_stage(const OverlapAddStage& add, const StageRun<T>& walk) {
   const Index width = reals_in(add.to.dtype);
   const Index step = walk.reals(add.to.step);
-  walk.segments({walk.rows.begin + add.overlap, walk.rows.end}, [&](const Segment& segment) {
+  walk.segments({walk.rows.begin + add.overlap, walk.rows.end}, [&](const SignalRows& segment) {
     const Index origin = offset_of(add.to, segment.signal);
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
       const Index first = add.frames.start + frame * add.frames.hop;
@@ -275,8 +280,8 @@ void run_stage(const AddFrames& add, const Walk<T>& walk) {
 
 // The phase of every block comes from double precision, and so does the sum of each run of blocks.
 template <class T>
-std::complex<double> project_row(const Projection& projection, const Walk<T>& walk, const T* row,
-                                 Index start, Index frequency) {
+std::complex<double> project_row(const ProjectStage& projection, const StageRun<T>& walk,
+                                 const T* row, Index start, Index frequency) {
   constexpr Index kRun = 32;
   const Index samples = kProjectionBlock / reals_in(projection.from.dtype);
   const Index blocks = ceil_div(projection.frames.count, samples);
@@ -288,12 +293,12 @@ std::complex<double> project_row(const Projection& projection, const Walk<T>& wa
   std::complex<double> sum;
   for (Index first = 0; first < blocks; first += kRun) {
     const Index count = std::min(kRun, blocks - first);
-    Pair<T> turns[kRun];
+    EvenAndOdd<T> turns[kRun];
     std::complex<double> turn = phasor(start + first * samples);
     for (Index block = 0; block < count; ++block, turn *= advance) {
       turns[block] = {static_cast<T>(turn.real()), static_cast<T>(turn.imag())};
     }
-    const Pair<T> part =
+    const EvenAndOdd<T> part =
         walk.kernels.project(row + first * kProjectionBlock, count,
                              walk.at(projection.phasors) + frequency * 2 * kProjectionBlock, turns);
     sum += std::complex<double>(part.even, part.odd);
@@ -302,8 +307,8 @@ std::complex<double> project_row(const Projection& projection, const Walk<T>& wa
 }
 
 template <class T>
-void run_stage(const Projection& projection, const Walk<T>& walk) {
-  walk.segments(walk.rows, [&](const Segment& segment) {
+void run_stage(const ProjectStage& projection, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
       const T* row = walk.row(projection.from, segment.row_of(frame));
       T* out = walk.row(projection.to, segment.row_of(frame));
@@ -319,7 +324,7 @@ void run_stage(const Projection& projection, const Walk<T>& walk) {
 
 // visit(T*, count) for runs of adjacent reals that cover a segment's live rows.
 template <class T, class Visit>
-void for_each_run(const Peak& peak, const Walk<T>& walk, const Segment& segment,
+void for_each_run(const PeakStage& peak, const StageRun<T>& walk, const SignalRows& segment,
                   const Visit& visit) {
   struct Axis {
     Index extent;
@@ -341,8 +346,8 @@ void for_each_run(const Peak& peak, const Walk<T>& walk, const Segment& segment,
 }
 
 template <class T>
-void run_stage(const Peak& peak, const Walk<T>& walk) {
-  walk.segments(walk.rows, [&](const Segment& segment) {
+void run_stage(const PeakStage& peak, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
     T so_far = -std::numeric_limits<T>::infinity();
     for_each_run(peak, walk, segment,
                  [&](T* run, Index count) { so_far = walk.kernels.peak(run, count, so_far); });
@@ -351,20 +356,21 @@ void run_stage(const Peak& peak, const Walk<T>& walk) {
 }
 
 template <class T>
-void run_stage(const Clamp& clamp, const Walk<T>& walk) {
-  walk.shared_segments(walk.rows, clamp.peak.count * Index{sizeof(T)}, [&](const Segment& segment) {
-    const T floor = walk.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
-    for_each_run(clamp.peak, walk, segment,
-                 [&](T* run, Index count) { walk.kernels.raise(run, count, floor); });
-  });
+void run_stage(const ClampStage& clamp, const StageRun<T>& walk) {
+  walk.shared_segments(
+      walk.rows, clamp.peak.count * Index{sizeof(T)}, [&](const SignalRows& segment) {
+        const T floor = walk.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
+        for_each_run(clamp.peak, walk, segment,
+                     [&](T* run, Index count) { walk.kernels.raise(run, count, floor); });
+      });
 }
 
 // Several rows at once share the reading of a term, and the cache lines of a strided array.
 template <Index kRows, class T>
-void mix_rows(const Term<T>* terms, Index count, const TargetLines<T> from,
+void mix_rows(const GatherTerm<T>* terms, Index count, const TargetLines<T> from,
               const TargetLines<T> to) {
   for (Index i = 0; i < count; ++i) {
-    const Term<T> term = terms[i];
+    const GatherTerm<T> term = terms[i];
     const T* first = from.data + term.index[0] * from.step;
     const T* second = from.data + term.index[1] * from.step;
     for (Index row = 0; row < kRows; ++row) {
@@ -375,21 +381,23 @@ void mix_rows(const Term<T>* terms, Index count, const TargetLines<T> from,
 }
 
 template <class T>
-void run_stage(const Mix& mix, const Walk<T>& walk) {
-  const auto* terms = walk.template at<const Term<T>>(mix.terms);
-  const bool strided = std::abs(mix.array.pitch) < std::abs(mix.array.step);
-  walk.segments(walk.rows, [&](const Segment& segment) {
-    const Index origin = offset_of(mix.array, segment.signal);
+void run_stage(const GatherStage& gather_stage, const StageRun<T>& walk) {
+  const auto* terms = walk.template at<const GatherTerm<T>>(gather_stage.terms);
+  const bool strided = std::abs(gather_stage.array.pitch) < std::abs(gather_stage.array.step);
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
+    const Index origin = offset_of(gather_stage.array, segment.signal);
     for (Index frame = segment.frames.begin; frame < segment.frames.end;) {
-      TargetLines<T> from{walk.at(mix.array.origin, origin + frame * mix.array.pitch),
-                          walk.reals(mix.array.pitch), walk.reals(mix.array.step)};
-      TargetLines<T> to{walk.row(mix.tile, segment.row_of(frame)), walk.reals(mix.tile.pitch), 1};
-      if (!mix.to_tile) std::swap(from, to);
+      TargetLines<T> from{
+          walk.at(gather_stage.array.origin, origin + frame * gather_stage.array.pitch),
+          walk.reals(gather_stage.array.pitch), walk.reals(gather_stage.array.step)};
+      TargetLines<T> to{walk.row(gather_stage.tile, segment.row_of(frame)),
+                        walk.reals(gather_stage.tile.pitch), 1};
+      if (!gather_stage.to_tile) std::swap(from, to);
       const Index left = segment.frames.end - frame;
       const Index rows = strided && left >= 16 ? 16 : left >= 4 ? 4 : 1;
       (rows == 16  ? mix_rows<16, T>
        : rows == 4 ? mix_rows<4, T>
-                   : mix_rows<1, T>)(terms, mix.count, from, to);
+                   : mix_rows<1, T>)(terms, gather_stage.count, from, to);
       frame += rows;
     }
   });
@@ -398,30 +406,31 @@ void run_stage(const Mix& mix, const Walk<T>& walk) {
 template <class T>
 class CpuStage final : public StageKernel {
  public:
-  CpuStage(Stage stage, const Job& job, Isa isa, Crew crew)
+  CpuStage(Stage stage, const RowJob& job, Isa isa, ThreadTeam team)
       : stage_(std::move(stage)),
         job_(job),
         kernels_(*with_isa(isa, []<Isa kIsa> { return &LineKernelsOf<kIsa>::get(T{}); })),
-        crew_(crew) {}
+        team_(team) {}
 
   void run(Buffers buffers, Range rows) const override {
-    const Walk<T> walk{job_, kernels_, crew_, buffers, rows};
+    const StageRun<T> walk{job_, kernels_, team_, buffers, rows};
     std::visit([&](const auto& stage) { run_stage(stage, walk); }, stage_);
   }
 
  private:
   Stage stage_;
-  Job job_;
+  RowJob job_;
   const LineKernels<T>& kernels_;
-  Crew crew_;
+  ThreadTeam team_;
 };
 
 }  // namespace
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const Job& job, Isa isa, Crew crew) {
+std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, Isa isa,
+                                        ThreadTeam team) {
   if (job.precision == DType::float32)
-    return std::make_unique<CpuStage<float>>(stage, job, isa, crew);
-  return std::make_unique<CpuStage<double>>(stage, job, isa, crew);
+    return std::make_unique<CpuStage<float>>(stage, job, isa, team);
+  return std::make_unique<CpuStage<double>>(stage, job, isa, team);
 }
 
 }  // namespace dfft::cpu

@@ -8,6 +8,7 @@
 
 namespace dfft::cpu {
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const Job& job, Isa isa, Crew crew);
+std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, Isa isa,
+                                        ThreadTeam team);
 
 }  // namespace dfft::cpu

@@ -46,7 +46,7 @@ void check_cufft(cufftResult result, const FftShape& shape) {
 // A plan of cuFFT. It has no work area of its own, so runs in different streams do not collide.
 class CufftPlan {
  public:
-  CufftPlan(FftShape shape, Runtime& gpu) : shape_(std::move(shape)), handle_{gpu} {
+  CufftPlan(FftShape shape, CudaRuntime& gpu) : shape_(std::move(shape)), handle_{gpu} {
     using Numbers = std::vector<long long>;
     Numbers lengths(shape_.lengths.begin(), shape_.lengths.end());
     Numbers from(shape_.from.embed.begin(), shape_.from.embed.end());
@@ -80,7 +80,7 @@ class CufftPlan {
       if (number) gpu.release_when_idle([this] { cufftDestroy(*number); });
     }
 
-    Runtime& gpu;
+    CudaRuntime& gpu;
     std::optional<cufftHandle> number = {};
   };
 
@@ -127,13 +127,13 @@ std::shared_ptr<CufftPlan> FftCache::find_or_make(const FftShape& shape) {
 
 namespace {
 
-// After the buffers of a route comes cuFFT's work area.
+// After the buffers of a sequence comes cuFFT's work area.
 constexpr int kWorkArea = kPlaces;
 using Pointers = std::array<std::byte*, kWorkArea + 1>;
 
 class FftKernel final : public Kernel {
  public:
-  FftKernel(FftCalls calls, Direction direction, std::shared_ptr<CufftPlan> fft, Runtime& gpu)
+  FftKernel(FftCalls calls, Direction direction, std::shared_ptr<CufftPlan> fft, CudaRuntime& gpu)
       : calls_(std::move(calls)), direction_(direction), fft_(std::move(fft)), gpu_(gpu) {}
 
   void run(Buffers buffers) const override {
@@ -150,21 +150,21 @@ class FftKernel final : public Kernel {
   FftCalls calls_;
   Direction direction_;
   std::shared_ptr<CufftPlan> fft_;
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
 };
 
-// A route, ready to run.
+// A sequence, ready to run.
 class CufftSteps final : public TransformSteps {
  public:
-  CufftSteps(const TransformSpec& spec, Direction direction, const Route& route, Runtime& gpu,
-             FftCache& ffts)
+  CufftSteps(const TransformSpec& spec, Direction direction, const CufftSequence& sequence,
+             CudaRuntime& gpu, FftCache& ffts)
       : gpu_(gpu),
         in_place_(spec.in_place),
         alignment_(bytes_of(spec.spectrum.dtype)),
-        launches_(route.launches()) {
+        launches_(sequence.launches()) {
     for (const Index length : spec.lengths) table_bytes_ += length * bytes_of(spec.spectrum.dtype);
     Index work_bytes = 0;
-    for (const RouteStep& step : route.steps) {
+    for (const CufftStep& step : sequence.steps) {
       if (const auto* calls = std::get_if<FftCalls>(&step)) {
         std::shared_ptr<CufftPlan> fft = ffts.find_or_make(calls->shape);
         work_bytes = std::max(work_bytes, fft->work_bytes());
@@ -173,15 +173,15 @@ class CufftSteps final : public TransformSteps {
         lines_.push_back(
             concat("cuFFT, ", text_of(calls->shape),
                    calls->repeats.extent > 1 ? concat(", ", calls->repeats.extent, " times") : ""));
-      } else if (const auto* move = std::get_if<Move>(&step)) {
+      } else if (const auto* move = std::get_if<ScaledCopies>(&step)) {
         kernels_.push_back(make_kernel(move->copies, gpu, move->scale));
         lines_.emplace_back(move->scale == 1 ? "copy" : "copy and scale");
       } else {
-        kernels_.push_back(make_kernel(std::get<Symmetry>(step), gpu));
+        kernels_.push_back(make_kernel(std::get<HermitianProjection>(step), gpu));
         lines_.emplace_back("make the edges Hermitian");
       }
     }
-    for (const Index bytes : {route.scratch_bytes[0], route.scratch_bytes[1], work_bytes}) {
+    for (const Index bytes : {sequence.scratch_bytes[0], sequence.scratch_bytes[1], work_bytes}) {
       scratch_offsets_.push_back(scratch_bytes_);
       scratch_bytes_ += round_up(bytes, kScratchAlignment);
     }
@@ -204,7 +204,7 @@ class CufftSteps final : public TransformSteps {
     for (std::size_t i = 0; i < scratch_offsets_.size(); ++i)
       buffers[kScratch + i] = scratch + scratch_offsets_[i];
     std::array<std::shared_ptr<std::byte>, 2> stand_ins;
-    for (const Place place : {kIn, kOut}) {
+    for (const CufftBuffer place : {kIn, kOut}) {
       if (is_misaligned(place, buffers[place])) stand_ins[place] = stand_in(place, stand_ins[kIn]);
       if (stand_ins[place]) buffers[place] = stand_ins[place].get();
     }
@@ -215,7 +215,7 @@ class CufftSteps final : public TransformSteps {
 
  private:
   // cuFFT needs a complex number's alignment, and callers only a real one's. A side that lacks it
-  // has a stand-in with the same strides, which needs no other plan.
+  // has a copy with the same strides, which needs no other plan.
   struct Side {
     Range touched;
     std::unique_ptr<Kernel> copy;  // from buffer 0 to buffer 1
@@ -228,12 +228,12 @@ class CufftSteps final : public TransformSteps {
     return {layout.byte_range(), make_kernel(whole, gpu_)};
   }
 
-  bool is_misaligned(Place place, const std::byte* first) const {
+  bool is_misaligned(CufftBuffer place, const std::byte* first) const {
     return reinterpret_cast<Index>(first) % alignment_ != 0 &&
            (in_place_ ? meets_cufft_[kIn] || meets_cufft_[kOut] : meets_cufft_[place]);
   }
 
-  std::shared_ptr<std::byte> stand_in(Place place,
+  std::shared_ptr<std::byte> stand_in(CufftBuffer place,
                                       const std::shared_ptr<std::byte>& of_input) const {
     if (in_place_ && of_input) return of_input;
     const Range& own = sides_[place].touched;
@@ -244,7 +244,7 @@ class CufftSteps final : public TransformSteps {
     return {std::move(memory), first};
   }
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   bool in_place_;
   Index alignment_;
   Index launches_;
@@ -260,8 +260,9 @@ class CufftSteps final : public TransformSteps {
 }  // namespace
 
 std::unique_ptr<TransformSteps> follow_route(const TransformSpec& spec, Direction direction,
-                                             const Route& route, Runtime& gpu, FftCache& ffts) {
-  return std::make_unique<CufftSteps>(spec, direction, route, gpu, ffts);
+                                             const CufftSequence& sequence, CudaRuntime& gpu,
+                                             FftCache& ffts) {
+  return std::make_unique<CufftSteps>(spec, direction, sequence, gpu, ffts);
 }
 
 }  // namespace dfft::cuda

@@ -15,17 +15,18 @@ class CufftPlan;
 // A GPU's plans of cuFFT. Each lasts as long as some transform uses it. Thread-safe.
 class FftCache {
  public:
-  explicit FftCache(Runtime& gpu) : gpu_(gpu) {}
+  explicit FftCache(CudaRuntime& gpu) : gpu_(gpu) {}
 
   std::shared_ptr<CufftPlan> find_or_make(const FftShape& shape);
 
  private:
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   std::mutex mutex_;
   std::map<FftShape, std::weak_ptr<CufftPlan>> ffts_;
 };
 
 std::unique_ptr<TransformSteps> follow_route(const TransformSpec& spec, Direction direction,
-                                             const Route& route, Runtime& gpu, FftCache& ffts);
+                                             const CufftSequence& sequence, CudaRuntime& gpu,
+                                             FftCache& ffts);
 
 }  // namespace dfft::cuda

@@ -12,7 +12,7 @@ constexpr Index kFewCalls = 4;
 constexpr Index kLongCallElements = Index{1} << 26;
 
 struct View {
-  Place place;
+  CufftBuffer place;
   Layout layout;
 
   const Dims& extent() const { return layout.box.extent; }
@@ -22,7 +22,7 @@ struct View {
 };
 
 // Axes of one call, outermost first. If it is real, the last is the halved one.
-struct Pass {
+struct AxisGroup {
   Dims axes;
   bool real = false;
 };
@@ -47,8 +47,8 @@ void add_margins(Copies& copies, const View& whole, const Dims& filled) {
 }
 
 // Pads or truncates, and gives real numbers an imaginary part of zero or drops it.
-Move move_between(const View& from, const View& to) {
-  Move move;
+ScaledCopies move_between(const View& from, const View& to) {
+  ScaledCopies move;
   const Dims common = clipped(from, to.extent()).extent();
   if (!Box::whole(common).empty()) {
     Copy copy{common, from.operand(), to.operand()};
@@ -80,9 +80,9 @@ std::optional<FftShape::Side> side_of(const View& view, const Dims& axes) {
   return side;
 }
 
-class RouteBuilder {
+class CufftPlanner {
  public:
-  RouteBuilder(const TransformSpec& spec, Direction direction)
+  CufftPlanner(const TransformSpec& spec, Direction direction)
       : spec_(spec),
         forward_(direction == Direction::forward),
         data_{kIn, forward_ ? spec.signal : spec.spectrum},
@@ -91,25 +91,26 @@ class RouteBuilder {
     for (std::size_t i = 0; i < spec.axes.size(); ++i) lengths_[spec.axes[i]] = spec.lengths[i];
   }
 
-  Route build() && {
-    const std::vector<Pass> passes = choose_passes();
+  CufftSequence build() && {
+    const std::vector<AxisGroup> passes = choose_passes();
     // A real axis of one point is no transform, so the signal is taken as a complex one.
-    const bool real = std::ranges::any_of(passes, &Pass::real);
+    const bool real = std::ranges::any_of(passes, &AxisGroup::real);
     const DType first_type = real && forward_ ? spec_.signal.dtype : spec_.spectrum.dtype;
     const Dims& first_extent = forward_ ? lengths_ : spec_.spectrum.box.extent;
     data_ = clipped(data_, first_extent);
     if (passes.empty() || data_.extent() != first_extent || data_.layout.dtype != first_type) {
-      move_to(scratch(kScratch, first_type, first_extent, passes.empty() ? Pass{} : passes[0]));
+      move_to(
+          scratch(kScratch, first_type, first_extent, passes.empty() ? AxisGroup{} : passes[0]));
     }
-    for (const Pass& pass : passes) add_pass(pass);
+    for (const AxisGroup& pass : passes) add_pass(pass);
     if (data_.place != kOut) move_to(output_);
     add_scale_and_margins();
-    return std::move(route_);
+    return std::move(sequence_);
   }
 
  private:
   // The nearest axes go together, and with the halved one.
-  std::vector<Pass> choose_passes() const {
+  std::vector<AxisGroup> choose_passes() const {
     const bool real = !is_complex(spec_.signal.dtype) && spec_.lengths.back() > 1;
     Dims axes = axes_by_stride(spec_.spectrum);
     std::erase_if(axes, [&](Index axis) {
@@ -117,7 +118,7 @@ class RouteBuilder {
     });
     if (real)
       std::ranges::stable_partition(axes, [&](Index axis) { return axis != spec_.axes.back(); });
-    std::vector<Pass> passes;
+    std::vector<AxisGroup> passes;
     while (!axes.empty()) {
       const auto first = axes.end() - static_cast<Index>(std::min(axes.size(), kMaxRank));
       passes.push_back({{first, axes.end()}, real && passes.empty()});
@@ -128,30 +129,30 @@ class RouteBuilder {
   }
 
   // Packed, with the axes of the pass innermost, and the others in the output's order.
-  View scratch(Place place, DType dtype, const Dims& extent, const Pass& pass) const {
+  View scratch(CufftBuffer place, DType dtype, const Dims& extent, const AxisGroup& pass) const {
     Dims order = axes_by_stride(output_.layout);
     std::erase_if(order, [&](Index axis) { return std::ranges::count(pass.axes, axis) > 0; });
     order.insert(order.end(), pass.axes.begin(), pass.axes.end());
     return {place, {dtype, Box::whole(extent), strides_in_order(extent, order)}};
   }
 
-  static Place other_than(const View& view) {
+  static CufftBuffer other_than(const View& view) {
     return view.place == kScratch ? kOtherScratch : kScratch;
   }
 
   void arrive_at(const View& view) {
     data_ = view;
     if (!view.is_scratch()) return;
-    Index& bytes = route_.scratch_bytes[view.place - kScratch];
+    Index& bytes = sequence_.scratch_bytes[view.place - kScratch];
     bytes = std::max(bytes, view.layout.byte_range().size());
   }
 
   void move_to(const View& view) {
-    route_.steps.emplace_back(move_between(data_, view));
+    sequence_.steps.emplace_back(move_between(data_, view));
     arrive_at(view);
   }
 
-  void add_pass(const Pass& pass) {
+  void add_pass(const AxisGroup& pass) {
     const bool destroys_input = pass.real && !forward_ && data_.place == kIn && !spec_.in_place;
     if (!destroys_input && try_pass(pass)) return;
     move_to(scratch(other_than(data_), data_.layout.dtype, data_.extent(), pass));
@@ -159,7 +160,7 @@ class RouteBuilder {
   }
 
   // From where the data is: into the output if that can be, and else into scratch memory.
-  bool try_pass(const Pass& pass) {
+  bool try_pass(const AxisGroup& pass) {
     const bool to_real = pass.real && !forward_;
     const DType dtype = to_real ? spec_.signal.dtype : spec_.spectrum.dtype;
     const Dims& extent = to_real ? lengths_ : spec_.spectrum.box.extent;
@@ -174,7 +175,7 @@ class RouteBuilder {
     return try_calls(pass, scratch(other_than(data_), dtype, extent, pass));
   }
 
-  bool try_calls(const Pass& pass, const View& to) {
+  bool try_calls(const AxisGroup& pass, const View& to) {
     const std::optional<FftShape::Side> source = side_of(data_, pass.axes);
     const std::optional<FftShape::Side> target = side_of(to, pass.axes);
     if (!source || !target) return false;
@@ -209,39 +210,43 @@ class RouteBuilder {
     return true;
   }
 
-  void add_calls(FftShape shape, Place to, Index batch, Index most_in_call, Loop<2> repeats) {
+  void add_calls(FftShape shape, CufftBuffer to, Index batch, Index most_in_call, Loop<2> repeats) {
     const Index from_bytes = bytes_of(shape.from.dtype);
     const Index to_bytes = bytes_of(shape.to.dtype);
     repeats.strides = {repeats.strides[0] * to_bytes, repeats.strides[1] * from_bytes};
     for (Index done = 0; done < batch; done += shape.batch) {
       shape.batch = std::min(batch - done, most_in_call);
-      route_.steps.emplace_back(FftCalls{shape,
-                                         {data_.place, done * shape.from.distance * from_bytes},
-                                         {to, done * shape.to.distance * to_bytes},
-                                         repeats});
+      sequence_.steps.emplace_back(FftCalls{shape,
+                                            {data_.place, done * shape.from.distance * from_bytes},
+                                            {to, done * shape.to.distance * to_bytes},
+                                            repeats});
     }
   }
 
-  void add_symmetry(const Pass& pass) {
+  void add_symmetry(const AxisGroup& pass) {
     const Index halved = pass.axes.back();
-    Symmetry symmetry{data_.extent(), data_.operand(), {pass.axes.begin(), pass.axes.end() - 1}};
+    HermitianProjection symmetry{
+        data_.extent(), data_.operand(), {pass.axes.begin(), pass.axes.end() - 1}};
     symmetry.extent[halved] = lengths_[halved] % 2 == 0 ? 2 : 1;
     symmetry.data.strides[halved] *= lengths_[halved] / 2;
-    route_.steps.emplace_back(std::move(symmetry));
+    sequence_.steps.emplace_back(std::move(symmetry));
   }
 
   // A move that is there anyway scales for nothing.
   void add_scale_and_margins() {
-    Move last;
+    ScaledCopies last;
     const double scale = forward_ ? spec_.forward_scale : spec_.inverse_scale;
-    const auto is_move = [](const RouteStep& step) { return std::holds_alternative<Move>(step); };
-    if (const auto move = std::ranges::find_if(route_.steps, is_move); move != route_.steps.end()) {
-      std::get<Move>(*move).scale = scale;
+    const auto is_move = [](const CufftStep& step) {
+      return std::holds_alternative<ScaledCopies>(step);
+    };
+    if (const auto move = std::ranges::find_if(sequence_.steps, is_move);
+        move != sequence_.steps.end()) {
+      std::get<ScaledCopies>(*move).scale = scale;
     } else if (scale != 1) {
       last = {{{data_.extent(), data_.operand(), data_.operand()}}, scale};
     }
     add_margins(last.copies, output_, data_.extent());
-    if (!last.copies.empty()) route_.steps.emplace_back(std::move(last));
+    if (!last.copies.empty()) sequence_.steps.emplace_back(std::move(last));
   }
 
   const TransformSpec& spec_;
@@ -249,7 +254,7 @@ class RouteBuilder {
   View data_;  // where the data is after the steps so far
   View output_;
   Dims lengths_;  // the signal's extent, padded or truncated
-  Route route_;
+  CufftSequence sequence_;
 };
 
 }  // namespace
@@ -267,19 +272,19 @@ bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis) {
   return true;
 }
 
-Index Route::launches() const {
+Index CufftSequence::launches() const {
   Index count = 0;
-  for (const RouteStep& step : steps) {
+  for (const CufftStep& step : steps) {
     const auto* calls = std::get_if<FftCalls>(&step);
     count += calls != nullptr ? calls->repeats.extent : 1;
   }
   return count;
 }
 
-Route find_route(const TransformSpec& spec, Direction direction) {
+CufftSequence plan_cufft_calls(const TransformSpec& spec, Direction direction) {
   const Layout& output = direction == Direction::forward ? spec.spectrum : spec.signal;
   if (output.box.empty() || spec.only.value_or(direction) != direction) return {};
-  return RouteBuilder(spec, direction).build();
+  return CufftPlanner(spec, direction).build();
 }
 
 }  // namespace dfft::cuda

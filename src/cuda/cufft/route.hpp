@@ -13,8 +13,8 @@
 
 namespace dfft::cuda {
 
-// The buffers of a route. In place, the first two are the same.
-enum Place { kIn, kOut, kScratch, kOtherScratch, kPlaces };
+// The buffers of a sequence. In place, the first two are the same.
+enum CufftBuffer { kIn, kOut, kScratch, kOtherScratch, kPlaces };
 
 // The arguments of cufftMakePlanMany64.
 struct FftShape {
@@ -43,15 +43,15 @@ struct FftCalls {
   Loop<2> repeats;
 };
 
-struct Move {
+struct ScaledCopies {
   Copies copies;
   double scale = 1;
 };
 
-using RouteStep = std::variant<Move, Symmetry, FftCalls>;
+using CufftStep = std::variant<ScaledCopies, HermitianProjection, FftCalls>;
 
-struct Route {
-  std::vector<RouteStep> steps;
+struct CufftSequence {
+  std::vector<CufftStep> steps;
   std::array<Index, 2> scratch_bytes = {};
 
   Index launches() const;
@@ -64,6 +64,6 @@ constexpr Index kMaxCallElements = Index{1} << 30;
 // if that is not -1, one of them is real.
 bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis);
 
-Route find_route(const TransformSpec& spec, Direction direction);
+CufftSequence plan_cufft_calls(const TransformSpec& spec, Direction direction);
 
 }  // namespace dfft::cuda

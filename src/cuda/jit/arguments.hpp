@@ -43,9 +43,9 @@ struct KernelArguments {
   const SignalSize* sizes;
 
   StridedArray from;
-  Frames loaded;
+  FrameLayout loaded;
   Index samples;  // negative: as the sizes say
-  Extension extension;
+  SignalExtension extension;
   const void* window;
 
   bool inverse;
@@ -55,9 +55,9 @@ struct KernelArguments {
   const void* turns;
 
   StridedArray to;
-  Frames stored;
+  FrameLayout stored;
   Range stored_samples;
-  Finish finish;
+  Epilogue epilogue;
   const Band* bands;
   const void* weights;  // of bands, of powers, or the window of an overlap-add
   double least_weight;

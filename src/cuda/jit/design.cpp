@@ -31,9 +31,9 @@ std::string word(Access access) {
   constexpr const char* kNames[] = {"contiguous", "strided", "across"};
   return concat("Access::", kNames[static_cast<int>(access)]);
 }
-std::string word(Measure measure) {
+std::string word(Quantity quantity) {
   constexpr const char* kNames[] = {"value", "root", "magnitude", "power", "phase"};
-  return concat("Measure::", kNames[static_cast<int>(measure)]);
+  return concat("Quantity::", kNames[static_cast<int>(quantity)]);
 }
 
 template <class... Arguments>
@@ -52,10 +52,11 @@ std::string entry(std::string_view name, int threads, int blocks, std::string_vi
 
 constexpr std::string_view kOpening = "using namespace dfft;\nusing namespace dfft::cuda;\n";
 
-std::string logarithm_of(const Finish& finish, bool of_bands) {
-  if (!finish.logarithm) return "Logarithm::none";
-  const bool halves = finish.measure == Measure::magnitude && !of_bands && finish.offset == 0 &&
-                      finish.floor < PowerSum<float>::kUp * PowerSum<float>::kLeast;
+std::string logarithm_of(const Epilogue& epilogue, bool of_bands) {
+  if (!epilogue.logarithm) return "Logarithm::none";
+  const bool halves = epilogue.quantity == Quantity::magnitude && !of_bands &&
+                      epilogue.offset == 0 &&
+                      epilogue.floor < PowerSum<float>::kUp * PowerSum<float>::kLeast;
   return halves ? "Logarithm::half" : "Logarithm::whole";
 }
 
@@ -69,9 +70,9 @@ int exchange_limit(const FftSetting& fft, const GpuLimits& gpu) {
   return is_complex(fft.signal) && fft.shared_bytes(kWhole) > gpu.block_shared_bytes ? 0 : kWhole;
 }
 
-class RowKernel {
+class KernelDesigner {
  public:
-  RowKernel(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu)
+  KernelDesigner(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu)
       : pipeline_(pipeline),
         order_(order),
         gpu_(gpu),
@@ -91,7 +92,7 @@ class RowKernel {
       (fft_->direction == Direction::forward ? outputs_ : inputs_) = fft_->bins()[0];
   }
 
-  Design design() && {
+  DesignResult design() && {
     std::string too_long =
         concat("a row of ", std::max(inputs_, outputs_), " does not fit a block");
     if (!choose_threads() || !choose_rows()) return too_long;
@@ -125,7 +126,9 @@ class RowKernel {
       data_registers_ = static_cast<int>(ceil_div(words, row_threads_));
       return true;
     }
-    const Use use = overlap_ != nullptr ? Use::overlap_add : is_across() ? Use::across : Use::along;
+    const FftUsage use = overlap_ != nullptr ? FftUsage::overlap_add
+                         : is_across()       ? FftUsage::across
+                                             : FftUsage::along;
     design_.fft = choose_fft(fft_->lengths[0], fft_->signal, use);
     if (!design_.fft) return false;
     row_threads_ = design_.fft->threads();
@@ -190,8 +193,8 @@ class RowKernel {
                     tiles_output ? tile(outputs_, order_.to.dtype, splits_output()) : 0);
   }
 
-  // See sum_row() and OverlapAddRows::Lasting.
-  int lasting_bytes(int rows) const {
+  // See sum_row() and OverlapAddRows::CarriedSamples.
+  int carried_bytes(int rows) const {
     if (overlap_ != nullptr) {
       const Index sample = std::max<Index>(overlap_->overlap, 1) * bytes_of(order_.to.dtype) +
                            bytes_of(pipeline_.job.precision);
@@ -206,7 +209,7 @@ class RowKernel {
     constexpr int kMaxBlocks = 16;
     int blocks = std::min(kMaxBlocks, gpu_.threads / static_cast<int>(round_up(threads, 32)));
     while (blocks > 1 && register_limit(threads, blocks) < wanted_registers()) --blocks;
-    const int lasting = lasting_bytes(rows);
+    const int carried = carried_bytes(rows);
     int exchange = 0;
     if (design_.fft) {
       exchange_limit_ = rows == 1 ? exchange_limit(*design_.fft, gpu_) : kWhole;
@@ -215,7 +218,7 @@ class RowKernel {
     main_bytes_ = static_cast<int>(round_up(std::max(rows * exchange, tile_bytes(rows)), 16));
     design_.rows = rows;
     design_.threads = threads;
-    design_.shared_bytes = main_bytes_ + lasting;
+    design_.shared_bytes = main_bytes_ + carried;
     design_.blocks =
         std::clamp(gpu_.shared_bytes / (design_.shared_bytes + kReservedSharedBytes), 1, blocks);
     return design_.shared_bytes <= gpu_.block_shared_bytes;
@@ -267,23 +270,23 @@ class RowKernel {
   std::string store() const {
     if (sums_) return instance("SumPowers", "Block", "Load", "Step");
     if (overlap_ != nullptr) {
-      const Frames& frames = overlap_->frames;
+      const FrameLayout& frames = overlap_->frames;
       return instance("OverlapAddRows", "Block", "Load", "Step", frames.lead, frames.count,
                       frames.hop);
     }
     const auto* lines = std::get_if<StoreLines>(&pipeline_.store);
-    const Finish finish = lines != nullptr          ? lines->finish
-                          : spectrogram_ != nullptr ? spectrogram_->finish
-                                                    : Finish{};
+    const Epilogue epilogue = lines != nullptr          ? lines->epilogue
+                              : spectrogram_ != nullptr ? spectrogram_->epilogue
+                                                        : Epilogue{};
     if (has_bands()) {
-      return instance("StoreBands", "Block", "Step", order_.store == Access::across, finish.measure,
-                      logarithm_of(finish, true), finds_peaks());
+      return instance("StoreBands", "Block", "Step", order_.store == Access::across,
+                      epilogue.quantity, logarithm_of(epilogue, true), finds_peaks());
     }
-    const char* target = lines != nullptr          ? "Target::lines"
-                         : spectrogram_ != nullptr ? "Target::frames"
-                                                   : "Target::hops";
-    return instance("StoreRows", "Block", "Step", target, order_.store, finish.measure,
-                    logarithm_of(finish, false), finds_peaks());
+    const char* target = lines != nullptr          ? "RowTarget::lines"
+                         : spectrogram_ != nullptr ? "RowTarget::frames"
+                                                   : "RowTarget::hops";
+    return instance("StoreRows", "Block", "Step", target, order_.store, epilogue.quantity,
+                    logarithm_of(epilogue, false), finds_peaks());
   }
 
   std::string source() {
@@ -320,7 +323,7 @@ class RowKernel {
   KernelDesign design_;
 };
 
-Design design_projection(const RowPipeline& pipeline, const RowOrder& order) {
+DesignResult design_projection(const RowPipeline& pipeline, const RowOrder& order) {
   const auto& load = std::get<LoadFrames>(pipeline.load);
   if (load.removes_mean && pipeline.job.size.samples * reals_in(load.from.dtype) > kWarpProjection)
     return "one warp would have to find the mean of a long signal";
@@ -348,7 +351,8 @@ bool has_many_partial_sums(const RowPipeline& pipeline) {
 
 }  // namespace
 
-Design design_kernel(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu) {
+DesignResult design_kernel(const RowPipeline& pipeline, const RowOrder& order,
+                           const GpuLimits& gpu) {
   if (const Fft* fft = pipeline.first_step<Fft>(); fft != nullptr && fft->lengths.size() > 1)
     return "the transform has several axes";
   if (std::max(order.from.batch.size(), order.to.batch.size()) > kMaxBatchAxes)
@@ -356,12 +360,12 @@ Design design_kernel(const RowPipeline& pipeline, const RowOrder& order, const G
                   " axes that do not continue each other");
   if (pipeline.first_step<Project>() != nullptr) return design_projection(pipeline, order);
   if (has_many_partial_sums(pipeline)) return "the partial sums would outgrow the signal";
-  return RowKernel(pipeline, order, gpu).design();
+  return KernelDesigner(pipeline, order, gpu).design();
 }
 
 Index longest_row(DType signal, const GpuLimits& gpu) {
   for (Index length = 2;; length *= 2) {
-    const std::optional<FftSetting> fft = choose_fft(2 * length, signal, Use::along);
+    const std::optional<FftSetting> fft = choose_fft(2 * length, signal, FftUsage::along);
     if (!fft || fft->shared_bytes(exchange_limit(*fft, gpu)) > gpu.block_shared_bytes)
       return length;
     // A real filter holds each point and its mirror, and from sm_100 on spills if they fill all.

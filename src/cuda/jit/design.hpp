@@ -31,8 +31,9 @@ struct KernelDesign {
 };
 
 // Or else why there is none.
-using Design = std::variant<KernelDesign, std::string>;
-Design design_kernel(const RowPipeline& pipeline, const RowOrder& order, const GpuLimits& gpu);
+using DesignResult = std::variant<KernelDesign, std::string>;
+DesignResult design_kernel(const RowPipeline& pipeline, const RowOrder& order,
+                           const GpuLimits& gpu);
 
 // The longest power of two whose contiguous rows fit a block.
 Index longest_row(DType signal, const GpuLimits& gpu);

@@ -18,13 +18,13 @@ namespace fs = std::filesystem;
 // Of entries, and of their temporary files. Nothing else in the folder is touched.
 constexpr std::string_view kEntryPrefix = "dfft-kernel-";
 
-struct Descriptor {
-  explicit Descriptor(int opened) : number(opened) {}
-  ~Descriptor() {
+struct FileDescriptor {
+  explicit FileDescriptor(int opened) : number(opened) {}
+  ~FileDescriptor() {
     if (number >= 0) close(number);
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
 
   int number;
 };
@@ -62,7 +62,8 @@ fs::path DiskCache::path_of(const std::string& key) const {
 
 std::optional<std::string> DiskCache::find(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
-  const Descriptor file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const FileDescriptor file(
+      open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   struct stat status {};
   if (fstat(file.number, &status) != 0 || !is_own(status) ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 || status.st_size > kMostBytes)
@@ -82,7 +83,7 @@ void DiskCache::insert(const std::string& key, const std::string& code) const {
   const fs::path path = path_of(key);
   const std::string entry = header_of(key, code) + code;
   std::string temporary = path.string() + ".XXXXXX";
-  const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  const FileDescriptor file(mkostemp(temporary.data(), O_CLOEXEC));
   if (file.number < 0) return;
   if (write(file.number, entry.data(), entry.size()) != std::ssize(entry) ||
       rename(temporary.c_str(), path.c_str()) != 0)

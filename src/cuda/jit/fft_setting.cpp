@@ -9,42 +9,42 @@ namespace {
 
 namespace block_fft = device::detail;
 
-struct Measured {
+struct MeasuredSetting {
   int real_bytes;
   int points;
   int slots;
-  std::optional<Use> use = {};
+  std::optional<FftUsage> use = {};
 };
 
 // The fastest of a sweep on an H200; see docs/gpus.md. The first match counts.
-constexpr Measured kMeasured[] = {{4, 200, 10, Use::across},
-                                  {4, 256, 8, Use::across},
-                                  {4, 256, 8, Use::overlap_add},
-                                  {4, 1024, 16, Use::overlap_add},
-                                  {4, 64, 8},
-                                  {4, 200, 20},
-                                  {4, 256, 16},
-                                  {4, 400, 10},
-                                  {4, 512, 16},
-                                  {4, 1000, 10},
-                                  {4, 1024, 32},
-                                  {4, 2048, 16},
-                                  {4, 3000, 30},
-                                  {4, 4096, 16},
-                                  {4, 8000, 20},
-                                  {4, 8192, 32},
-                                  {4, 9216, 24},
-                                  {4, 16384, 32},
-                                  {8, 256, 8},
-                                  {8, 4096, 16}};
+constexpr MeasuredSetting kMeasured[] = {{4, 200, 10, FftUsage::across},
+                                         {4, 256, 8, FftUsage::across},
+                                         {4, 256, 8, FftUsage::overlap_add},
+                                         {4, 1024, 16, FftUsage::overlap_add},
+                                         {4, 64, 8},
+                                         {4, 200, 20},
+                                         {4, 256, 16},
+                                         {4, 400, 10},
+                                         {4, 512, 16},
+                                         {4, 1000, 10},
+                                         {4, 1024, 32},
+                                         {4, 2048, 16},
+                                         {4, 3000, 30},
+                                         {4, 4096, 16},
+                                         {4, 8000, 20},
+                                         {4, 8192, 32},
+                                         {4, 9216, 24},
+                                         {4, 16384, 32},
+                                         {8, 256, 8},
+                                         {8, 4096, 16}};
 
 int real_bytes_of(DType dtype) { return static_cast<int>(bytes_of(real_type(dtype))); }
 
 // The slots that all passes move, weighed against many registers and rows that leave sectors partly
 // unused.
-int cost_of(const FftSetting& setting, Use use) {
+int cost_of(const FftSetting& setting, FftUsage use) {
   const int point_bytes = 2 * real_bytes_of(setting.signal);
-  const bool narrow = use == Use::along && setting.threads() * point_bytes < kSectorBytes &&
+  const bool narrow = use == FftUsage::along && setting.threads() * point_bytes < kSectorBytes &&
                       setting.points * point_bytes > kSectorBytes;
   const int weight = (setting.registers() > 64   ? 8
                       : setting.registers() > 48 ? 3
@@ -71,7 +71,7 @@ int FftSetting::shared_bytes(int limit) const {
   return block_fft::exchange_bytes(points, slots, 2 * real_bytes_of(signal), limit);
 }
 
-std::optional<FftSetting> choose_fft(Index length, DType signal, Use use) {
+std::optional<FftSetting> choose_fft(Index length, DType signal, FftUsage use) {
   if (length > 2 * Index{block_fft::kLongest}) return std::nullopt;
   const int real_bytes = real_bytes_of(signal);
   FftSetting setting{static_cast<int>(length), signal, false, static_cast<int>(length), 1};
@@ -81,7 +81,7 @@ std::optional<FftSetting> choose_fft(Index length, DType signal, Use use) {
     setting.points = block_fft::chirp_length(setting.length);
     if (!block_fft::is_supported(setting.points, real_bytes)) return std::nullopt;
   }
-  for (const Measured& measured : kMeasured) {
+  for (const MeasuredSetting& measured : kMeasured) {
     setting.slots = measured.slots;
     if (measured.real_bytes == real_bytes && measured.points == setting.points &&
         measured.use.value_or(use) == use)

@@ -11,7 +11,7 @@ namespace dfft::cuda {
 constexpr int kSectorBytes = 32;
 
 // What a kernel does around the transform, as far as that has changed the fastest setting.
-enum class Use { along, across, overlap_add };
+enum class FftUsage { along, across, overlap_add };
 
 struct FftSetting {
   int length;
@@ -28,7 +28,7 @@ struct FftSetting {
 };
 
 // Nothing if the threads of a block cannot hold a row.
-std::optional<FftSetting> choose_fft(Index length, DType signal, Use use);
+std::optional<FftSetting> choose_fft(Index length, DType signal, FftUsage use);
 
 // The most that each of a block's threads can have, if `blocks` share a multiprocessor.
 int register_limit(int threads, int blocks = 1);

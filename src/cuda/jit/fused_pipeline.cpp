@@ -38,13 +38,13 @@ StridedArray strided(const Signals& signals) {
 class FusedKernel final : public PipelineKernel {
  public:
   FusedKernel(const RowPipeline& pipeline, const RowOrder& order, const KernelDesign& design,
-              const GpuLimits& limits, Runtime& gpu)
+              const GpuLimits& limits, CudaRuntime& gpu)
       : gpu_(gpu),
         design_(design),
         precision_(pipeline.job.precision),
         reals_in_sample_(reals_in(order.from.dtype)),
         resident_rows_(Index{limits.multiprocessors} * design.blocks * design.rows) {
-    const Job& job = pipeline.job;
+    const RowJob& job = pipeline.job;
     a_.frames = job.frames;
     a_.signals = pipeline.signals;
     a_.first_frame = job.first_frame;
@@ -68,11 +68,11 @@ class FusedKernel final : public PipelineKernel {
     return std::max(first_.blocks, second_ ? second_->blocks : 0) <= kMaxGridBlocks;
   }
 
-  void take(KernelLoader::Loaded loaded) {
+  void take(KernelLoader::LoadResult loaded) {
     loaded_ = std::move(loaded);
     table_bytes_ = std::ssize(host_tables_.bytes()) + loaded_.kernel->bytes();
     tables_ = upload(gpu_, host_tables_.bytes());
-    host_tables_ = Tables(kTables);
+    host_tables_ = TableBuilder(kTables);
   }
 
   void run(Buffers buffers, std::byte* workspace) const override {
@@ -96,7 +96,7 @@ class FusedKernel final : public PipelineKernel {
   Index launches() const override { return second_ ? 2 : 1; }
 
   std::string describe() const override {
-    std::string text = concat("a generated kernel, ", loaded_.story, "; ");
+    std::string text = concat("a generated kernel, ", loaded_.origin, "; ");
     if (const std::optional<FftSetting>& fft = design_.fft) {
       text += concat(fft->bluestein ? "Bluestein on " : "", fft->points, " points, ", fft->slots,
                      " in a thread; ");
@@ -181,12 +181,12 @@ class FusedKernel final : public PipelineKernel {
 
   void add(const StoreLines& store) {
     a_.stored.count = store.to.extent[0];
-    a_.finish = store.finish;
+    a_.epilogue = store.epilogue;
   }
 
   void add(const StoreFrames& store) {
     a_.stored.count = store.count;
-    a_.finish = store.finish;
+    a_.epilogue = store.epilogue;
     if (store.bands) {
       addresses_.bands = store.bands->bands;
       addresses_.weights = store.bands->weights;
@@ -218,7 +218,7 @@ class FusedKernel final : public PipelineKernel {
 
   void add(const SumFrames& store) {
     if (const auto* lines = std::get_if<StoreLines>(&store.result)) {
-      a_.finish = lines->finish;
+      a_.epilogue = lines->epilogue;
     } else {
       a_.part_bytes = store.sums.part_bytes();
     }
@@ -256,7 +256,7 @@ class FusedKernel final : public PipelineKernel {
     first_.blocks = ceil_div(checked_multiply(a_.rows, groups, "the number of sums"), design_.rows);
   }
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   KernelDesign design_;
   DType precision_;
   Index reals_in_sample_;
@@ -265,29 +265,29 @@ class FusedKernel final : public PipelineKernel {
   Addresses addresses_;
   LoadedKernel::Launch first_ = {};
   std::optional<LoadedKernel::Launch> second_;
-  Tables host_tables_{kTables};
+  TableBuilder host_tables_{kTables};
   std::shared_ptr<std::byte> tables_;
   Index table_bytes_ = 0;
   Index workspace_bytes_ = 0;
-  KernelLoader::Loaded loaded_;
+  KernelLoader::LoadResult loaded_;
 };
 
 }  // namespace
 
-Design design_of(const RowPipeline& pipeline, const KernelLoader& loader) {
-  if (std::string obstacle = loader.obstacle(pipeline.fusion); !obstacle.empty()) return obstacle;
+DesignResult design_of(const RowPipeline& pipeline, const KernelLoader& loader) {
+  if (std::string why_not = loader.why_not(pipeline.fusion); !why_not.empty()) return why_not;
   return design_kernel(pipeline, RowOrder(pipeline), loader.limits());
 }
 
-Fused fuse(const RowPipeline& pipeline, Runtime& gpu, KernelLoader& loader) {
-  const Design design = design_of(pipeline, loader);
-  if (const auto* obstacle = std::get_if<std::string>(&design)) return {nullptr, *obstacle};
+FusionResult fuse(const RowPipeline& pipeline, CudaRuntime& gpu, KernelLoader& loader) {
+  const DesignResult design = design_of(pipeline, loader);
+  if (const auto* why_not = std::get_if<std::string>(&design)) return {nullptr, *why_not};
   const auto& chosen = std::get<KernelDesign>(design);
   auto kernel =
       std::make_unique<FusedKernel>(pipeline, RowOrder(pipeline), chosen, loader.limits(), gpu);
   if (!kernel->fits_a_grid()) return {nullptr, "a grid cannot count its blocks"};
-  KernelLoader::Loaded loaded = loader.load(chosen, pipeline.fusion);
-  if (!loaded.kernel) return {nullptr, loaded.story};
+  KernelLoader::LoadResult loaded = loader.load(chosen, pipeline.fusion);
+  if (!loaded.kernel) return {nullptr, loaded.origin};
   kernel->take(std::move(loaded));
   return {std::move(kernel), ""};
 }

@@ -5,14 +5,14 @@
 
 namespace dfft::cuda {
 
-struct Fused {
+struct FusionResult {
   std::unique_ptr<PipelineKernel> kernel;
-  std::string obstacle;  // if there is none
+  std::string why_not;  // if there is none
 };
 
-Fused fuse(const RowPipeline& pipeline, Runtime& gpu, KernelLoader& loader);
+FusionResult fuse(const RowPipeline& pipeline, CudaRuntime& gpu, KernelLoader& loader);
 
 // What fuse() would build, without compiling it.
-Design design_of(const RowPipeline& pipeline, const KernelLoader& loader);
+DesignResult design_of(const RowPipeline& pipeline, const KernelLoader& loader);
 
 }  // namespace dfft::cuda

@@ -50,7 +50,7 @@ class AxisPasses {
     if (!forward_) std::ranges::reverse(order_);
     Layout data = forward_ ? spec.signal : spec.spectrum;
     if (forward_) data.box.extent = used_extent();
-    Place place = kIn;
+    CufftBuffer place = kIn;
     for (const std::size_t i : order_) {
       auto [next, next_place] = target_of(i, data);
       add_pass(i, data, place, next, next_place);
@@ -62,7 +62,7 @@ class AxisPasses {
   const std::vector<RowPipeline>& pipelines() const { return pipelines_; }
   Index scratch_bytes() const { return scratch_bytes_; }
   // Why they would not give the transform; empty if they do.
-  const std::string& flaw() const { return flaw_; }
+  const std::string& why_not() const { return why_not_; }
 
  private:
   Index signal_extent(std::size_t i) const { return spec_.signal.box.extent[spec_.axes[i]]; }
@@ -74,13 +74,13 @@ class AxisPasses {
     return extent;
   }
 
-  std::pair<Layout, Place> target_of(std::size_t i, const Layout& data) {
+  std::pair<Layout, CufftBuffer> target_of(std::size_t i, const Layout& data) {
     const Index axis = spec_.axes[i];
     const Layout& output = forward_ ? spec_.spectrum : spec_.signal;
     Dims extent = data.box.extent;
     extent[axis] = output.box.extent[axis];
     if (i != order_.back() && extent[axis] > spec_.lengths[i])
-      flaw_ = "zeros lie around the result";
+      why_not_ = "zeros lie around the result";
     const auto within = [&](const Layout& layout) {
       return Layout{layout.dtype, Box::whole(extent), layout.strides};
     };
@@ -95,11 +95,12 @@ class AxisPasses {
     return {packed, kScratch};
   }
 
-  void add_pass(std::size_t i, const Layout& from, Place source, const Layout& to, Place target) {
+  void add_pass(std::size_t i, const Layout& from, CufftBuffer source, const Layout& to,
+                CufftBuffer target) {
     const Index axis = spec_.axes[i];
-    if (to.box.empty()) flaw_ = "the signal is empty";
+    if (to.box.empty()) why_not_ = "the signal is empty";
     if (spec_.in_place && !lines_coincide(from, to, from.dtype != to.dtype ? axis : -1))
-      flaw_ = "in place, the lines of the two sides differ";
+      why_not_ = "in place, the lines of the two sides differ";
     const double scale = i != order_.back() ? 1
                          : forward_         ? spec_.forward_scale
                                             : spec_.inverse_scale;
@@ -117,7 +118,7 @@ class AxisPasses {
   std::vector<std::size_t> order_;
   std::vector<RowPipeline> pipelines_;
   Index scratch_bytes_ = 0;
-  std::string flaw_;
+  std::string why_not_;
 };
 
 bool has_factor_above(Index length, Index bound) {
@@ -142,20 +143,18 @@ bool beats_one_call(const RowPipeline& pipeline, const FftSetting& fft, bool onl
 
 }  // namespace
 
-std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(const TransformSpec& spec,
-                                                                          Direction direction,
-                                                                          const Route& route,
-                                                                          Runtime& gpu,
-                                                                          KernelLoader& loader) {
-  if (std::string obstacle = loader.obstacle(spec.fusion); !obstacle.empty()) return obstacle;
+std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(
+    const TransformSpec& spec, Direction direction, const CufftSequence& sequence, CudaRuntime& gpu,
+    KernelLoader& loader) {
+  if (std::string why_not = loader.why_not(spec.fusion); !why_not.empty()) return why_not;
   const AxisPasses passes(spec, direction);
-  if (!passes.flaw().empty()) return passes.flaw();
+  if (!passes.why_not().empty()) return passes.why_not();
   const std::vector<RowPipeline>& pipelines = passes.pipelines();
   const bool forced = loader.choice(spec.fusion) == Fuse::always;
-  bool wins = forced || route.launches() > 1;
+  bool wins = forced || sequence.launches() > 1;
   for (const RowPipeline& pipeline : pipelines) {
-    const Design design = design_of(pipeline, loader);
-    if (const auto* obstacle = std::get_if<std::string>(&design)) return *obstacle;
+    const DesignResult design = design_of(pipeline, loader);
+    if (const auto* why_not = std::get_if<std::string>(&design)) return *why_not;
     const auto& kernel = std::get<KernelDesign>(design);
     if (!kernel.coalesced && !forced) return "a block holds too few columns";
     wins = wins || beats_one_call(pipeline, kernel.fft.value(), pipelines.size() == 1);
@@ -163,8 +162,8 @@ std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(const 
   if (!wins) return "one call of cuFFT is as fast";
   auto steps = std::make_unique<FusedSteps>(passes.scratch_bytes());
   for (const RowPipeline& pipeline : pipelines) {
-    Fused fused = fuse(pipeline, gpu, loader);
-    if (!fused.kernel) return fused.obstacle;
+    FusionResult fused = fuse(pipeline, gpu, loader);
+    if (!fused.kernel) return fused.why_not;
     steps->add(pipeline.name, std::move(fused.kernel));
   }
   return steps;

@@ -7,11 +7,9 @@
 
 namespace dfft::cuda {
 
-// Or else why cuFFT's route is taken.
-std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(const TransformSpec& spec,
-                                                                          Direction direction,
-                                                                          const Route& route,
-                                                                          Runtime& gpu,
-                                                                          KernelLoader& loader);
+// Or else why cuFFT is used.
+std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(
+    const TransformSpec& spec, Direction direction, const CufftSequence& sequence, CudaRuntime& gpu,
+    KernelLoader& loader);
 
 }  // namespace dfft::cuda

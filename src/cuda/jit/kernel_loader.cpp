@@ -54,7 +54,7 @@ GpuLimits limits_of(const cudaDeviceProp& gpu) {
 
 // Asking for a function loads it, which its first launch would otherwise wait for.
 LoadedKernel::LoadedKernel(const KernelDesign& design, const std::string& cubin,
-                           const ModuleDriver& driver, Runtime& gpu)
+                           const ModuleDriver& driver, CudaRuntime& gpu)
     : driver_(driver), bytes_(std::ssize(cubin)) {
   const Gpu::Scope current(gpu, nullptr);
   CUmodule module = nullptr;
@@ -86,7 +86,7 @@ void LoadedKernel::launch(const Launch& launch, const KernelArguments& arguments
                "launching a generated kernel");
 }
 
-KernelLoader::KernelLoader(Runtime& gpu, const GpuSettings& settings)
+KernelLoader::KernelLoader(CudaRuntime& gpu, const GpuSettings& settings)
     : gpu_(gpu),
       limits_(limits_of(gpu.properties())),
       fuse_(settings.fuse),
@@ -101,13 +101,14 @@ KernelLoader::KernelLoader(Runtime& gpu, const GpuSettings& settings)
 
 KernelLoader::~KernelLoader() = default;
 
-std::string KernelLoader::unless_forced(const Fusion& fusion, const std::string& reason) const {
+std::string KernelLoader::unless_forced(const FusionSettings& fusion,
+                                        const std::string& reason) const {
   if (choice(fusion) != Fuse::always) return reason;
   fail(DFFT_ERROR_UNAVAILABLE, "option fuse is 1, but ", reason,
        "; install the NVRTC of a CUDA that knows this GPU, or use fuse=auto");
 }
 
-std::string KernelLoader::obstacle(const Fusion& fusion) const {
+std::string KernelLoader::why_not(const FusionSettings& fusion) const {
   if (choice(fusion) == Fuse::never) return "fuse is 0";
   return nvrtc_ ? "" : unless_forced(fusion, no_nvrtc_);
 }
@@ -123,17 +124,17 @@ std::pair<std::string, std::string> KernelLoader::cubin_of(const std::string& so
   CompiledKernels& kernels = CompiledKernels::instance();
   const std::lock_guard lock(
       kernels.compiling[std::hash<std::string>()(key) % kernels.compiling.size()]);
-  std::string story = "from memory";
+  std::string origin = "from memory";
   const auto cubin = kernels.cubins.find_or_make(key, [&] {
     std::optional<std::string> code = disk_.find(key);
-    story = code ? "from the disk cache" : "compiled";
+    origin = code ? "from the disk cache" : "compiled";
     if (!code) disk_.insert(key, code.emplace(nvrtc_->compile(source)));
     return std::make_shared<const Cubin>(Cubin{std::move(*code)});
   });
-  return {cubin->code, story};
+  return {cubin->code, origin};
 }
 
-auto KernelLoader::load(const KernelDesign& design, const Fusion& fusion) -> Loaded {
+auto KernelLoader::load(const KernelDesign& design, const FusionSettings& fusion) -> LoadResult {
   if (auto kernel = find_loaded(design.source)) return {std::move(kernel), "from memory"};
   if (!fusion.may_compile) return {nullptr, "execution compiles nothing"};
   std::pair<std::string, std::string> cubin;

@@ -1,4 +1,4 @@
-// From a KernelDesign to code on a GPU, by way of the caches or NVRTC.
+// From a KernelDesign to code on a GPU, through the caches or NVRTC.
 #pragma once
 
 #include <map>
@@ -25,7 +25,7 @@ class LoadedKernel {
   };
 
   LoadedKernel(const KernelDesign& design, const std::string& cubin, const ModuleDriver& driver,
-               Runtime& gpu);
+               CudaRuntime& gpu);
 
   void launch(const Launch& launch, const KernelArguments& arguments, cudaStream_t stream) const;
   Index bytes() const { return bytes_; }
@@ -40,28 +40,28 @@ class LoadedKernel {
 // Thread-safe. Each kernel stays on the GPU for as long as some plan uses it.
 class KernelLoader {
  public:
-  struct Loaded {
+  struct LoadResult {
     std::shared_ptr<const LoadedKernel> kernel;  // or NULL
-    std::string story;                           // where it came from, or why there is none
+    std::string origin;                          // where it came from, or why there is none
   };
 
-  KernelLoader(Runtime& gpu, const GpuSettings& settings);
+  KernelLoader(CudaRuntime& gpu, const GpuSettings& settings);
   ~KernelLoader();
 
   const GpuLimits& limits() const { return limits_; }
-  Fuse choice(const Fusion& fusion) const { return fusion.fuse.value_or(fuse_); }
+  Fuse choice(const FusionSettings& fusion) const { return fusion.fuse.value_or(fuse_); }
   // Why no pipeline gets a kernel; empty if they may. Fails if that is NVRTC, and fuse is 1.
-  std::string obstacle(const Fusion& fusion) const;
+  std::string why_not(const FusionSettings& fusion) const;
   // The same for a kernel that does not compile.
-  Loaded load(const KernelDesign& design, const Fusion& fusion);
+  LoadResult load(const KernelDesign& design, const FusionSettings& fusion);
 
  private:
   std::shared_ptr<const LoadedKernel> find_loaded(const std::string& source);
   // And where it came from.
   std::pair<std::string, std::string> cubin_of(const std::string& source) const;
-  std::string unless_forced(const Fusion& fusion, const std::string& reason) const;
+  std::string unless_forced(const FusionSettings& fusion, const std::string& reason) const;
 
-  Runtime& gpu_;
+  CudaRuntime& gpu_;
   GpuLimits limits_;
   Fuse fuse_;
   DiskCache disk_;

@@ -7,7 +7,7 @@
 
 namespace dfft::cuda {
 
-Address add_chirp(Tables& tables, const FftSetting& fft) {
+Address add_chirp(TableBuilder& tables, const FftSetting& fft) {
   return in_precision(fft.signal, [&]<class T>(T /*precision*/) {
     std::vector<device::Complex<T>> table(fft.length + fft.points);
     device::detail::fill_chirp_tables(fft.length, fft.points, table.data());
@@ -15,10 +15,10 @@ Address add_chirp(Tables& tables, const FftSetting& fft) {
   });
 }
 
-Address add_turns(Tables& tables, const Trigonometric& transform, DType precision) {
+Address add_turns(TableBuilder& tables, const Trigonometric& transform, DType precision) {
   const Index n = transform.length;
   const double scale = transform.scale;
-  const Roots<double> roots(8 * n);
+  const RootsOfUnity<double> roots(8 * n);
   std::vector<double> turns;
   const auto add = [&](Index m, double factor) {
     const auto [re, im] = roots((m + 8 * n) % (8 * n));

@@ -7,8 +7,8 @@
 namespace dfft::cuda {
 
 // A BluesteinFft's Tables.
-Address add_chirp(Tables& tables, const FftSetting& fft);
+Address add_chirp(TableBuilder& tables, const FftSetting& fft);
 // The `turns` of parts/trigonometric.cuh.
-Address add_turns(Tables& tables, const Trigonometric& transform, DType precision);
+Address add_turns(TableBuilder& tables, const Trigonometric& transform, DType precision);
 
 }  // namespace dfft::cuda

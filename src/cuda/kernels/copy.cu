@@ -27,7 +27,7 @@ __device__ void scale_as(Words<kCount>& unit, double scale) {
 }
 
 template <class Unit>
-__device__ Unit edited(const Piece& piece, Unit unit) {
+__device__ Unit edited(const UnitCopy& piece, Unit unit) {
   if constexpr (sizeof unit >= 4) {
     if (piece.plain) return unit;
     for (std::size_t w = 0; w < sizeof unit / 4; ++w) {
@@ -39,14 +39,14 @@ __device__ Unit edited(const Piece& piece, Unit unit) {
   return unit;
 }
 
-struct Ends {
+struct CopyPointers {
   std::byte* to;
   const std::byte* from;
 };
 
 // All loads come before the first store, so that they are in flight together.
 template <class Unit>
-__device__ void copy_tile(const Piece& piece, const Tile<2>& tile, Ends ends) {
+__device__ void copy_tile(const UnitCopy& piece, const Tile<2>& tile, CopyPointers ends) {
   constexpr int kTurns = (1 << kTileShift) / kBlockThreads;
   Unit units[kTurns] = {};
   for (int turn = 0; turn < kTurns; ++turn) {
@@ -54,20 +54,22 @@ __device__ void copy_tile(const Piece& piece, const Tile<2>& tile, Ends ends) {
     const int x = tile.x_of(place);
     const int y = tile.y_of(place);
     if (ends.from == nullptr || !tile.holds(x, y)) continue;
-    units[turn] = *reinterpret_cast<const Unit*>(ends.from + tile.offset(Piece::kFrom, x, y));
+    units[turn] = *reinterpret_cast<const Unit*>(ends.from + tile.offset(UnitCopy::kFrom, x, y));
   }
   for (int turn = 0; turn < kTurns; ++turn) {
     const int place = turn * kBlockThreads + threadIdx.x;
     const int x = tile.x_of(place);
     const int y = tile.y_of(place);
     if (!tile.holds(x, y)) continue;
-    *reinterpret_cast<Unit*>(ends.to + tile.offset(Piece::kTo, x, y)) = edited(piece, units[turn]);
+    *reinterpret_cast<Unit*>(ends.to + tile.offset(UnitCopy::kTo, x, y)) =
+        edited(piece, units[turn]);
   }
 }
 
 // A warp reads along y and writes along x.
 template <class Unit>
-__device__ void transpose_tile(const Piece& piece, const Tile<2>& tile, Ends ends, Unit* square) {
+__device__ void transpose_tile(const UnitCopy& piece, const Tile<2>& tile, CopyPointers ends,
+                               Unit* square) {
   constexpr int kWarps = kBlockThreads / kSide;
   const int lane = threadIdx.x % kSide;
   const int warp = threadIdx.x / kSide;
@@ -75,27 +77,28 @@ __device__ void transpose_tile(const Piece& piece, const Tile<2>& tile, Ends end
     const int x = turn * kWarps + warp;
     if (!tile.holds(x, lane)) continue;
     square[x * kPitch + lane] =
-        *reinterpret_cast<const Unit*>(ends.from + tile.offset(Piece::kFrom, x, lane));
+        *reinterpret_cast<const Unit*>(ends.from + tile.offset(UnitCopy::kFrom, x, lane));
   }
   __syncthreads();
   for (int turn = 0; turn < kSide / kWarps; ++turn) {
     const int y = turn * kWarps + warp;
     if (!tile.holds(lane, y)) continue;
-    *reinterpret_cast<Unit*>(ends.to + tile.offset(Piece::kTo, lane, y)) =
+    *reinterpret_cast<Unit*>(ends.to + tile.offset(UnitCopy::kTo, lane, y)) =
         edited(piece, square[lane * kPitch + y]);
   }
   __syncthreads();
 }
 
 template <class Unit, bool kTransposes>
-__device__ void move_tile(const Piece& piece, const Tile<2>& tile, Ends ends, void* square) {
+__device__ void move_tile(const UnitCopy& piece, const Tile<2>& tile, CopyPointers ends,
+                          void* square) {
   if constexpr (kTransposes && sizeof(Unit) >= 4) {
     if (piece.transposes) return transpose_tile(piece, tile, ends, static_cast<Unit*>(square));
   }
   copy_tile<Unit>(piece, tile, ends);
 }
 
-__device__ const Piece& piece_with(const CopyArguments& arguments, Index tile) {
+__device__ const UnitCopy& piece_with(const CopyArguments& arguments, Index tile) {
   if (arguments.table == nullptr) return arguments.only;
   int low = 0;
   for (int high = arguments.count; high - low > 1;) {
@@ -111,12 +114,12 @@ __global__ void __launch_bounds__(kBlockThreads)
     copy_pieces(const __grid_constant__ CopyArguments arguments) {
   __shared__ Words<4> square[kTransposes ? kSide * kPitch : 1];
   for (Index number = blockIdx.x; number < arguments.tiles; number += gridDim.x) {
-    const Piece& piece = piece_with(arguments, number);
+    const UnitCopy& piece = piece_with(arguments, number);
     const Tile tile(piece.tiling, number - piece.first_tile);
-    const int source = piece.buffers[Piece::kFrom];
-    const Ends ends = {
-        arguments.buffers[piece.buffers[Piece::kTo]] + piece.offsets[Piece::kTo],
-        source < 0 ? nullptr : arguments.buffers[source] + piece.offsets[Piece::kFrom]};
+    const int source = piece.buffers[UnitCopy::kFrom];
+    const CopyPointers ends = {
+        arguments.buffers[piece.buffers[UnitCopy::kTo]] + piece.offsets[UnitCopy::kTo],
+        source < 0 ? nullptr : arguments.buffers[source] + piece.offsets[UnitCopy::kFrom]};
     if (piece.unit == 16) move_tile<Words<4>, kTransposes>(piece, tile, ends, square);
     if (piece.unit == 8) move_tile<Words<2>, kTransposes>(piece, tile, ends, square);
     if (piece.unit == 4) move_tile<Words<1>, kTransposes>(piece, tile, ends, square);

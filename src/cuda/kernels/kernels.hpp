@@ -20,11 +20,11 @@ constexpr int kMaxCopyBuffers = 8;
 constexpr int kTransposeShift = 5;
 
 // One strided copy, in units of 1 to 16 bytes.
-struct Piece {
+struct UnitCopy {
   static constexpr std::size_t kTo = 0;
   static constexpr std::size_t kFrom = 1;
 
-  Tiling<2> tiling;
+  LoopTiling<2> tiling;
   Index first_tile;  // among those of all pieces
   Index offsets[2];
   int buffers[2];  // no source, -1, gives zeros
@@ -40,8 +40,8 @@ struct Piece {
 };
 
 struct CopyArguments {
-  Piece only;  // if there is no table
-  const Piece* table;
+  UnitCopy only;  // if there is no table
+  const UnitCopy* table;
   int count;
   bool transposes;  // some piece does
   Index tiles;
@@ -54,7 +54,7 @@ cudaError_t launch(const CopyArguments& arguments, cudaStream_t stream);
 
 // The operands are to, from and factors.
 struct ProductArguments {
-  Tiling<3> tiling;
+  LoopTiling<3> tiling;
   std::byte* to;
   const std::byte* from;
   const std::byte* factors;
@@ -67,7 +67,7 @@ struct ProductArguments {
 
 // In these two the operands are the data, and an element's indices along two axes.
 struct TwiddleArguments {
-  Tiling<3> tiling;
+  LoopTiling<3> tiling;
   std::byte* data;
   bool single;
   bool conjugate;
@@ -76,8 +76,8 @@ struct TwiddleArguments {
 };
 
 // X[a, b] becomes (X[a, b] + conj X[-a, -b]) / 2.
-struct SymmetryArguments {
-  Tiling<3> tiling;
+struct HermitianArguments {
+  LoopTiling<3> tiling;
   std::byte* data;
   bool single;
   Index lengths[2];
@@ -86,7 +86,7 @@ struct SymmetryArguments {
 
 cudaError_t launch(const ProductArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const TwiddleArguments& arguments, cudaStream_t stream);
-cudaError_t launch(const SymmetryArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const HermitianArguments& arguments, cudaStream_t stream);
 
 // ---- Reductions ----
 

@@ -61,7 +61,7 @@ __global__ void twiddle(const __grid_constant__ TwiddleArguments arguments) {
 
 // Of an element and its mirror image, the one with the lower address does both.
 template <class T>
-__global__ void symmetrise(const __grid_constant__ SymmetryArguments arguments) {
+__global__ void symmetrise(const __grid_constant__ HermitianArguments arguments) {
   for_each_element(arguments.tiling, [&](const Index* at) {
     Index distance = 0;
     for (int axis = 0; axis < 2; ++axis) {
@@ -96,7 +96,7 @@ cudaError_t launch(const TwiddleArguments& arguments, cudaStream_t stream) {
                       arguments, stream);
 }
 
-cudaError_t launch(const SymmetryArguments& arguments, cudaStream_t stream) {
+cudaError_t launch(const HermitianArguments& arguments, cudaStream_t stream) {
   return launch_tiles(arguments.single ? symmetrise<float> : symmetrise<double>,
                       arguments.tiling.tiles, arguments, stream);
 }

@@ -10,14 +10,15 @@
 namespace dfft::cuda {
 namespace {
 
-struct alignas(kPackBytes) Pack {
+struct alignas(kPackBytes) PackedVector {
   std::uint32_t word[4];
 };
 
 // `bytes` are left in the array.
-__device__ Pack load(const std::byte* from, Index bytes) {
-  if (bytes >= kPackBytes && is_aligned<Pack>(from)) return *reinterpret_cast<const Pack*>(from);
-  Pack pack = {};
+__device__ PackedVector load(const std::byte* from, Index bytes) {
+  if (bytes >= kPackBytes && is_aligned<PackedVector>(from))
+    return *reinterpret_cast<const PackedVector*>(from);
+  PackedVector pack = {};
   if (bytes >= kPackBytes && is_aligned<std::uint32_t>(from)) {
     for (int w = 0; w < 4; ++w) pack.word[w] = reinterpret_cast<const std::uint32_t*>(from)[w];
     return pack;
@@ -28,9 +29,9 @@ __device__ Pack load(const std::byte* from, Index bytes) {
   return pack;
 }
 
-__device__ void store(std::byte* to, Index bytes, const Pack& pack) {
-  if (bytes >= kPackBytes && is_aligned<Pack>(to)) {
-    *reinterpret_cast<Pack*>(to) = pack;
+__device__ void store(std::byte* to, Index bytes, const PackedVector& pack) {
+  if (bytes >= kPackBytes && is_aligned<PackedVector>(to)) {
+    *reinterpret_cast<PackedVector*>(to) = pack;
   } else if (bytes >= kPackBytes && is_aligned<std::uint32_t>(to)) {
     for (int w = 0; w < 4; ++w) reinterpret_cast<std::uint32_t*>(to)[w] = pack.word[w];
   } else {
@@ -42,7 +43,7 @@ __device__ void store(std::byte* to, Index bytes, const Pack& pack) {
 
 // How a type is stored, and what it is computed in.
 template <class T>
-struct Plain {
+struct NativeFormat {
   using Stored = T;
   using Wide = T;
   __device__ static Wide widen(Stored value) { return value; }
@@ -87,20 +88,20 @@ __device__ T combine(Op op, T a, T b) {
 }
 
 template <class Format>
-struct Numbers {
+struct UnpackedVector {
   using Stored = typename Format::Stored;
   using Wide = typename Format::Wide;
   static constexpr int kCount = kPackBytes / sizeof(Stored);
 
-  __device__ static Numbers of(const Pack& pack) {
+  __device__ static UnpackedVector of(const PackedVector& pack) {
     Stored stored[kCount];
     memcpy(stored, &pack, sizeof pack);
-    Numbers numbers;
+    UnpackedVector numbers;
     for (int i = 0; i < kCount; ++i) numbers.value[i] = Format::widen(stored[i]);
     return numbers;
   }
 
-  __device__ void take_in(const Numbers& next, Op op, bool multiplies_complex) {
+  __device__ void take_in(const UnpackedVector& next, Op op, bool multiplies_complex) {
     if constexpr (std::is_floating_point_v<Stored>) {
       if (multiplies_complex) {
         for (int i = 0; i < kCount; i += 2) {
@@ -115,7 +116,7 @@ struct Numbers {
     for (int i = 0; i < kCount; ++i) value[i] = combine(op, value[i], next.value[i]);
   }
 
-  __device__ Pack finished(const Reduction& reduction) const {
+  __device__ PackedVector finished(const Reduction& reduction) const {
     Stored stored[kCount];
     for (int i = 0; i < kCount; ++i) {
       Wide result = value[i];
@@ -125,7 +126,7 @@ struct Numbers {
       }
       stored[i] = Format::narrow(result);
     }
-    Pack pack;
+    PackedVector pack;
     memcpy(&pack, stored, sizeof pack);
     return pack;
   }
@@ -135,7 +136,7 @@ struct Numbers {
 
 template <class Format>
 __global__ void reduce(const __grid_constant__ ReduceArguments arguments) {
-  using Values = Numbers<Format>;
+  using Values = UnpackedVector<Format>;
   const Reduction& reduction = arguments.reduction;
   const bool multiplies_complex =
       reduction.op == Op::prod &&
@@ -165,35 +166,36 @@ __global__ void reduce(const __grid_constant__ ReduceArguments arguments) {
 auto kernel_for(DType dtype) {
   switch (real_type(dtype)) {
     case DType::float32:
-      return reduce<Plain<float>>;
+      return reduce<NativeFormat<float>>;
     case DType::float64:
-      return reduce<Plain<double>>;
+      return reduce<NativeFormat<double>>;
     case DType::float16:
       return reduce<Float16>;
     case DType::bfloat16:
       return reduce<BFloat16>;
     case DType::int8:
-      return reduce<Plain<std::int8_t>>;
+      return reduce<NativeFormat<std::int8_t>>;
     case DType::uint8:
-      return reduce<Plain<std::uint8_t>>;
+      return reduce<NativeFormat<std::uint8_t>>;
     case DType::int32:
-      return reduce<Plain<std::int32_t>>;
+      return reduce<NativeFormat<std::int32_t>>;
     case DType::uint32:
-      return reduce<Plain<std::uint32_t>>;
+      return reduce<NativeFormat<std::uint32_t>>;
     case DType::int64:
-      return reduce<Plain<std::int64_t>>;
+      return reduce<NativeFormat<std::int64_t>>;
     default:
-      return reduce<Plain<std::uint64_t>>;
+      return reduce<NativeFormat<std::uint64_t>>;
   }
 }
 
 }  // namespace
 
 cudaError_t load_reductions() {
-  return load_kernels(reduce<Plain<float>>, reduce<Plain<double>>, reduce<Float16>,
-                      reduce<BFloat16>, reduce<Plain<std::int8_t>>, reduce<Plain<std::uint8_t>>,
-                      reduce<Plain<std::int32_t>>, reduce<Plain<std::uint32_t>>,
-                      reduce<Plain<std::int64_t>>, reduce<Plain<std::uint64_t>>);
+  return load_kernels(reduce<NativeFormat<float>>, reduce<NativeFormat<double>>, reduce<Float16>,
+                      reduce<BFloat16>, reduce<NativeFormat<std::int8_t>>,
+                      reduce<NativeFormat<std::uint8_t>>, reduce<NativeFormat<std::int32_t>>,
+                      reduce<NativeFormat<std::uint32_t>>, reduce<NativeFormat<std::int64_t>>,
+                      reduce<NativeFormat<std::uint64_t>>);
 }
 
 cudaError_t launch(const ReduceArguments& arguments, cudaStream_t stream) {

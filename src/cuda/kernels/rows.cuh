@@ -63,8 +63,8 @@ __device__ inline double sum_of(const double* values, Index count, Index stride)
 }
 
 // What one thread has of a block's cells.
-struct Share {
-  __device__ Share(const Cells& cells, Index block) : piece(block % cells.pieces) {
+struct ThreadElements {
+  __device__ ThreadElements(const RowSplit& cells, Index block) : piece(block % cells.pieces) {
     const int rows = kBlockThreads / cells.lanes;
     const int thread = static_cast<int>(threadIdx.x);
     lane = cells.across ? thread / rows : thread % cells.lanes;
@@ -72,8 +72,9 @@ struct Share {
     row = block / cells.pieces * rows + own_row;
     // Across rows, a thread takes adjacent elements, which share the tile's cache lines.
     stride = cells.across ? 1 : cells.lanes;
-    first = piece * cells.lanes * Cells::kPerThread + lane * (cells.across ? Cells::kPerThread : 1);
-    end = lesser(cells.count, first + stride * Cells::kPerThread);
+    first = piece * cells.lanes * RowSplit::kPerThread +
+            lane * (cells.across ? RowSplit::kPerThread : 1);
+    end = lesser(cells.count, first + stride * RowSplit::kPerThread);
   }
 
   Index piece;
@@ -95,7 +96,7 @@ DFFT_ANYWHERE Index blocks_of(const Arguments& arguments) {
 template <class Arguments, class OnRow>
 __device__ void for_each_cell(const Arguments& arguments, const OnRow& on_row) {
   for (Index block = blockIdx.x; block < blocks_of(arguments); block += gridDim.x) {
-    const Share share(arguments.cells, block);
+    const ThreadElements share(arguments.cells, block);
     if (share.row >= arguments.rows.count || share.first >= share.end) continue;
     const auto on_element = on_row(Row(arguments.rows, share.row));
     for (Index i = share.first; i < share.end; i += share.stride) on_element(i);
@@ -110,19 +111,19 @@ __device__ void for_each_index(Index count, const Visit& visit) {
 
 // Launches kernels on the same arguments, in their precision, until one fails.
 template <class Arguments>
-struct Launches {
+struct KernelLauncher {
   using Entry = void (*)(Arguments);
 
-  Launches& on_blocks(Entry single, Entry twice, Index blocks) {
+  KernelLauncher& on_blocks(Entry single, Entry twice, Index blocks) {
     if (result == cudaSuccess) {
       result = launch_tiles(arguments.rows.single ? single : twice, blocks, arguments, stream);
     }
     return *this;
   }
-  Launches& on_cells(Entry single, Entry twice) {
+  KernelLauncher& on_cells(Entry single, Entry twice) {
     return on_blocks(single, twice, blocks_of(arguments));
   }
-  Launches& on_indices(Entry single, Entry twice, Index count) {
+  KernelLauncher& on_indices(Entry single, Entry twice, Index count) {
     return on_blocks(single, twice, ceil_div(count, kBlockThreads));
   }
 
@@ -132,7 +133,7 @@ struct Launches {
 };
 
 template <class Arguments>
-Launches<Arguments> launches(const Arguments& arguments, cudaStream_t stream) {
+KernelLauncher<Arguments> launches(const Arguments& arguments, cudaStream_t stream) {
   return {arguments, stream};
 }
 

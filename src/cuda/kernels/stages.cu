@@ -24,7 +24,7 @@ template <class T>
 __global__ void sum_pieces(const __grid_constant__ LoadArguments load) {
   __shared__ double parts[kBlockThreads][2];
   for (Index block = blockIdx.x; block < blocks_of(load); block += gridDim.x) {
-    const Share share(load.cells, block);
+    const ThreadElements share(load.cells, block);
     const bool has_row = share.row < load.rows.count;
     double* own = parts[share.own_row * load.cells.lanes + share.lane];
     double sums[2] = {};
@@ -85,32 +85,32 @@ __global__ void load_rows(const __grid_constant__ LoadArguments load) {
 // ---- Storing ----
 
 template <class T>
-__device__ T result_of(const DeliverArguments& deliver, const Line<T>& from, Index i) {
-  const Finish& finish = deliver.finish;
+__device__ T result_of(const StoreArguments& store_stage, const Line<T>& from, Index i) {
+  const Epilogue& epilogue = store_stage.epilogue;
   const T* z = from[i];
-  if (deliver.part_bytes > 0) {
-    const Index apart = deliver.part_bytes / Index{sizeof(T)};
-    return finished_power(PowerSum<T>{{z[0], z[apart], z[2 * apart]}}.total(), finish);
+  if (store_stage.part_bytes > 0) {
+    const Index apart = store_stage.part_bytes / Index{sizeof(T)};
+    return finished_power(PowerSum<T>{{z[0], z[apart], z[2 * apart]}}.total(), epilogue);
   }
-  if (deliver.bands != nullptr) {
-    const Band band = deliver.bands[i];
+  if (store_stage.bands != nullptr) {
+    const Band band = store_stage.bands[i];
     const auto power_at = [&](Index k) {
       return scaled_power(from[band.first + k][0], from[band.first + k][1]);
     };
-    return finished(band_sum(reinterpret_cast<const T*>(deliver.weights) + band.weights, band.count,
-                             finish.measure, power_at),
-                    finish);
+    return finished(band_sum(reinterpret_cast<const T*>(store_stage.weights) + band.weights,
+                             band.count, epilogue.quantity, power_at),
+                    epilogue);
   }
-  return finish.measure == Measure::value ? z[0] : finished_bin(z[0], z[1], finish);
+  return epilogue.quantity == Quantity::value ? z[0] : finished_bin(z[0], z[1], epilogue);
 }
 
 template <class T>
-__global__ void deliver_rows(const __grid_constant__ DeliverArguments deliver) {
-  for_each_cell(deliver, [&](const Row& row) {
-    return [&deliver, live = row.is_live(), from = Line<T>(deliver.from, row.index),
-            to = Line<T>(deliver.to, row)](Index i) {
-      if (deliver.to.width == 1) {
-        *to[i] = live ? result_of(deliver, from, i) : 0;
+__global__ void store_rows(const __grid_constant__ StoreArguments store_stage) {
+  for_each_cell(store_stage, [&](const Row& row) {
+    return [&store_stage, live = row.is_live(), from = Line<T>(store_stage.from, row.index),
+            to = Line<T>(store_stage.to, row)](Index i) {
+      if (store_stage.to.width == 1) {
+        *to[i] = live ? result_of(store_stage, from, i) : 0;
         return;
       }
       store_complex(
@@ -152,12 +152,13 @@ __global__ void add_frames(const __grid_constant__ OverlapAddArguments add) {
 }
 
 template <class T>
-__global__ void mix_rows(const __grid_constant__ MixArguments mix) {
-  for_each_cell(mix, [&](const Row& row) {
-    const Line<T> array(mix.array, row);
-    const Line<T> tile(mix.tile, row.index);
-    return [&mix, from = mix.to_tile ? array : tile, to = mix.to_tile ? tile : array](Index i) {
-      const auto term = entry<Term<T>>(mix.terms, i);
+__global__ void mix_rows(const __grid_constant__ GatherArguments gather_stage) {
+  for_each_cell(gather_stage, [&](const Row& row) {
+    const Line<T> array(gather_stage.array, row);
+    const Line<T> tile(gather_stage.tile, row.index);
+    return [&gather_stage, from = gather_stage.to_tile ? array : tile,
+            to = gather_stage.to_tile ? tile : array](Index i) {
+      const auto term = entry<GatherTerm<T>>(gather_stage.terms, i);
       *to[i] = term.weight[0] * *from[term.index[0]] + term.weight[1] * *from[term.index[1]];
     };
   });
@@ -204,7 +205,7 @@ template <class Arguments, class Fold, class Value>
 __device__ void fold_slices(const Arguments& arguments, double start, const Fold& fold,
                             const Value& value) {
   const Rows& rows = arguments.rows;
-  const Slices& slices = arguments.slices;
+  const FrameSlices& slices = arguments.slices;
   for_each_index(slices.signals * slices.slices * slices.count, [&](Index cell) {
     const Index slice = cell / slices.count;
     // In the run's numbers, the signal's rows start here, which may be before the run.
@@ -229,7 +230,7 @@ __global__ void sum_slices(const __grid_constant__ AccumulateArguments accumulat
         const Line<T> from(accumulate.from, row.index);
         if (accumulate.weights == nullptr) return from[0][i];
         const T* z = from[i / kPowerParts];
-        const Scaled<T> power = scaled_power(z[0], z[1]);
+        const ScaledReal<T> power = scaled_power(z[0], z[1]);
         const auto part = static_cast<typename PowerSum<T>::Part>(i % kPowerParts);
         return power.exponent == 2 * PowerSum<T>::exponent_of(part) ? power.value : T{0};
       });
@@ -238,7 +239,7 @@ __global__ void sum_slices(const __grid_constant__ AccumulateArguments accumulat
 template <class T>
 __global__ void add_slices(const __grid_constant__ AccumulateArguments accumulate) {
   const Rows& rows = accumulate.rows;
-  const Slices& slices = accumulate.slices;
+  const FrameSlices& slices = accumulate.slices;
   for_each_index(slices.signals * slices.count, [&](Index cell) {
     const Index i = cell % slices.count;
     const Index signal = rows.first / rows.frames + cell / slices.count;
@@ -275,7 +276,7 @@ __global__ void peak_of_slices(const __grid_constant__ PeakArguments peak) {
 }
 
 __global__ void peak_of_elements(const __grid_constant__ PeakArguments peak) {
-  const Slices& slices = peak.slices;
+  const FrameSlices& slices = peak.slices;
   for_each_index(slices.signals * slices.count, [&](Index cell) {
     double* parts =
         slices.parts + cell / slices.count * slices.slices * slices.count + cell % slices.count;
@@ -285,7 +286,7 @@ __global__ void peak_of_elements(const __grid_constant__ PeakArguments peak) {
 
 template <class T>
 __global__ void peak_of_signals(const __grid_constant__ PeakArguments peak) {
-  const Slices& slices = peak.slices;
+  const FrameSlices& slices = peak.slices;
   for_each_index(slices.signals, [&](Index i) {
     reinterpret_cast<T*>(peak.peaks)[peak.rows.first / peak.rows.frames + i] =
         static_cast<T>(greatest(slices.parts + i * slices.slices * slices.count, slices.count, 1));
@@ -305,13 +306,12 @@ __global__ void clamp_rows(const __grid_constant__ ClampArguments clamp) {
 }  // namespace
 
 cudaError_t load_stages() {
-  return load_kernels(sum_pieces<float>, sum_pieces<double>, load_rows<float>, load_rows<double>,
-                      deliver_rows<float>, deliver_rows<double>, add_frames<float>,
-                      add_frames<double>, mix_rows<float>, mix_rows<double>, project<float>,
-                      project<double>, sum_slices<float>, sum_slices<double>, add_slices<float>,
-                      add_slices<double>, peak_of_slices<float>, peak_of_slices<double>,
-                      peak_of_signals<float>, peak_of_signals<double>, clamp_rows<float>,
-                      clamp_rows<double>, find_means, peak_of_elements);
+  return load_kernels(
+      sum_pieces<float>, sum_pieces<double>, load_rows<float>, load_rows<double>, store_rows<float>,
+      store_rows<double>, add_frames<float>, add_frames<double>, mix_rows<float>, mix_rows<double>,
+      project<float>, project<double>, sum_slices<float>, sum_slices<double>, add_slices<float>,
+      add_slices<double>, peak_of_slices<float>, peak_of_slices<double>, peak_of_signals<float>,
+      peak_of_signals<double>, clamp_rows<float>, clamp_rows<double>, find_means, peak_of_elements);
 }
 
 cudaError_t launch(const LoadArguments& arguments, cudaStream_t stream) {
@@ -323,15 +323,15 @@ cudaError_t launch(const LoadArguments& arguments, cudaStream_t stream) {
   return steps.on_cells(load_rows<float>, load_rows<double>).result;
 }
 
-cudaError_t launch(const DeliverArguments& arguments, cudaStream_t stream) {
-  return launches(arguments, stream).on_cells(deliver_rows<float>, deliver_rows<double>).result;
+cudaError_t launch(const StoreArguments& arguments, cudaStream_t stream) {
+  return launches(arguments, stream).on_cells(store_rows<float>, store_rows<double>).result;
 }
 
 cudaError_t launch(const OverlapAddArguments& arguments, cudaStream_t stream) {
   return launches(arguments, stream).on_cells(add_frames<float>, add_frames<double>).result;
 }
 
-cudaError_t launch(const MixArguments& arguments, cudaStream_t stream) {
+cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream) {
   return launches(arguments, stream).on_cells(mix_rows<float>, mix_rows<double>).result;
 }
 
@@ -349,7 +349,7 @@ cudaError_t launch(const AccumulateArguments& arguments, cudaStream_t stream) {
 }
 
 cudaError_t launch(const PeakArguments& arguments, cudaStream_t stream) {
-  const Slices& slices = arguments.slices;
+  const FrameSlices& slices = arguments.slices;
   return launches(arguments, stream)
       .on_indices(peak_of_slices<float>, peak_of_slices<double>,
                   slices.signals * slices.count * slices.slices)

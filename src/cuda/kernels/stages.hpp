@@ -21,7 +21,7 @@ struct Rows {
 
 // How threads share `count` elements of each row. A thread keeps to one row, so that it pays once
 // for the divisions that find it.
-struct Cells {
+struct RowSplit {
   static constexpr int kPerThread = 16;
 
   Index count;
@@ -49,11 +49,11 @@ struct TileAt {
 
 struct LoadArguments {
   Rows rows;
-  Cells cells;
+  RowSplit cells;
   ArrayAt from;
   TileAt to;
-  Frames frames;
-  Extension extension;
+  FrameLayout frames;
+  SignalExtension extension;
   Index samples;  // negative: as the rows say
   const std::byte* window;
   bool window_follows;
@@ -62,19 +62,19 @@ struct LoadArguments {
   double* sums;  // to remove the mean: room for two for each piece of each row
 };
 
-struct DeliverArguments {
+struct StoreArguments {
   Rows rows;
-  Cells cells;
+  RowSplit cells;
   TileAt from;
   ArrayAt to;
-  Finish finish;
+  Epilogue epilogue;
   const Band* bands;
   const std::byte* weights;
   Index part_bytes;
 };
 
 // Each signal's frames are cut into slices, whose results for `count` reals go through `parts`.
-struct Slices {
+struct FrameSlices {
   Index signals;
   Index count;
   Index slices;
@@ -84,7 +84,7 @@ struct Slices {
 
 struct AccumulateArguments {
   Rows rows;
-  Slices slices;
+  FrameSlices slices;
   TileAt from;
   TileAt sums;  // with the parts of PowerSums for elements
   std::byte* carries;
@@ -93,14 +93,14 @@ struct AccumulateArguments {
 
 struct PeakArguments {
   Rows rows;
-  Slices slices;
+  FrameSlices slices;
   ArrayAt data;
   std::byte* peaks;
 };
 
 struct ClampArguments {
   Rows rows;
-  Cells cells;
+  RowSplit cells;
   ArrayAt data;
   const std::byte* peaks;
   double range;
@@ -109,10 +109,10 @@ struct ClampArguments {
 // Its rows are those that write.
 struct OverlapAddArguments {
   Rows rows;
-  Cells cells;
+  RowSplit cells;
   TileAt from;
   ArrayAt to;
-  Frames frames;
+  FrameLayout frames;
   Index overlap;
   Range samples;
   const std::byte* window;
@@ -125,14 +125,14 @@ struct ProjectionArguments {
   TileAt from;
   TileAt to;
   int width;
-  Frames frames;
+  FrameLayout frames;
   const double* cycles;
   const std::byte* phasors;
 };
 
-struct MixArguments {
+struct GatherArguments {
   Rows rows;
-  Cells cells;
+  RowSplit cells;
   ArrayAt array;
   TileAt tile;
   bool to_tile;
@@ -143,12 +143,12 @@ struct MixArguments {
 cudaError_t load_stages();
 
 cudaError_t launch(const LoadArguments& arguments, cudaStream_t stream);
-cudaError_t launch(const DeliverArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const StoreArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const AccumulateArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const PeakArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const ClampArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const OverlapAddArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const ProjectionArguments& arguments, cudaStream_t stream);
-cudaError_t launch(const MixArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream);
 
 }  // namespace dfft::cuda

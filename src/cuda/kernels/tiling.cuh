@@ -1,4 +1,4 @@
-// The kernels' side of a Tiling, and how they are launched.
+// The kernels' side of a LoopTiling, and how they are launched.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -46,7 +46,7 @@ __device__ void store_complex(std::byte* address, Complex<T> value) {
 template <std::size_t kOperands>
 class Tile {
  public:
-  __device__ Tile(const Tiling<kOperands>& tiling, Index number) : tiling_(tiling) {
+  __device__ Tile(const LoopTiling<kOperands>& tiling, Index number) : tiling_(tiling) {
     const Index x = number % tiling.x_tiles << tiling.x_shift;
     number /= tiling.x_tiles;
     const Index y = number % tiling.y_tiles << tiling.y_shift;
@@ -79,7 +79,7 @@ class Tile {
     return left < Index{1} << shift ? static_cast<int>(left) : 1 << shift;
   }
 
-  const Tiling<kOperands>& tiling_;
+  const LoopTiling<kOperands>& tiling_;
   Index corner_[kOperands];
   int columns_;
   int rows_;
@@ -87,7 +87,7 @@ class Tile {
 
 // visit(offsets), with one offset for each operand, for this thread's elements.
 template <std::size_t kOperands, class Visit>
-__device__ void for_each_element(const Tiling<kOperands>& tiling, const Visit& visit) {
+__device__ void for_each_element(const LoopTiling<kOperands>& tiling, const Visit& visit) {
   for (Index number = blockIdx.x; number < tiling.tiles; number += gridDim.x) {
     const Tile tile(tiling, number);
     for (int place = threadIdx.x; place < tile.places(); place += kBlockThreads) {

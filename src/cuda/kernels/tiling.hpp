@@ -16,7 +16,7 @@ constexpr int kTileShift = 11;
 constexpr int kMaxLoops = 33;
 
 template <std::size_t kOperands>
-struct Tiling {
+struct LoopTiling {
   struct Loop {
     Index extent;
     Index strides[kOperands];

@@ -43,7 +43,7 @@ std::string default_interface(const std::vector<std::string>& usable) {
   return other != usable.end() ? *other : "lo";
 }
 
-std::shared_ptr<gloo::transport::Device> open_device(const comm::EngineSettings& settings) {
+std::shared_ptr<gloo::transport::Device> open_device(const comm::TransportSettings& settings) {
   const std::vector<std::string> usable = usable_interfaces();
   gloo::transport::tcp::attr where;
   where.iface = !settings.interface.empty() ? settings.interface
@@ -68,9 +68,9 @@ std::shared_ptr<gloo::transport::Device> open_device(const comm::EngineSettings&
   return device;
 }
 
-class GlooEngine final : public comm::Engine {
+class GlooLibrary final : public comm::TransportLibrary {
  public:
-  explicit GlooEngine(const comm::EngineSettings& settings)
+  explicit GlooLibrary(const comm::TransportSettings& settings)
       : timeout_(static_cast<Index>(std::ceil(settings.timeout_seconds * 1000))),
         device_(open_device(settings)) {}
 
@@ -116,9 +116,9 @@ class GlooEngine final : public comm::Engine {
   std::shared_ptr<gloo::transport::Device> device_;
 };
 
-std::shared_ptr<comm::Engine> open(const comm::EngineSettings& settings,
-                                   const comm::Services& /*services*/) {
-  return std::make_shared<GlooEngine>(settings);
+std::shared_ptr<comm::TransportLibrary> open(const comm::TransportSettings& settings,
+                                             const comm::LibraryServices& /*services*/) {
+  return std::make_shared<GlooLibrary>(settings);
 }
 
 }  // namespace

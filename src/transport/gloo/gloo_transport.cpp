@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using comm::Clock;
 using comm::Message;
-using comm::Way;
+using comm::SendOrReceive;
 
 constexpr int kNoticeSlot = comm::kChannelCount;
 constexpr std::chrono::milliseconds kForEver = std::chrono::years(50);
@@ -45,15 +45,16 @@ class SigpipeSwallowed {
 };
 
 // One send or receive. Gloo leaves its memory alone once it is destroyed.
-class Operation {
+class GlooOperation {
  public:
   enum class Ending { done, interrupted, cut_off };
 
-  Operation(gloo::transport::Context& mesh, Way way, int peer, int slot, void* data, Index bytes)
+  GlooOperation(gloo::transport::Context& mesh, SendOrReceive way, int peer, int slot, void* data,
+                Index bytes)
       : buffer_(mesh.createUnboundBuffer(data, bytes)), way_(way) {
     const SigpipeSwallowed swallowed;
     try {
-      way == Way::send ? buffer_->send(peer, slot) : buffer_->recv(peer, slot);
+      way == SendOrReceive::send ? buffer_->send(peer, slot) : buffer_->recv(peer, slot);
     } catch (const std::exception&) {
       refused_ = true;
     }
@@ -63,7 +64,7 @@ class Operation {
     if (refused_) return Ending::cut_off;
     try {
       const bool done =
-          way_ == Way::send ? buffer_->waitSend(kForEver) : buffer_->waitRecv(kForEver);
+          way_ == SendOrReceive::send ? buffer_->waitSend(kForEver) : buffer_->waitRecv(kForEver);
       return done ? Ending::done : Ending::interrupted;
     } catch (const std::exception&) {
       return Ending::cut_off;
@@ -71,11 +72,13 @@ class Operation {
   }
 
   // Ends the current wait, or else the next.
-  void interrupt() { way_ == Way::send ? buffer_->abortWaitSend() : buffer_->abortWaitRecv(); }
+  void interrupt() {
+    way_ == SendOrReceive::send ? buffer_->abortWaitSend() : buffer_->abortWaitRecv();
+  }
 
  private:
   std::unique_ptr<gloo::transport::UnboundBuffer> buffer_;
-  Way way_;
+  SendOrReceive way_;
   bool refused_ = false;
 };
 
@@ -87,8 +90,9 @@ class GlooTransport final : public comm::Transport {
         peers_(mesh_->size) {
     for (int rank = 0; rank < mesh_->size; ++rank) {
       if (rank == mesh_->rank) continue;
-      Peer& peer = peers_[rank];
-      peer.hearing.emplace(*mesh_, Way::receive, rank, kNoticeSlot, &peer.heard, sizeof peer.heard);
+      PeerNotices& peer = peers_[rank];
+      peer.hearing.emplace(*mesh_, SendOrReceive::receive, rank, kNoticeSlot, &peer.heard,
+                           sizeof peer.heard);
     }
   }
 
@@ -107,8 +111,8 @@ class GlooTransport final : public comm::Transport {
     std::unique_lock lock(mutex_);
     const auto found = streams_.find(route_of(message));
     if (found == streams_.end()) return;
-    std::deque<Entry>& entries = found->second.entries;
-    const auto is_it = [&](const Entry& entry) { return entry.message == &message; };
+    std::deque<QueuedMessage>& entries = found->second.entries;
+    const auto is_it = [&](const QueuedMessage& entry) { return entry.message == &message; };
     if (found->second.watched && is_it(entries.front())) {
       entries.front().operation->interrupt();
       ended_.wait(lock, [&] { return entries.empty() || !is_it(entries.front()); });
@@ -116,11 +120,11 @@ class GlooTransport final : public comm::Transport {
     std::erase_if(entries, is_it);
   }
 
-  void nap(Clock::duration waited, const std::function<bool()>& poll) override {
+  void back_off(Clock::duration waited, const std::function<bool()>& poll) override {
     const Index before = endings_.load();
     if (poll()) return;
     std::unique_lock lock(mutex_);
-    ended_.wait_for(lock, comm::nap_length(waited, 10ms),
+    ended_.wait_for(lock, comm::backoff_time(waited, 10ms),
                     [&] { return endings_.load() != before; });
   }
 
@@ -132,23 +136,24 @@ class GlooTransport final : public comm::Transport {
     return lost_;
   }
 
-  void announce(comm::Notice notice) noexcept override {
+  void announce(comm::FaultNotice notice) noexcept override {
     told_.rank = notice.rank;
     told_.cause = notice.cause;
     for (int rank = 0; rank < mesh_->size; ++rank) {
       if (rank == mesh_->rank) continue;
       try {
-        peers_[rank].telling.emplace(*mesh_, Way::send, rank, kNoticeSlot, &told_, sizeof told_);
+        peers_[rank].telling.emplace(*mesh_, SendOrReceive::send, rank, kNoticeSlot, &told_,
+                                     sizeof told_);
       } catch (const std::bad_alloc&) {
         return;  // the others find out when the connections close
       }
     }
   }
 
-  void read_notices(std::vector<comm::Notice>& notices) override {
+  void read_notices(std::vector<comm::FaultNotice>& notices) override {
     for (int rank = 0; rank < mesh_->size; ++rank) {
-      const comm::Notice::Cause cause = peers_[rank].heard.cause;
-      if (cause != comm::Notice::Cause::none) notices[rank] = {cause, peers_[rank].heard.rank};
+      const comm::FaultNotice::Cause cause = peers_[rank].heard.cause;
+      if (cause != comm::FaultNotice::Cause::none) notices[rank] = {cause, peers_[rank].heard.rank};
     }
   }
 
@@ -156,55 +161,55 @@ class GlooTransport final : public comm::Transport {
   // No thread waits for a notice: it is read where it lands. The cause comes last.
   struct WireNotice {
     std::atomic<std::int32_t> rank = 0;
-    std::atomic<comm::Notice::Cause> cause = comm::Notice::Cause::none;
+    std::atomic<comm::FaultNotice::Cause> cause = comm::FaultNotice::Cause::none;
   };
 
-  struct Peer {
+  struct PeerNotices {
     WireNotice heard;
-    std::optional<Operation> hearing;
-    std::optional<Operation> telling;
+    std::optional<GlooOperation> hearing;
+    std::optional<GlooOperation> telling;
     std::optional<Clock::time_point> cut_off;
   };
 
-  struct Route {
+  struct QueueKey {
     int peer;
     comm::Channel channel;
-    Way way;
+    SendOrReceive way;
 
-    auto operator<=>(const Route&) const = default;  // NOLINT(modernize-use-nullptr)
+    auto operator<=>(const QueueKey&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
-  struct Entry {
+  struct QueuedMessage {
     Message* message;
-    std::unique_ptr<Operation> operation;
+    std::unique_ptr<GlooOperation> operation;
   };
 
-  struct Stream {
-    std::deque<Entry> entries;
+  struct GlooQueue {
+    std::deque<QueuedMessage> entries;
     bool taken = false;    // a watcher has it, or will
     bool watched = false;  // a watcher is waiting for the first entry
   };
 
-  static Route route_of(const Message& message) {
+  static QueueKey route_of(const Message& message) {
     return {message.peer, message.channel, message.way};
   }
 
   // A broken connection does not fail a message that is half through, but it does fail the standing
   // receive. The delay lets watchers report what was complete before.
-  static bool long_cut_off(Peer& peer) {
+  static bool long_cut_off(PeerNotices& peer) {
     peer.hearing->interrupt();
-    if (!peer.cut_off && peer.hearing->wait() == Operation::Ending::cut_off) {
+    if (!peer.cut_off && peer.hearing->wait() == GlooOperation::Ending::cut_off) {
       peer.cut_off = Clock::now();
     }
     return peer.cut_off && Clock::now() - *peer.cut_off > 300ms;
   }
 
   void start(Message& message) override {
-    auto operation =
-        std::make_unique<Operation>(*mesh_, message.way, message.peer,
-                                    static_cast<int>(message.channel), message.data, message.bytes);
+    auto operation = std::make_unique<GlooOperation>(*mesh_, message.way, message.peer,
+                                                     static_cast<int>(message.channel),
+                                                     message.data, message.bytes);
     const std::lock_guard lock(mutex_);
-    Stream& stream = streams_[route_of(message)];
+    GlooQueue& stream = streams_[route_of(message)];
     if (!stream.taken) {
       if (taken_ == std::ssize(watchers_)) {
         watchers_.reserve(watchers_.size() + 1);
@@ -223,7 +228,7 @@ class GlooTransport final : public comm::Transport {
     while (true) {
       needed_.wait(lock, [this] { return closing_ || !unwatched_.empty(); });
       if (closing_) return;
-      Stream& stream = *unwatched_.back();
+      GlooQueue& stream = *unwatched_.back();
       unwatched_.pop_back();
       while (!stream.entries.empty()) watch_first(stream, lock);
       stream.taken = false;
@@ -231,17 +236,17 @@ class GlooTransport final : public comm::Transport {
     }
   }
 
-  void watch_first(Stream& stream, std::unique_lock<std::mutex>& lock) {
+  void watch_first(GlooQueue& stream, std::unique_lock<std::mutex>& lock) {
     Message& message = *stream.entries.front().message;
-    Operation& operation = *stream.entries.front().operation;
+    GlooOperation& operation = *stream.entries.front().operation;
     stream.watched = true;
     lock.unlock();
-    const Operation::Ending ending = operation.wait();
+    const GlooOperation::Ending ending = operation.wait();
     lock.lock();
     stream.watched = false;
     stream.entries.pop_front();
-    if (ending == Operation::Ending::cut_off && !lost_) lost_ = message.peer;
-    if (ending == Operation::Ending::done) message.complete();
+    if (ending == GlooOperation::Ending::cut_off && !lost_) lost_ = message.peer;
+    if (ending == GlooOperation::Ending::done) message.complete();
     moved_ = true;
     ++endings_;
     ended_.notify_all();
@@ -249,11 +254,11 @@ class GlooTransport final : public comm::Transport {
 
   std::shared_ptr<gloo::transport::Context> mesh_;
   WireNotice told_;
-  std::vector<Peer> peers_;
+  std::vector<PeerNotices> peers_;
 
   std::mutex mutex_;
-  std::map<Route, Stream> streams_;
-  std::vector<Stream*> unwatched_;
+  std::map<QueueKey, GlooQueue> streams_;
+  std::vector<GlooQueue*> unwatched_;
   Index taken_ = 0;
   std::optional<int> lost_;
   bool closing_ = false;

@@ -32,11 +32,11 @@ void check() {
        version.substr(0, version.find_first_of(",\n")), "; build dfft with that MPI");
 }
 
-comm::Services starters_services{};
+comm::LibraryServices starters_services{};
 std::atomic<bool> start_timed_out = false;
 
 // Ends the process with a failure unless `finalized` is set in time.
-void insist_on(const std::future<void>& finalized) {
+void exit_unless_ready(const std::future<void>& finalized) {
   constexpr std::chrono::seconds kPatience(5);
   if (finalized.wait_for(kPatience) == std::future_status::ready) return;
   std::fputs("dfft: leaving without MPI_Finalize, which waits for a rank that fell silent\n",
@@ -49,8 +49,8 @@ void insist_on(const std::future<void>& finalized) {
 void finalize_at_exit(int status, void* starter) try {
   if (status != 0 || reinterpret_cast<std::intptr_t>(starter) != getpid() || is_finalized()) return;
   std::promise<void> finalized;
-  if (start_timed_out || starters_services.some_link_timed_out()) {
-    std::thread(insist_on, finalized.get_future()).detach();
+  if (start_timed_out || starters_services.some_wait_timed_out()) {
+    std::thread(exit_unless_ready, finalized.get_future()).detach();
     std::fflush(nullptr);
   }
   MPI_Finalize();
@@ -64,7 +64,7 @@ bool is_initialized() {
   return initialized != 0;
 }
 
-void start_mpi(const comm::Services& services) {
+void start_mpi(const comm::LibraryServices& services) {
   static std::mutex starting;
   const std::lock_guard lock(starting);
   if (is_initialized()) return;
@@ -119,9 +119,9 @@ MPI_Comm duplicate(MPI_Comm original, double timeout_seconds) {
   return *std::unique_ptr<MPI_Comm>(copy);
 }
 
-class MpiEngine final : public comm::Engine {
+class MpiLibrary final : public comm::TransportLibrary {
  public:
-  MpiEngine(MPI_Comm original, double timeout_seconds, const comm::Services& services) {
+  MpiLibrary(MPI_Comm original, double timeout_seconds, const comm::LibraryServices& services) {
     communicator_->handle = duplicate(original, timeout_seconds);
     MPI_Comm_set_errhandler(communicator_->handle, MPI_ERRORS_RETURN);
     MPI_Comm_rank(communicator_->handle, &rank_);
@@ -137,15 +137,15 @@ class MpiEngine final : public comm::Engine {
   }
 
   std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks) override {
-    std::vector<Address> addresses;
+    std::vector<ReceiveAddress> addresses;
     for (const std::string& record : comm::all_or_none(ranks, [this] { return new_address(); })) {
-      addresses.push_back(comm::from_record<Address>(record));
+      addresses.push_back(comm::from_record<ReceiveAddress>(record));
     }
     return make_transport(communicator_, std::move(addresses), ranks.rank());
   }
 
   std::unique_ptr<comm::Transport> launched_ranks() override {
-    std::vector<Address> addresses(size_);
+    std::vector<ReceiveAddress> addresses(size_);
     for (int rank = 0; rank < size_; ++rank) addresses[rank] = {rank, 0};
     return make_transport(communicator_, std::move(addresses), rank_);
   }
@@ -157,21 +157,21 @@ class MpiEngine final : public comm::Engine {
       fail(DFFT_ERROR_STATE, "MPI has no tags left after ", number,
            " sub-groups of one context; split a new context");
     }
-    return comm::to_record(Address{rank_, number * kTagsPerTransport});
+    return comm::to_record(ReceiveAddress{rank_, number * kTagsPerTransport});
   }
 
-  std::shared_ptr<Communicator> communicator_ = std::make_shared<Communicator>();
+  std::shared_ptr<MpiCommunicator> communicator_ = std::make_shared<MpiCommunicator>();
   int rank_ = 0;
   int size_ = 1;
 };
 
-std::shared_ptr<comm::Engine> open(const comm::EngineSettings& settings,
-                                   const comm::Services& services) {
+std::shared_ptr<comm::TransportLibrary> open(const comm::TransportSettings& settings,
+                                             const comm::LibraryServices& services) {
   if (is_finalized()) {
     fail(DFFT_ERROR_STATE, "MPI has been finalised and cannot start again; call dfft_init before");
   }
   if (!settings.mpi_comm) start_mpi(services);
-  return std::make_shared<MpiEngine>(
+  return std::make_shared<MpiLibrary>(
       settings.mpi_comm ? callers_communicator(*settings.mpi_comm) : MPI_COMM_WORLD,
       settings.timeout_seconds, services);
 }

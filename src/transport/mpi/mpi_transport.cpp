@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using comm::Message;
-using comm::Way;
+using comm::SendOrReceive;
 
 constexpr int kNoticeTag = comm::kChannelCount;
 
@@ -32,7 +32,8 @@ auto is_of(const Message& message) {
 // the caller's thread does that in progress().
 class MpiTransport final : public comm::Transport {
  public:
-  MpiTransport(std::shared_ptr<Communicator> communicator, std::vector<Address> addresses, int rank)
+  MpiTransport(std::shared_ptr<MpiCommunicator> communicator, std::vector<ReceiveAddress> addresses,
+               int rank)
       : Transport({.name = "mpi",
                    .rank = rank,
                    .size = static_cast<int>(addresses.size()),
@@ -77,7 +78,7 @@ class MpiTransport final : public comm::Transport {
   void withdraw(Message& message) noexcept override {
     const std::lock_guard lock(mutex_);
     if (std::erase_if(stream_of(message).flows, is_of(message)) == 0) return;
-    communicator_->soiled = true;
+    communicator_->has_unfinished = true;
     for (Chunk& chunk : chunks_) {
       if (chunk.message == &message) chunk.message = nullptr;
     }
@@ -88,9 +89,9 @@ class MpiTransport final : public comm::Transport {
   }
 
   // MPI moves data only while it is polled, and does not say when it does.
-  void nap(comm::Clock::duration waited, const std::function<bool()>& /*poll*/) override {
+  void back_off(comm::Clock::duration waited, const std::function<bool()>& /*poll*/) override {
     if (waited < 10ms) return std::this_thread::yield();
-    std::this_thread::sleep_for(comm::nap_length(waited / 8, 1ms));
+    std::this_thread::sleep_for(comm::backoff_time(waited / 8, 1ms));
   }
 
   std::optional<int> lost_peer() override {
@@ -99,31 +100,31 @@ class MpiTransport final : public comm::Transport {
   }
 
   // It may come from any thread at all. One that may not call MPI leaves it to the next call.
-  void announce(comm::Notice notice) noexcept override {
+  void announce(comm::FaultNotice notice) noexcept override {
     const std::lock_guard lock(mutex_);
     unsent_ = notice;
-    communicator_->soiled = true;
+    communicator_->has_unfinished = true;
     if (!is_finalized() && (communicator_->any_thread || is_sole_caller())) send_notice();
   }
 
-  void read_notices(std::vector<comm::Notice>& notices) override {
+  void read_notices(std::vector<comm::FaultNotice>& notices) override {
     const std::lock_guard lock(mutex_);
     for (std::size_t rank = 0; rank < notices.size(); ++rank) {
-      if (notices_[rank].cause != comm::Notice::Cause::none) notices[rank] = notices_[rank];
+      if (notices_[rank].cause != comm::FaultNotice::Cause::none) notices[rank] = notices_[rank];
     }
   }
 
  private:
   // A pending message, and how many of its bytes MPI has been given, and has finished with.
-  struct Flow {
+  struct ChunkedMessage {
     Message* message;
     Index posted = 0;
     Index finished = 0;
   };
 
   // The pending messages of one peer, channel and way, in order.
-  struct Stream {
-    std::vector<Flow> flows;
+  struct MpiQueue {
+    std::vector<ChunkedMessage> flows;
     Index bytes_in_flight = 0;
   };
 
@@ -134,9 +135,9 @@ class MpiTransport final : public comm::Transport {
     std::shared_ptr<std::byte> memory;  // a bounce buffer, or the message's owner; NULL when over
   };
 
-  struct SignedNotice {
+  struct NoticeWithSender {
     int sender = 0;
-    comm::Notice notice;
+    comm::FaultNotice notice;
   };
 
   bool may_call() const {
@@ -157,7 +158,7 @@ class MpiTransport final : public comm::Transport {
     fail(DFFT_ERROR_STATE, "MPI has been finalised; call MPI_Finalize after the last collective");
   }
 
-  Stream& stream_of(const Message& message) {
+  MpiQueue& stream_of(const Message& message) {
     const int route = message.peer * comm::kChannelCount + static_cast<int>(message.channel);
     return streams_[2 * route + static_cast<int>(message.way)];
   }
@@ -165,7 +166,7 @@ class MpiTransport final : public comm::Transport {
   void start(Message& message) override {
     require_running();
     const std::lock_guard lock(mutex_);
-    Stream& stream = stream_of(message);
+    MpiQueue& stream = stream_of(message);
     due_.push_back(&stream);
     stream.flows.push_back({&message});
     if (may_call()) post_due();
@@ -174,8 +175,8 @@ class MpiTransport final : public comm::Transport {
   // Fills the windows of the streams that have something new, and tells whether any had room.
   bool post_due() {
     const std::size_t before = chunks_.size();
-    for (Stream* stream : due_) {
-      for (Flow& flow : stream->flows) {
+    for (MpiQueue* stream : due_) {
+      for (ChunkedMessage& flow : stream->flows) {
         while (flow.posted < flow.message->bytes && stream->bytes_in_flight < kWindowBytes) {
           stream->bytes_in_flight += post_chunk(flow);
         }
@@ -186,14 +187,15 @@ class MpiTransport final : public comm::Transport {
   }
 
   // Gives the chunk's size.
-  Index post_chunk(Flow& flow) {
+  Index post_chunk(ChunkedMessage& flow) {
     Message& message = *flow.message;
     const Index bytes = std::min(message.bytes - flow.posted, kChunkBytes);
     const bool bounces = message.owner == nullptr;
     Chunk chunk{&message, flow.posted, bytes,
                 bounces ? bounce_buffers_.take(bytes) : *message.owner};
     std::byte* const data = bounces ? chunk.memory.get() : message.data + chunk.offset;
-    if (bounces && message.way == Way::send) std::memcpy(data, message.data + chunk.offset, bytes);
+    if (bounces && message.way == SendOrReceive::send)
+      std::memcpy(data, message.data + chunk.offset, bytes);
     requests_.resize(chunks_.size() + 1, MPI_REQUEST_NULL);
     chunks_.push_back(std::move(chunk));
     if (!begin(message, data, static_cast<int>(bytes), requests_.back())) lost_ = message.peer;
@@ -203,10 +205,10 @@ class MpiTransport final : public comm::Transport {
 
   bool begin(const Message& message, std::byte* data, int bytes, MPI_Request& request) {
     const int peer = addresses_[message.peer].rank;
-    const int receiver = message.way == Way::send ? message.peer : traits().rank;
+    const int receiver = message.way == SendOrReceive::send ? message.peer : traits().rank;
     const int tag = addresses_[receiver].first_tag + static_cast<int>(message.channel);
     MPI_Comm handle = communicator_->handle;
-    return MPI_SUCCESS == (message.way == Way::send
+    return MPI_SUCCESS == (message.way == SendOrReceive::send
                                ? MPI_Isend(data, bytes, MPI_BYTE, peer, tag, handle, &request)
                                : MPI_Irecv(data, bytes, MPI_BYTE, peer, tag, handle, &request));
   }
@@ -245,14 +247,14 @@ class MpiTransport final : public comm::Transport {
     }
     std::shared_ptr<std::byte> memory = std::move(chunk.memory);
     if (message.owner == nullptr) {
-      if (message.way == Way::receive) {
+      if (message.way == SendOrReceive::receive) {
         communicator_->services.copy(memory.get(), message.data + chunk.offset, chunk.bytes,
                                      message.store);
       }
       bounce_buffers_.give_back(std::move(memory), chunk.bytes);
     }
     memory.reset();
-    Stream& stream = stream_of(message);
+    MpiQueue& stream = stream_of(message);
     stream.bytes_in_flight -= chunk.bytes;
     due_.push_back(&stream);
     const auto flow = std::ranges::find_if(stream.flows, is_of(message));
@@ -282,7 +284,7 @@ class MpiTransport final : public comm::Transport {
   // Nobody waits for these sends, so what they read is never freed.
   void send_notice() noexcept {
     if (!unsent_) return;
-    const auto* sent = new (std::nothrow) SignedNotice{traits().rank, *unsent_};
+    const auto* sent = new (std::nothrow) NoticeWithSender{traits().rank, *unsent_};
     unsent_.reset();
     for (int peer = 0; peer < traits().size && sent != nullptr; ++peer) {
       MPI_Request request = MPI_REQUEST_NULL;
@@ -294,12 +296,12 @@ class MpiTransport final : public comm::Transport {
     }
   }
 
-  std::shared_ptr<Communicator> communicator_;
-  std::vector<Address> addresses_;
+  std::shared_ptr<MpiCommunicator> communicator_;
+  std::vector<ReceiveAddress> addresses_;
 
   std::mutex mutex_;
-  std::vector<Stream> streams_;
-  std::vector<Stream*> due_;  // that may be able to post more
+  std::vector<MpiQueue> streams_;
+  std::vector<MpiQueue*> due_;  // that may be able to post more
   BounceBuffers bounce_buffers_;
   bool has_withdrawn_ = false;  // some chunk, which MPI has not been told yet
   // Side by side, in the order of posting. The first of each stands for the receive of notices.
@@ -308,9 +310,9 @@ class MpiTransport final : public comm::Transport {
   std::vector<int> finished_;
   std::vector<MPI_Status> statuses_;
   std::optional<int> lost_;
-  std::optional<comm::Notice> unsent_;
-  SignedNotice heard_;
-  std::vector<comm::Notice> notices_;
+  std::optional<comm::FaultNotice> unsent_;
+  NoticeWithSender heard_;
+  std::vector<comm::FaultNotice> notices_;
 };
 
 }  // namespace
@@ -321,13 +323,13 @@ bool is_finalized() {
   return finalized != 0;
 }
 
-Communicator::~Communicator() {
-  if (handle != MPI_COMM_NULL && !soiled && owner == getpid() && !is_finalized())
+MpiCommunicator::~MpiCommunicator() {
+  if (handle != MPI_COMM_NULL && !has_unfinished && owner == getpid() && !is_finalized())
     MPI_Comm_free(&handle);
 }
 
-std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<Communicator> communicator,
-                                                std::vector<Address> addresses, int rank) {
+std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<MpiCommunicator> communicator,
+                                                std::vector<ReceiveAddress> addresses, int rank) {
   return std::make_unique<MpiTransport>(std::move(communicator), std::move(addresses), rank);
 }
 

@@ -14,21 +14,21 @@
 namespace dfft::mpi {
 
 // Shared by a context and its sub-groups, which tags keep apart.
-struct Communicator {
-  ~Communicator();
+struct MpiCommunicator {
+  ~MpiCommunicator();
 
   MPI_Comm handle = MPI_COMM_NULL;
   pid_t owner = getpid();  // a forked child must not free it
   int tag_limit = 0;
   bool any_thread = false;  // MPI_THREAD_MULTIPLE
-  comm::Services services{};
+  comm::LibraryServices services{};
   std::atomic<int> transports = 0;
   // Messages may be left in it, which MPI would deliver to the next communicator with its number.
-  std::atomic<bool> soiled = false;
+  std::atomic<bool> has_unfinished = false;
 };
 
 // Where a rank receives. Each picks its own tags, so no two of its transports share any.
-struct Address {
+struct ReceiveAddress {
   int rank;
   int first_tag;
 };
@@ -36,7 +36,7 @@ constexpr int kTagsPerTransport = comm::kChannelCount + 1;
 
 bool is_finalized();
 
-std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<Communicator> communicator,
-                                                std::vector<Address> addresses, int rank);
+std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<MpiCommunicator> communicator,
+                                                std::vector<ReceiveAddress> addresses, int rank);
 
 }  // namespace dfft::mpi

@@ -16,7 +16,7 @@ constexpr Clock::duration kFlushTime = 1s;
 // From an abort until NCCL's own thread can launch nothing more.
 constexpr Clock::duration kHaltTime = 1s;
 // How long the other ranks of the host may keep an abort from ending, at most.
-constexpr std::chrono::duration<double> kPartingTime = 5s;
+constexpr std::chrono::duration<double> kShutdownTime = 5s;
 
 // Keeps a GPU current until the thread ends, even if the Gpu does not last that long.
 union LastScope {
@@ -64,7 +64,7 @@ void Communicator::join(comm::Rendezvous& ranks) {
                                    comm::from_record<ncclUniqueId>(ids[0]), ranks.rank(), &config),
             "starting");
     }
-    std::this_thread::sleep_for(comm::nap_length(Clock::now() - start, kWatchPeriod));
+    std::this_thread::sleep_for(comm::backoff_time(Clock::now() - start, kWatchPeriod));
     if (settled("starting")) return "";
     if (!is_overdue(start)) return "starting";
     fail(DFFT_ERROR_TIMEOUT, "NCCL did not start within the timeout of ", timeout_seconds_,
@@ -82,8 +82,8 @@ void Communicator::retire_watchdog() noexcept {
   changed_.notify_all();
   changed_.wait(lock, [this] { return !watching_; });
   const std::chrono::duration<double> timeout(timeout_seconds_);
-  const auto patience = timeout > 0s ? std::min(timeout, kPartingTime) : kPartingTime;
-  const bool ended = aborted_.wait_until(stopped_at_ + patience) == std::future_status::ready;
+  const auto wait_policy = timeout > 0s ? std::min(timeout, kShutdownTime) : kShutdownTime;
+  const bool ended = aborted_.wait_until(stopped_at_ + wait_policy) == std::future_status::ready;
   ended ? watchdog_.join() : watchdog_.detach();
 }
 
@@ -114,7 +114,7 @@ void Communicator::stop(const Error& reason) noexcept {
   if (fault_) return;
   fault_ = reason;
   stopped_at_ = Clock::now();
-  flights_.clear();
+  launches_.clear();
   busy_ = false;
   changed_.notify_all();
 }
@@ -124,13 +124,13 @@ void Communicator::abort(const Error& reason) noexcept {
   stop(reason);
 }
 
-std::shared_ptr<const Mark> Communicator::remains() {
+std::shared_ptr<const Event> Communicator::remains() {
   std::unique_lock lock(mutex_);
   const Clock::time_point halted = stopped_at_ + (launching_ ? kHaltTime : 0s);
   lock.unlock();
   aborted_.wait_until(halted);
   const Gpu::Scope scope(gpu_, stream_.get());
-  return gpu_.mark();
+  return gpu_.record_event();
 }
 
 void Communicator::require_healthy() {
@@ -138,11 +138,11 @@ void Communicator::require_healthy() {
   if (fault_) throw Error(*fault_);
 }
 
-void Communicator::launch(const Calls& calls, std::shared_ptr<const Mark> start) {
+void Communicator::launch(const Calls& calls, std::shared_ptr<const Event> start) {
   const Gpu::Scope scope(gpu_, stream_.get());
   const std::lock_guard lock(mutex_);
   if (fault_) throw Error(*fault_);
-  gpu_.follow(*start);
+  gpu_.wait_event(*start);
   launching_ = std::move(start);
   busy_ = true;
   check(ncclGroupStart(), "taking work");
@@ -152,27 +152,27 @@ void Communicator::launch(const Calls& calls, std::shared_ptr<const Mark> start)
   check(ended, "taking work");
 }
 
-std::shared_ptr<const Mark> Communicator::launched() {
+std::shared_ptr<const Event> Communicator::launched() {
   const Gpu::Scope scope(gpu_, stream_.get());
   const std::lock_guard lock(mutex_);
   if (!settled("taking work")) return nullptr;
-  if (flights_.empty()) {
+  if (launches_.empty()) {
     last_move_ = Clock::now();
     changed_.notify_all();
   }
-  flights_.push_back({std::exchange(launching_, nullptr), gpu_.mark()});
-  return flights_.back().end;
+  launches_.push_back({std::exchange(launching_, nullptr), gpu_.record_event()});
+  return launches_.back().end;
 }
 
 // Time in which this rank's own GPU has not come to the work is no peer's fault.
-void Communicator::inspect_flights() {
-  for (; !flights_.empty() && flights_.front().end->reached(); last_move_ = Clock::now())
-    flights_.pop_front();
-  busy_ = launching_ || !flights_.empty();
-  if (flights_.empty()) return;
+void Communicator::inspect_launches() {
+  for (; !launches_.empty() && launches_.front().end->reached(); last_move_ = Clock::now())
+    launches_.pop_front();
+  busy_ = launching_ || !launches_.empty();
+  if (launches_.empty()) return;
   // While a launch is in progress, its thread asks for errors.
   if (!launching_) settled("moving data");
-  if (!flights_.front().start->reached()) last_move_ = Clock::now();
+  if (!launches_.front().start->reached()) last_move_ = Clock::now();
   if (is_overdue(last_move_)) {
     fail(DFFT_ERROR_TIMEOUT, "NCCL did not finish its work within the timeout of ",
          timeout_seconds_,
@@ -192,11 +192,11 @@ void Communicator::flush() {
 ncclComm_t Communicator::watch() noexcept {
   std::unique_lock lock(mutex_);
   while (!fault_) {
-    changed_.wait(lock, [this] { return closing_ || fault_ || !flights_.empty(); });
-    if (!flights_.empty()) changed_.wait_for(lock, closing_ ? 1ms : kWatchPeriod);
+    changed_.wait(lock, [this] { return closing_ || fault_ || !launches_.empty(); });
+    if (!launches_.empty()) changed_.wait_for(lock, closing_ ? 1ms : kWatchPeriod);
     try {
       const Gpu::Scope scope(gpu_, stream_.get());
-      if (!fault_) flights_.empty() ? flush() : inspect_flights();
+      if (!fault_) launches_.empty() ? flush() : inspect_launches();
     } catch (const std::exception&) {
       const Failure failure = current_failure();
       stop({failure.status, failure.message});

@@ -33,9 +33,9 @@ class Communicator {
   ~Communicator();
 
   // Starts to put the calls into the communicator's stream, after `start`.
-  void launch(const Calls& calls, std::shared_ptr<const Mark> start);
+  void launch(const Calls& calls, std::shared_ptr<const Event> start);
   // Where the last launch ends, once NCCL has put it into the stream. Only then may another follow.
-  std::shared_ptr<const Mark> launched();
+  std::shared_ptr<const Event> launched();
 
   // Whether work may be under way.
   bool busy() const { return busy_.load(std::memory_order_relaxed); }
@@ -43,12 +43,12 @@ class Communicator {
   void require_healthy();
   void abort(const Error& reason) noexcept;
   // After an abort: the point from which NCCL leaves the buffers of its work alone.
-  std::shared_ptr<const Mark> remains();
+  std::shared_ptr<const Event> remains();
 
  private:
-  struct Flight {
-    std::shared_ptr<const Mark> start;
-    std::shared_ptr<const Mark> end;
+  struct PendingLaunch {
+    std::shared_ptr<const Event> start;
+    std::shared_ptr<const Event> end;
   };
 
   void join(comm::Rendezvous& ranks);
@@ -59,7 +59,7 @@ class Communicator {
   bool settled(const char* doing);
   void check(ncclResult_t result, const char* doing);
   void stop(const Error& reason) noexcept;
-  void inspect_flights();
+  void inspect_launches();
   void flush();
 
   Gpu& gpu_;
@@ -69,8 +69,8 @@ class Communicator {
   std::condition_variable changed_;
   ncclComm_t communicator_ = nullptr;
   std::optional<Error> fault_;
-  std::shared_ptr<const Mark> launching_;  // its start
-  std::deque<Flight> flights_;
+  std::shared_ptr<const Event> launching_;  // its start
+  std::deque<PendingLaunch> launches_;
   comm::Clock::time_point last_move_;
   std::atomic<bool> busy_ = false;
   bool closing_ = false;

@@ -69,7 +69,7 @@ ncclResult_t enqueue(const Collective& call, ncclComm_t comm, cudaStream_t strea
 ncclResult_t enqueue(const std::vector<Message*>& messages, ncclComm_t comm, cudaStream_t stream) {
   for (const Message* one : messages) {
     const ncclResult_t result =
-        one->way == comm::Way::send
+        one->way == comm::SendOrReceive::send
             ? ncclSend(one->data, one->bytes, ncclUint8, one->peer, comm, stream)
             : ncclRecv(one->data, one->bytes, ncclUint8, one->peer, comm, stream);
     if (result != ncclSuccess && result != ncclInProgress) return result;
@@ -102,19 +102,19 @@ class NcclTransport final : public comm::GpuTransport {
   }
 
   void end_round() override {
-    if (!rounds_.empty() && !rounds_.back().start) rounds_.back().start = gpu_.mark();
+    if (!rounds_.empty() && !rounds_.back().start) rounds_.back().start = gpu_.record_event();
     launch_rounds();
   }
 
   void require_healthy() override { communicator_->require_healthy(); }
 
   // No peer wakes a rank whose GPU has finished, and a sleep would lengthen every call.
-  void nap(comm::Clock::duration waited, const std::function<bool()>& poll) override {
+  void back_off(comm::Clock::duration waited, const std::function<bool()>& poll) override {
     if (communicator_->busy() && waited < std::chrono::seconds(1)) return std::this_thread::yield();
-    GpuTransport::nap(waited, poll);
+    GpuTransport::back_off(waited, poll);
   }
 
-  void announce(comm::Notice notice) noexcept override {
+  void announce(comm::FaultNotice notice) noexcept override {
     GpuTransport::announce(notice);
     communicator_->abort(
         {DFFT_ERROR_STATE,
@@ -125,9 +125,9 @@ class NcclTransport final : public comm::GpuTransport {
   struct Round {
     std::vector<Message*> messages;
     const Collective* collective = nullptr;  // in their place
-    std::shared_ptr<const Mark> start;       // once all are posted
+    std::shared_ptr<const Event> start;      // once all are posted
     bool launched = false;
-    std::shared_ptr<const Mark> end;  // once it is in the stream
+    std::shared_ptr<const Event> end;  // once it is in the stream
   };
 
   void start_on_gpu(Message& message) override {
@@ -156,7 +156,7 @@ class NcclTransport final : public comm::GpuTransport {
   bool advance() override {
     rounds_.size() == 1 ? end_round() : launch_rounds();
     if (!rounds_.front().end) return false;
-    gpu_.follow(*rounds_.front().end);
+    gpu_.wait_event(*rounds_.front().end);
     for (Message* message : rounds_.front().messages) message->complete();
     rounds_.pop_front();
     set_posting(!rounds_.empty());
@@ -172,7 +172,7 @@ class NcclTransport final : public comm::GpuTransport {
     communicator_->abort({DFFT_ERROR_STATE, "an earlier call failed halfway"});
     // An aborted kernel takes a while to end, and goes on writing until then.
     try {
-      gpu_.follow(*communicator_->remains());
+      gpu_.wait_event(*communicator_->remains());
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU is lost
     }
     for (Round& round : rounds_) std::erase(round.messages, &message);

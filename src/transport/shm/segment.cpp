@@ -13,7 +13,7 @@ namespace {
 
 static_assert(std::atomic<Index>::is_always_lock_free, "processes share these atomics");
 
-// Every pair has its pipes and trays, so they shrink as ranks grow.
+// Every pair has its pipes and buffers, so they shrink as ranks grow.
 Index pipe_bytes_for(Index size) {
   constexpr Index kAllPipesBytes = 32 * kMiB;
   const auto share =
@@ -23,31 +23,31 @@ Index pipe_bytes_for(Index size) {
 
 }  // namespace
 
-void Presence::sleep(comm::Clock::duration length, const std::function<bool()>& poll) {
-  const std::uint32_t rings = bell.load();
+void RankState::sleep(comm::Clock::duration length, const std::function<bool()>& poll) {
+  const std::uint32_t rings = futex_word.load();
   ++sleepers;
   const timespec limit{0, std::chrono::nanoseconds(length).count()};
-  if (!poll()) syscall(SYS_futex, &bell, FUTEX_WAIT, rings, &limit, nullptr, 0);
+  if (!poll()) syscall(SYS_futex, &futex_word, FUTEX_WAIT, rings, &limit, nullptr, 0);
   --sleepers;
 }
 
-void Presence::ring() {
-  ++bell;
-  syscall(SYS_futex, &bell, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+void RankState::wake_sleepers() {
+  ++futex_word;
+  syscall(SYS_futex, &futex_word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }
 
-Segment::Segment(comm::SharedMemory memory, int size)
+SharedSegment::SharedSegment(comm::SharedMemory memory, int size)
     : memory_(std::move(memory)),
       size_(size),
       pipe_bytes_(pipe_bytes_for(size)),
-      tray_bytes_(std::min(pipe_bytes_, 128 * kKiB)) {
+      pair_buffer_bytes_(std::min(pipe_bytes_, 128 * kKiB)) {
   const Index pipe_count = Index{comm::kChannelCount} * size * size;
-  posters_ = size * Index{sizeof(Presence)};
-  pipes_ = posters_ + kPosters * size * Index{sizeof(Poster)};
-  sheets_ = round_up(pipes_ + pipe_count * Index{sizeof(Pipe)}, 4 * kKiB);
-  buffers_ = sheets_ + 2 * kSheetBytes * size;
-  trays_ = buffers_ + pipe_count * pipe_bytes_;
-  end_ = trays_ + tray_bytes_ * size * size;
+  headers_ = size * Index{sizeof(RankState)};
+  pipes_ = headers_ + kHeaders * size * Index{sizeof(RoundHeader)};
+  rank_buffers_ = round_up(pipes_ + pipe_count * Index{sizeof(Pipe)}, 4 * kKiB);
+  buffers_ = rank_buffers_ + 2 * kRankBufferBytes * size;
+  pair_buffers_ = buffers_ + pipe_count * pipe_bytes_;
+  end_ = pair_buffers_ + pair_buffer_bytes_ * size * size;
 }
 
 }  // namespace dfft::shm

@@ -14,16 +14,16 @@ namespace dfft::shm {
 // What different ranks write stays this far apart, since CPUs fetch cache lines in pairs.
 constexpr Index kApartBytes = 2 * kCacheLineBytes;
 
-struct alignas(kApartBytes) Presence {
+struct alignas(kApartBytes) RankState {
   // Sleeps for at most `length`, unless poll() or until wake(). A wake() at the very moment of
-  // falling asleep can be missed, which spares the waker a fence and costs one short nap.
+  // falling asleep can be missed, which spares the waker a fence and costs one short sleep.
   void sleep(comm::Clock::duration length, const std::function<bool()>& poll);
   void wake() {
-    if (sleepers.load(std::memory_order_relaxed) != 0) ring();
+    if (sleepers.load(std::memory_order_relaxed) != 0) wake_sleepers();
   }
-  void ring();
+  void wake_sleepers();
 
-  std::atomic<std::uint32_t> bell;
+  std::atomic<std::uint32_t> futex_word;
   std::atomic<std::uint32_t> sleepers;
   std::atomic<std::uint64_t> notice;
   std::atomic<bool> left;
@@ -35,43 +35,43 @@ struct Pipe {
   alignas(kApartBytes) std::atomic<Index> read;
 };
 
-// What a rank shows to all in one round of the Board. A brief payload travels in the pair of cache
-// lines that announces it, and any other on a sheet or a tray.
-struct alignas(kApartBytes) Poster {
-  static constexpr Index kBriefBytes = 112;
+// What a rank shows to all in one round of a collective. A small payload travels in the pair of
+// cache lines that announces it, and any other in a rank's or a pair's buffer.
+struct alignas(kApartBytes) RoundHeader {
+  static constexpr Index kInlineBytes = 112;
 
   std::atomic<std::uint64_t> round;
   std::uint64_t token;
-  std::byte brief[kBriefBytes];
+  std::byte inline_payload[kInlineBytes];
 };
 
-class Segment {
+class SharedSegment {
  public:
-  static constexpr Index kSheetBytes = 512 * kKiB;
+  static constexpr Index kRankBufferBytes = 512 * kKiB;
 
-  static Index bytes_for(int size) { return Segment(nullptr, size).end_; }
+  static Index bytes_for(int size) { return SharedSegment(nullptr, size).end_; }
 
-  Segment(comm::SharedMemory memory, int size);
+  SharedSegment(comm::SharedMemory memory, int size);
 
   int size() const { return size_; }
   // A power of two.
   Index pipe_bytes() const { return pipe_bytes_; }
-  Index tray_bytes() const { return tray_bytes_; }
+  Index pair_buffer_bytes() const { return pair_buffer_bytes_; }
 
-  Presence& presence(int rank) const { return at<Presence>(0)[rank]; }
-  // A rank uses its posters in turn, and its two sheets likewise.
-  Poster& poster(int rank, std::uint64_t round) const {
-    return at<Poster>(posters_)[kPosters * rank + round % kPosters];
+  RankState& rank_state(int rank) const { return at<RankState>(0)[rank]; }
+  // A rank uses its headers in turn, and its two buffers likewise.
+  RoundHeader& header(int rank, std::uint64_t round) const {
+    return at<RoundHeader>(headers_)[kHeaders * rank + round % kHeaders];
   }
-  std::byte* sheet(int rank, std::uint64_t round) const {
-    return at<std::byte>(sheets_) + (2 * rank + round % 2) * kSheetBytes;
+  std::byte* rank_buffer(int rank, std::uint64_t round) const {
+    return at<std::byte>(rank_buffers_) + (2 * rank + round % 2) * kRankBufferBytes;
   }
-  // What one rank hands to one other in a round. The two swap trays each round, so a rank fills the
-  // one that it has just emptied, whose cache lines it holds: measured a third faster than
+  // What one rank hands to one other in a round. The two swap buffers each round, so a rank fills
+  // the one that it has just emptied, whose cache lines it holds: measured a third faster than
   // refilling its own.
-  std::byte* tray(int from, int to, std::uint64_t round) const {
+  std::byte* pair_buffer(int from, int to, std::uint64_t round) const {
     const Index number = round % 2 == 0 ? Index{from} * size_ + to : Index{to} * size_ + from;
-    return at<std::byte>(trays_) + number * tray_bytes_;
+    return at<std::byte>(pair_buffers_) + number * pair_buffer_bytes_;
   }
   Index pipe_number(int from, int to, comm::Channel channel) const {
     return (static_cast<Index>(channel) * size_ + from) * size_ + to;
@@ -82,7 +82,7 @@ class Segment {
   }
 
  private:
-  static constexpr int kPosters = 4;
+  static constexpr int kHeaders = 4;
 
   template <class T>
   T* at(Index offset) const {
@@ -92,12 +92,12 @@ class Segment {
   comm::SharedMemory memory_;
   int size_;
   Index pipe_bytes_;
-  Index tray_bytes_;
-  Index posters_;
+  Index pair_buffer_bytes_;
+  Index headers_;
   Index pipes_;
-  Index sheets_;
+  Index rank_buffers_;
   Index buffers_;
-  Index trays_;
+  Index pair_buffers_;
   Index end_;
 };
 

@@ -10,13 +10,13 @@ namespace dfft::shm {
 namespace {
 
 using comm::Message;
-using comm::Way;
+using comm::SendOrReceive;
 
 // The reader starts on one piece while the writer copies the next.
 constexpr Index kPieceBytes = 16 * kKiB;
 
 // A process's number may be given out again, but not with the same starting time.
-struct Process {
+struct ProcessIdentity {
   std::string number;
   std::string started;
 
@@ -39,23 +39,23 @@ struct Process {
 
 class ShmTransport final : public comm::Transport {
  public:
-  ShmTransport(Traits traits, comm::Team host, std::vector<Process> processes,
+  ShmTransport(Traits traits, comm::RankSubset host, std::vector<ProcessIdentity> processes,
                comm::SharedMemory memory, Device& device)
       : Transport(std::move(traits)),
         host_(std::move(host)),
         processes_(std::move(processes)),
         segment_(std::move(memory), host_.size()),
         device_(device),
-        board_(segment_, host_.me, device),
+        collectives_(segment_, host_.me, device),
         posted_(2 * comm::kChannelCount * host_.ranks.size()) {}
 
-  ~ShmTransport() override { segment_.presence(host_.me).left.store(true); }
+  ~ShmTransport() override { segment_.rank_state(host_.me).left.store(true); }
 
   bool progress() override {
     if (idle_.load(std::memory_order_relaxed)) return false;
     const std::lock_guard lock(mutex_);
     bool moved = false;
-    std::erase_if(flows_, [&](Flow& flow) {
+    std::erase_if(flows_, [&](PipeMessage& flow) {
       moved |= move_piece(flow);
       if (flow.moved < flow.message->bytes) return false;
       flow.message->complete();
@@ -67,42 +67,43 @@ class ShmTransport final : public comm::Transport {
 
   void withdraw(Message& message) noexcept override {
     const std::lock_guard lock(mutex_);
-    std::erase_if(flows_, [&](const Flow& flow) { return flow.message == &message; });
+    std::erase_if(flows_, [&](const PipeMessage& flow) { return flow.message == &message; });
   }
 
-  void nap(comm::Clock::duration waited, const std::function<bool()>& poll) override {
-    // Naps end at a peer's call, so they need not be short; a timer that is far off is cheaper.
+  void back_off(comm::Clock::duration waited, const std::function<bool()>& poll) override {
+    // Sleeps end at a peer's call, so they need not be short; a timer that is far off is cheaper.
     using namespace std::chrono_literals;
-    segment_.presence(host_.me).sleep(comm::nap_length(waited + 40ms, 20ms), poll);
+    segment_.rank_state(host_.me).sleep(comm::backoff_time(waited + 40ms, 20ms), poll);
   }
 
   // What a rank wrote before it went can still be read, so the need is looked at again afterwards.
   std::optional<int> lost_peer() override {
     for (int peer = 0; peer < host_.size(); ++peer) {
       if (peer == host_.me || !is_stuck_on(peer)) continue;
-      const bool gone = segment_.presence(peer).left.load() || processes_[peer].has_died();
+      const bool gone = segment_.rank_state(peer).left.load() || processes_[peer].has_died();
       if (gone && is_stuck_on(peer)) return host_[peer];
     }
     return std::nullopt;
   }
 
-  void announce(comm::Notice notice) noexcept override {
-    segment_.presence(host_.me).notice.store(std::bit_cast<std::uint64_t>(notice));
+  void announce(comm::FaultNotice notice) noexcept override {
+    segment_.rank_state(host_.me).notice.store(std::bit_cast<std::uint64_t>(notice));
   }
 
-  void read_notices(std::vector<comm::Notice>& notices) override {
+  void read_notices(std::vector<comm::FaultNotice>& notices) override {
     for (int peer = 0; peer < host_.size(); ++peer) {
-      notices[host_[peer]] = std::bit_cast<comm::Notice>(segment_.presence(peer).notice.load());
+      notices[host_[peer]] =
+          std::bit_cast<comm::FaultNotice>(segment_.rank_state(peer).notice.load());
     }
   }
 
   comm::NativeCollectives* native() override {
-    return host_.size() == traits().size ? &board_ : nullptr;
+    return host_.size() == traits().size ? &collectives_ : nullptr;
   }
 
  private:
   // A pending message, and where in its pipe's stream it lies. Each starts on a cache line.
-  struct Flow {
+  struct PipeMessage {
     Message* message;
     int peer;
     Index pipe;
@@ -113,7 +114,7 @@ class ShmTransport final : public comm::Transport {
   void start(Message& message) override {
     const int peer =
         static_cast<int>(std::ranges::lower_bound(host_.ranks, message.peer) - host_.ranks.begin());
-    const bool sends = message.way == Way::send;
+    const bool sends = message.way == SendOrReceive::send;
     const std::lock_guard lock(mutex_);
     Index& end =
         posted_[(peer * comm::kChannelCount + static_cast<int>(message.channel)) * 2 + sends];
@@ -126,16 +127,16 @@ class ShmTransport final : public comm::Transport {
   }
 
   // The bytes of its pipe that a flow could fill or empty now; none until it is first in line.
-  Index available(const Flow& flow) const {
+  Index available(const PipeMessage& flow) const {
     const Pipe& pipe = segment_.pipe(flow.pipe);
-    const bool sends = flow.message->way == Way::send;
+    const bool sends = flow.message->way == SendOrReceive::send;
     const Index position = flow.begin + flow.moved;
     if ((sends ? pipe.written : pipe.read).load(std::memory_order_relaxed) != position) return 0;
     return sends ? pipe.read.load(std::memory_order_acquire) + segment_.pipe_bytes() - position
                  : pipe.written.load(std::memory_order_acquire) - position;
   }
 
-  bool move_piece(Flow& flow) {
+  bool move_piece(PipeMessage& flow) {
     const Message& message = *flow.message;
     const Index position = flow.begin + flow.moved;
     const Index offset = position & (segment_.pipe_bytes() - 1);
@@ -144,55 +145,57 @@ class ShmTransport final : public comm::Transport {
     if (bytes == 0) return false;
     std::byte* shared = segment_.pipe_buffer(flow.pipe) + offset;
     Pipe& pipe = segment_.pipe(flow.pipe);
-    if (message.way == Way::send) {
-      device_.copy(message.data + flow.moved, shared, bytes, Store::cached);
+    if (message.way == SendOrReceive::send) {
+      device_.copy(message.data + flow.moved, shared, bytes, StoreMode::cached);
     } else {
       device_.copy(shared, message.data + flow.moved, bytes, message.store);
     }
-    (message.way == Way::send ? pipe.written : pipe.read)
+    (message.way == SendOrReceive::send ? pipe.written : pipe.read)
         .store(position + round_up(bytes, kCacheLineBytes), std::memory_order_release);
     flow.moved += bytes;
-    segment_.presence(flow.peer).wake();
+    segment_.rank_state(flow.peer).wake();
     return true;
   }
 
-  // Whether the Board, or the first message in some pipe, can go on only if `peer` does something.
+  // Whether the ShmCollectives, or the first message in some pipe, can go on only if `peer` does
+  // something.
   bool is_stuck_on(int peer) {
-    if (board_.awaits(peer)) return true;
+    if (collectives_.awaits(peer)) return true;
     const std::lock_guard lock(mutex_);
-    return std::ranges::any_of(flows_, [&](const Flow& flow) {
+    return std::ranges::any_of(flows_, [&](const PipeMessage& flow) {
       return flow.peer == peer && available(flow) == 0 &&
-             &*std::ranges::find(flows_, flow.pipe, &Flow::pipe) == &flow;
+             &*std::ranges::find(flows_, flow.pipe, &PipeMessage::pipe) == &flow;
     });
   }
 
-  comm::Team host_;
-  std::vector<Process> processes_;
-  Segment segment_;
+  comm::RankSubset host_;
+  std::vector<ProcessIdentity> processes_;
+  SharedSegment segment_;
   Device& device_;
-  Board board_;
+  ShmCollectives collectives_;
 
   std::mutex mutex_;
-  std::vector<Flow> flows_;    // in the order of posting
-  std::vector<Index> posted_;  // the end of each stream, by peer, channel and way
+  std::vector<PipeMessage> flows_;  // in the order of posting
+  std::vector<Index> posted_;       // the end of each stream, by peer, channel and way
   std::atomic<bool> idle_ = true;
 };
 
 }  // namespace
 
 std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks, const comm::Topology& topology,
-                                         comm::Mappings& mappings, Device& device) {
-  comm::Team host = topology.neighbours(ranks.rank());
+                                         comm::MappingRegistry& mappings, Device& device) {
+  comm::RankSubset host = topology.neighbours(ranks.rank());
   const std::string number = concat(getpid());
-  const std::vector<std::string> records =
-      ranks.exchange(comm::pack(std::array{number, Process::start_of(number).value_or("")}));
-  std::vector<Process> processes;
+  const std::vector<std::string> records = ranks.exchange(
+      comm::pack(std::array{number, ProcessIdentity::start_of(number).value_or("")}));
+  std::vector<ProcessIdentity> processes;
   for (const int rank : host.ranks) {
     const std::vector<std::string> fields = comm::unpack(records[rank]);
     processes.push_back({fields.at(0), fields.at(1)});
   }
-  const std::vector<comm::SharedMemory> memory = comm::share_memory(
-      ranks, mappings, host.me == 0 ? Segment::bytes_for(host.size()) : 0, std::array{host[0]});
+  const std::vector<comm::SharedMemory> memory =
+      comm::share_memory(ranks, mappings, host.me == 0 ? SharedSegment::bytes_for(host.size()) : 0,
+                         std::array{host[0]});
   return std::make_unique<ShmTransport>(
       comm::Transport::Traits{.name = "shm", .rank = ranks.rank(), .size = ranks.size()},
       std::move(host), std::move(processes), memory[0], device);

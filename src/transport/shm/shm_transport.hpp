@@ -13,6 +13,6 @@ namespace dfft::shm {
 // Collective over all of `ranks`, though each then reaches only those on its own host. Fails on all
 // ranks with an AgreedError if some cannot share memory. `device` makes the copies.
 std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks, const comm::Topology& topology,
-                                         comm::Mappings& mappings, Device& device);
+                                         comm::MappingRegistry& mappings, Device& device);
 
 }  // namespace dfft::shm

@@ -16,7 +16,7 @@ struct Span {
 // Moves values of precision T between a Span and a Layout. Most rows have [kBegin, kEnd).
 template <class T, class Value, class Layout, bool kContiguous, int kBegin = 0,
           int kEnd = Layout::kLength>
-class Mover {
+class RowMover {
  public:
   using Slots = Value[Layout::kSlots];
 
@@ -122,7 +122,7 @@ DFFT_DEVICE void write_element(char* address, Complex<T> value) {
 // How a block's threads meet an array whose rows a step wants in a Layout. Where that would not
 // coalesce, they take the rows in order, and those pass through a tile.
 template <class Block, class Value, class Layout, Access kAccess>
-struct Staging {
+struct CoalescedAccess {
   static constexpr bool kAcross = kAccess == Access::across;
   static constexpr bool kContiguous = kAccess == Access::contiguous;
   static constexpr bool kStaged = kAcross || !Layout::kCoalesced;

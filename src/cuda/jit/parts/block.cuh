@@ -72,7 +72,7 @@ struct BlockOf {
   }
 
   template <class Item, int kCount>
-  static DFFT_DEVICE Item* lasting() {
+  static DFFT_DEVICE Item* carried() {
     static_assert(kMainBytes + kCount * sizeof(Item) <= kAllBytes);
     return reinterpret_cast<Item*>(device::dynamic_shared<char>() + kMainBytes);
   }

@@ -1,4 +1,4 @@
-// From bins to results, as a Finish says, and the peaks of those results.
+// From bins to results, as an Epilogue says, and the peaks of those results.
 #pragma once
 
 #include "cuda/jit/parts/block.cuh"
@@ -13,18 +13,18 @@ DFFT_DEVICE T power_of(Complex<T> z) {
   return z.re * z.re + z.im * z.im;
 }
 
-template <class T, Measure kMeasure, Logarithm kLogarithm>
-class Finisher {
+template <class T, Quantity kMeasure, Logarithm kLogarithm>
+class EpilogueFunction {
  public:
-  explicit DFFT_DEVICE Finisher(const Finish& finish)
-      : floor_(static_cast<T>(finish.floor)),
-        offset_(static_cast<T>(finish.offset)),
-        scale_(static_cast<T>(finish.scale)),
-        shift_(static_cast<T>(finish.shift)) {}
+  explicit DFFT_DEVICE EpilogueFunction(const Epilogue& epilogue)
+      : floor_(static_cast<T>(epilogue.floor)),
+        offset_(static_cast<T>(epilogue.offset)),
+        scale_(static_cast<T>(epilogue.scale)),
+        shift_(static_cast<T>(epilogue.shift)) {}
 
   // Of a power that T holds.
   static DFFT_DEVICE T measure(T power) {
-    return kMeasure == Measure::magnitude && kLogarithm != Logarithm::half ? sqrt(power) : power;
+    return kMeasure == Quantity::magnitude && kLogarithm != Logarithm::half ? sqrt(power) : power;
   }
 
   // Passes NaN on.
@@ -37,18 +37,18 @@ class Finisher {
 
   template <class Layout>
   DFFT_DEVICE void finish_bins(const Complex<T> (&bins)[Layout::kSlots], int thread,
-                               const Finish& exactly, T (&results)[Layout::kSlots]) const {
+                               const Epilogue& exactly, T (&results)[Layout::kSlots]) const {
     bool medium = true;
     DFFT_UNROLL
-    for (int i = 0; i < Layout::kSlots && kMeasure != Measure::phase; ++i) {
+    for (int i = 0; i < Layout::kSlots && kMeasure != Quantity::phase; ++i) {
       const T power = power_of(bins[i]);
       medium &= !Layout::has(thread, i) | !(power<PowerSum<T>::kLeast | power> PowerSum<T>::kMost);
     }
     if (DFFT_USUALLY(medium)) {
       DFFT_UNROLL
       for (int i = 0; i < Layout::kSlots; ++i) {
-        results[i] = finish(kMeasure == Measure::phase ? atan2(bins[i].im, bins[i].re)
-                                                       : measure(power_of(bins[i])));
+        results[i] = finish(kMeasure == Quantity::phase ? atan2(bins[i].im, bins[i].re)
+                                                        : measure(power_of(bins[i])));
       }
     } else {
       // The loop stays rolled, and so passes the bins through the first slot.

@@ -13,7 +13,7 @@ DFFT_DEVICE double sum_row(double value) {
   value = sum_lanes<kLanes>(value);
   if constexpr (kParts == 1) return value;
   // The transform's barriers lie between these reads and the next frame's writes.
-  double *parts = Block::template lasting < double,
+  double *parts = Block::template carried < double,
          kParts == 1
              ? 0
              : 2 * Block::kRows * kParts > () + (kTurn * Block::kRows + Block::slot()) * kParts;
@@ -63,8 +63,8 @@ DFFT_DEVICE void remove_mean(Value (&x)[Layout::kSlots]) {
 template <class Block, class Layout, int kBegin, int kEnd, class Value>
 DFFT_DEVICE void apply_window(Value (&x)[Layout::kSlots], const void* window) {
   Value weights[Layout::kSlots];
-  Mover<typename Block::Real, Value, Layout, true, kBegin, kEnd>::read_table(weights, window,
-                                                                             Block::thread());
+  RowMover<typename Block::Real, Value, Layout, true, kBegin, kEnd>::read_table(weights, window,
+                                                                                Block::thread());
   DFFT_UNROLL
   for (int i = 0; i < Layout::kSlots; ++i) {
     if constexpr (kIsComplex<Value>) {
@@ -77,20 +77,20 @@ DFFT_DEVICE void apply_window(Value (&x)[Layout::kSlots], const void* window) {
 
 // Each line of an array is a row.
 struct FromLines {
-  template <class Mover, class Layout, int kBegin, int kEnd>
-  static DFFT_DEVICE void read(typename Mover::Slots& x, const KernelArguments& a, Index number,
+  template <class RowMover, class Layout, int kBegin, int kEnd>
+  static DFFT_DEVICE void read(typename RowMover::Slots& x, const KernelArguments& a, Index number,
                                int thread) {
     const int end = DFFT_USUALLY(number < a.rows) ? clamped(a.loaded.count, 0, kEnd) : 0;
-    Mover::read(x, {origin_of(a.from, number), a.from.step, 0, end}, thread);
+    RowMover::read(x, {origin_of(a.from, number), a.from.step, 0, end}, thread);
   }
 };
 
 // Each frame of a signal is a row. Only with kExtends may anything but zeros lie beyond the ends.
 template <bool kExtends>
 struct FromFrames {
-  template <class Mover, class Layout, int kBegin, int kEnd>
-  static DFFT_DEVICE void read(typename Mover::Slots& x, const KernelArguments& a, const Row& row,
-                               int thread) {
+  template <class RowMover, class Layout, int kBegin, int kEnd>
+  static DFFT_DEVICE void read(typename RowMover::Slots& x, const KernelArguments& a,
+                               const Row& row, int thread) {
     const Index samples = a.samples >= 0 ? a.samples : row.size.samples;
     const Index first = a.loaded.start + row.frame * a.loaded.hop - kBegin;  // element 0's sample
     char* const origin = origin_of(a.from, row.signal) + row.frame * a.from.pitch;
@@ -100,7 +100,7 @@ struct FromFrames {
       span.begin = clamped(-first, kBegin, kEnd);
       span.end = row.is_live() ? clamped(samples - first, span.begin, kEnd) : span.begin;
     }
-    Mover::read(x, span, thread);
+    RowMover::read(x, span, thread);
     if constexpr (kExtends) {
       if (DFFT_USUALLY(inside) || !row.is_live()) return;
       if (first + kBegin >= 0 && first + kEnd <= a.extension.pad_to) return;
@@ -119,10 +119,10 @@ struct FromFrames {
     }
   }
 
-  template <class Mover, class Layout, int kBegin, int kEnd>
-  static DFFT_DEVICE void read(typename Mover::Slots& x, const KernelArguments& a, Index number,
+  template <class RowMover, class Layout, int kBegin, int kEnd>
+  static DFFT_DEVICE void read(typename RowMover::Slots& x, const KernelArguments& a, Index number,
                                int thread) {
-    read<Mover, Layout, kBegin, kEnd>(x, a, Row(a, number), thread);
+    read<RowMover, Layout, kBegin, kEnd>(x, a, Row(a, number), thread);
   }
 };
 
@@ -132,7 +132,7 @@ template <class Block, class Step, class Source, Access kAccess, int kBegin, int
 class LoadRows {
   using Value = typename Step::Input;
   using Layout = typename Step::InputLayout;
-  using Stage = Staging<Block, Value, Layout, kAccess>;
+  using Stage = CoalescedAccess<Block, Value, Layout, kAccess>;
   using Outer = typename Stage::Outer;
 
  public:
@@ -145,7 +145,7 @@ class LoadRows {
   template <class Which>
   static DFFT_DEVICE void run_on(const KernelArguments& a, const Which& row,
                                  Value (&x)[Layout::kSlots]) {
-    using Move = Mover<typename Block::Real, Value, Outer, Stage::kContiguous, kBegin, kEnd>;
+    using Move = RowMover<typename Block::Real, Value, Outer, Stage::kContiguous, kBegin, kEnd>;
     Value outer[Outer::kSlots];
     Source::template read<Move, Outer, kBegin, kEnd>(outer, a, row, Stage::thread());
     Stage::pass_in(outer, x);

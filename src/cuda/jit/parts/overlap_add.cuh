@@ -20,16 +20,16 @@ class OverlapAddRows {
   using Hop = InOrder<kHop, Block::kThreads>;
 
   // Each sample of the carry is read and written by one thread.
-  struct Lasting {
+  struct CarriedSamples {
     Value carry[kOverlap > 0 ? kOverlap : 1][kHop];
     T gains[kHop];  // where all the frames are there
   };
 
  public:
   static DFFT_DEVICE void run(const KernelArguments& a) {
-    Lasting& lasting = *Block::template lasting<Lasting, 1>();
+    CarriedSamples& carried = *Block::template carried<CarriedSamples, 1>();
     for (int j = threadIdx.x; j < kHop; j += Block::kSize)
-      lasting.gains[j] = gain(a, j, 0, kOverlap);
+      carried.gains[j] = gain(a, j, 0, kOverlap);
     Index first_row = Index{blockIdx.x} * (a.rounds * kRows - kOverlap);
     DFFT_ROLLED
     for (int round = 0; round < a.rounds && first_row < a.rows; ++round, first_row += kRows) {
@@ -42,14 +42,14 @@ class OverlapAddRows {
       Tile::template put<Layout>(y, Block::slot(), Block::thread());
       __syncthreads();
       if (round * kRows + Block::slot() >= kOverlap)
-        write_hop(a, Row(a, first_row + Block::slot()), lasting);
+        write_hop(a, Row(a, first_row + Block::slot()), carried);
       DFFT_ROLLED
       for (int hop = kRows + Block::slot(); hop < kRows + kOverlap; hop += kRows) {
         DFFT_UNROLL
         for (int i = 0; i < Hop::kSlots; ++i) {
           if (Hop::has(Block::thread(), i))
-            lasting.carry[hop - kRows][Hop::index(Block::thread(), i)] =
-                sum_at<true>(hop, i, lasting, round > 0);
+            carried.carry[hop - kRows][Hop::index(Block::thread(), i)] =
+                sum_at<true>(hop, i, carried, round > 0);
         }
       }
       __syncthreads();
@@ -71,10 +71,10 @@ class OverlapAddRows {
   // Sample i of this thread in a hop, which counts from the round's first row and may be past its
   // last.
   template <bool kPast>
-  static DFFT_DEVICE Value sum_at(int hop, int i, const Lasting& lasting, bool has_carry) {
+  static DFFT_DEVICE Value sum_at(int hop, int i, const CarriedSamples& carried, bool has_carry) {
     const int thread = Block::thread();
     Value sum = {};
-    if (has_carry && hop < kOverlap) sum = (lasting.carry[hop] + thread)[i * Block::kThreads];
+    if (has_carry && hop < kOverlap) sum = (carried.carry[hop] + thread)[i * Block::kThreads];
     const Value* own = Tile::row(hop) + thread;
     const auto add = [&](int back) {
       if (Hop::has(thread, i, 0, kCount - back * kHop))
@@ -93,7 +93,7 @@ class OverlapAddRows {
   }
 
   static DFFT_DEVICE void write_hop(const KernelArguments& a, const Row& row,
-                                    const Lasting& lasting) {
+                                    const CarriedSamples& carried) {
     const Span span = hop_of(a, row, 0, kHop);
     const int own = clamped(row.size.samples - (a.stored.start + row.frame * kHop), 0, kHop);
     const bool inside = row.frame >= kOverlap && row.frame < row.size.frames;
@@ -101,7 +101,7 @@ class OverlapAddRows {
       DFFT_UNROLL
       for (int i = 0; i < Hop::kSlots; ++i) {
         if (Hop::has(Block::thread(), i))
-          write_sample(span, i, (lasting.gains + Block::thread())[i * Block::kThreads], lasting);
+          write_sample(span, i, (carried.gains + Block::thread())[i * Block::kThreads], carried);
       }
       return;
     }
@@ -111,15 +111,16 @@ class OverlapAddRows {
     for (int i = 0; i < Hop::kSlots; ++i) {
       const int j = Hop::index(Block::thread(), i);
       if (j >= span.begin && j < span.end)
-        write_sample(span, i, j < own ? gain(a, j, nearest, furthest) : 0, lasting);
+        write_sample(span, i, j < own ? gain(a, j, nearest, furthest) : 0, carried);
     }
   }
 
   // In the first round, the rows that would need a carry write nothing.
-  static DFFT_DEVICE void write_sample(const Span& span, int i, T gain, const Lasting& lasting) {
+  static DFFT_DEVICE void write_sample(const Span& span, int i, T gain,
+                                       const CarriedSamples& carried) {
     write_element(
         Hop::address(span.first, span.step, Block::thread(), i),
-        choose(gain != 0, gain * sum_at<false>(Block::slot(), i, lasting, true), Value{}));
+        choose(gain != 0, gain * sum_at<false>(Block::slot(), i, carried, true), Value{}));
   }
 };
 

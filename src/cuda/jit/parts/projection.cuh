@@ -98,8 +98,8 @@ class ProjectSignals {
                                 const double (&totals)[kParts]) {
     char* const out = origin_of(a.to, signal) + k * a.to.step;
     const Complex<T> z{static_cast<T>(totals[0]), static_cast<T>(totals[1])};
-    if (a.finish.measure == Measure::value) return write_element(out, z);
-    write_element(out, finished_bin(z.re, z.im, a.finish));
+    if (a.epilogue.quantity == Quantity::value) return write_element(out, z);
+    write_element(out, finished_bin(z.re, z.im, a.epilogue));
   }
 
  private:

@@ -7,7 +7,7 @@
 namespace dfft::cuda {
 
 // Where a row goes: to a line, to a frame of a spectrogram, or to its hop of a signal.
-enum class Target { lines, frames, hops };
+enum class RowTarget { lines, frames, hops };
 
 // Elements [lead, lead + hop) of a frame's row, as far as they are wanted.
 DFFT_DEVICE Span hop_of(const KernelArguments& a, const Row& row, int lead, int hop) {
@@ -17,7 +17,7 @@ DFFT_DEVICE Span hop_of(const KernelArguments& a, const Row& row, int lead, int 
           row.exists ? clamped(a.stored_samples.end - first, begin, lead + hop) : begin};
 }
 
-template <class Block, class Step, Target kTarget, Access kAccess, Measure kMeasure,
+template <class Block, class Step, RowTarget kTarget, Access kAccess, Quantity kMeasure,
           Logarithm kLogarithm, bool kFindsPeaks>
 class StoreRows {
   using T = typename Block::Real;
@@ -28,12 +28,12 @@ class StoreRows {
 
   static DFFT_DEVICE void run(const KernelArguments& a, Index first_row,
                               typename Step::Output (&x)[Layout::kSlots]) {
-    if constexpr (kMeasure == Measure::value) {
+    if constexpr (kMeasure == Quantity::value) {
       write(a, first_row, x);
     } else {
       T results[Layout::kSlots];
-      Finisher<T, kMeasure, kLogarithm>(a.finish).template finish_bins<Layout>(x, Block::thread(),
-                                                                               a.finish, results);
+      EpilogueFunction<T, kMeasure, kLogarithm>(a.epilogue)
+          .template finish_bins<Layout>(x, Block::thread(), a.epilogue, results);
       write(a, first_row, results);
     }
   }
@@ -42,21 +42,21 @@ class StoreRows {
   template <class Value>
   static DFFT_DEVICE void write(const KernelArguments& a, Index first_row,
                                 const Value (&x)[Layout::kSlots]) {
-    using Stage = Staging<Block, Value, Layout, kAccess>;
+    using Stage = CoalescedAccess<Block, Value, Layout, kAccess>;
     using Outer = typename Stage::Outer;
-    using Move = Mover<T, Value, Outer, Stage::kContiguous>;
+    using Move = RowMover<T, Value, Outer, Stage::kContiguous>;
     Value outer[Outer::kSlots];
     Stage::pass_out(x, outer);
     const Index number = first_row + Stage::slot();
     const int thread = Stage::thread();
-    if constexpr (kTarget == Target::lines) {
+    if constexpr (kTarget == RowTarget::lines) {
       if (number >= a.rows) return;
       const Span span{origin_of(a.to, number), a.to.step, 0,
                       clamped(a.stored.count, 0, Layout::kLength)};
       Move::write(outer, span, thread);
       if (!DFFT_USUALLY(a.stored.count <= Layout::kLength))
         clear<Value>(span, Layout::kLength + thread, a.stored.count);
-    } else if constexpr (kTarget == Target::hops) {
+    } else if constexpr (kTarget == RowTarget::hops) {
       const auto lead = static_cast<int>(a.stored.lead);
       Move::write(outer, hop_of(a, Row(a, number), lead, Layout::kLength - lead), thread);
     } else {
@@ -94,13 +94,13 @@ DFFT_DEVICE T any_magnitude(Complex<T> z) {
 }
 
 // The block's measures meet in a tile, from which each thread sums whole bands.
-template <class Block, class Step, bool kAcross, Measure kMeasure, Logarithm kLogarithm,
+template <class Block, class Step, bool kAcross, Quantity kMeasure, Logarithm kLogarithm,
           bool kFindsPeaks>
 class StoreBands {
   using T = typename Block::Real;
   using Layout = typename Step::OutputLayout;
   using Tile = SharedTile<Block, T, Layout::kLength>;
-  using Finishing = Finisher<T, kMeasure, kLogarithm>;
+  using Finishing = EpilogueFunction<T, kMeasure, kLogarithm>;
 
  public:
   using Peaks = Extremes<Block, kAcross>;
@@ -125,7 +125,7 @@ class StoreBands {
     char* const out = origin_of(a.to, row.signal) + row.frame * a.to.pitch;
     const int bands = row.exists ? static_cast<int>(a.stored.count) : 0;
     const bool live = row.is_live();
-    const Finishing finisher(a.finish);
+    const Finishing finisher(a.epilogue);
     Peaks peaks;
     DFFT_ROLLED
     for (int i = Block::template thread<kAcross>(); i < bands; i += Block::kThreads) {
@@ -139,7 +139,7 @@ class StoreBands {
         result = finisher.finish(result);
       } else {
         const auto power_at = [terms](Index k) { return scaled_power(terms[k], T{0}); };
-        result = finished(band_sum(weights, count, kMeasure, power_at), a.finish);
+        result = finished(band_sum(weights, count, kMeasure, power_at), a.epilogue);
       }
       if (kFindsPeaks && live) peaks.see(result);
       write_element(out + i * a.to.step, live ? result : 0);

@@ -100,7 +100,7 @@ class SumPowers {
       sum.parts[k] = static_cast<T>(totals[k] * weight);
       if (a.part_bytes > 0) write_element(out + k * a.part_bytes, sum.parts[k]);
     }
-    if (a.part_bytes == 0) write_element(out, finished_power(sum.total(), a.finish));
+    if (a.part_bytes == 0) write_element(out, finished_power(sum.total(), a.epilogue));
   }
 
  private:

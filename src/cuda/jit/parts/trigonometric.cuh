@@ -11,7 +11,7 @@
 namespace dfft::cuda {
 
 // Which elements of the line belong to point j of the FFT.
-enum class Placement {
+enum class PointMapping {
   same,         // j
   shifted,      // j - 1
   unfolded,     // even elements upwards, and then odd ones downwards
@@ -20,23 +20,23 @@ enum class Placement {
 };
 
 // With two elements for a point, the second ones follow all the first.
-template <class Points, int kN, Placement kPlacement, bool kReversed>
-struct Placed {
+template <class Points, int kN, PointMapping kMapping, bool kReversed>
+struct MappedLayout {
   static constexpr int kLength = kN;
   static constexpr int kRun = 1;
-  static constexpr int kSlots = (kPlacement >= Placement::mirrored ? 2 : 1) * Points::kSlots;
+  static constexpr int kSlots = (kMapping >= PointMapping::mirrored ? 2 : 1) * Points::kSlots;
   static constexpr bool kCoalesced =
-      kPlacement != Placement::unfolded && kPlacement != Placement::interleaved;
+      kMapping != PointMapping::unfolded && kMapping != PointMapping::interleaved;
 
   static DFFT_DEVICE int index(int thread, int i) {
     const int j = Points::index(thread, i % Points::kSlots);
     const bool second = i >= Points::kSlots;
     int k = j;
-    if constexpr (kPlacement == Placement::shifted) k = j - 1;
-    if constexpr (kPlacement == Placement::unfolded)
+    if constexpr (kMapping == PointMapping::shifted) k = j - 1;
+    if constexpr (kMapping == PointMapping::unfolded)
       k = is_early(thread, i) ? 2 * j : 2 * (kN - j) - 1;
-    if constexpr (kPlacement == Placement::mirrored) k = second ? kN - j : j;
-    if constexpr (kPlacement == Placement::interleaved) k = second ? kN - 1 - 2 * j : 2 * j;
+    if constexpr (kMapping == PointMapping::mirrored) k = second ? kN - j : j;
+    if constexpr (kMapping == PointMapping::interleaved) k = second ? kN - 1 - 2 * j : 2 * j;
     return kReversed ? kN - 1 - k : k;
   }
 
@@ -46,9 +46,9 @@ struct Placed {
 
   static DFFT_DEVICE bool has(int thread, int i, int /*begin*/ = 0, int /*end*/ = kN) {
     const int slot = i % Points::kSlots;
-    if constexpr (kPlacement == Placement::same) return Points::has(thread, slot, 0, kN);
-    if constexpr (kPlacement == Placement::shifted) return Points::has(thread, slot, 1, kN + 1);
-    return Points::has(thread, slot, kPlacement == Placement::mirrored && i != slot ? 1 : 0);
+    if constexpr (kMapping == PointMapping::same) return Points::has(thread, slot, 0, kN);
+    if constexpr (kMapping == PointMapping::shifted) return Points::has(thread, slot, 1, kN + 1);
+    return Points::has(thread, slot, kMapping == PointMapping::mirrored && i != slot ? 1 : 0);
   }
 
   static DFFT_DEVICE bool is_early(int thread, int i) {
@@ -75,9 +75,9 @@ struct RealStep {
 
 // The real FFT of a whole period, of which all but x is zeros. The doubling makes up for them.
 template <class Block, class Transform, int kN, bool kSine, bool kOrtho,
-          Placement kPlacement = kSine ? Placement::shifted : Placement::same,
-          class In = Placed<typename Transform::Signal, kN, kPlacement, false>,
-          class Out = Placed<typename Transform::Spectrum, kN, kPlacement, false>>
+          PointMapping kMapping = kSine ? PointMapping::shifted : PointMapping::same,
+          class In = MappedLayout<typename Transform::Signal, kN, kMapping, false>,
+          class Out = MappedLayout<typename Transform::Spectrum, kN, kMapping, false>>
 struct Type1 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
 
@@ -100,8 +100,8 @@ struct Type1 : RealStep<Block, In, Out> {
 
 // y[k] - i y[n - k] = 2 r(2k) V[k], where V is the real FFT of x unfolded.
 template <class Block, class Transform, int kN, bool kSine,
-          class In = Placed<typename Transform::Signal, kN, Placement::unfolded, false>,
-          class Out = Placed<typename Transform::Spectrum, kN, Placement::mirrored, kSine>>
+          class In = MappedLayout<typename Transform::Signal, kN, PointMapping::unfolded, false>,
+          class Out = MappedLayout<typename Transform::Spectrum, kN, PointMapping::mirrored, kSine>>
 struct Type2 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Bins = typename Transform::Spectrum;
@@ -123,8 +123,8 @@ struct Type2 : RealStep<Block, In, Out> {
 
 // y unfolded is the real inverse FFT of (x[k] - i x[n - k]) r(-2k).
 template <class Block, class Transform, int kN, bool kSine,
-          class In = Placed<typename Transform::Spectrum, kN, Placement::mirrored, kSine>,
-          class Out = Placed<typename Transform::Signal, kN, Placement::unfolded, false>>
+          class In = MappedLayout<typename Transform::Spectrum, kN, PointMapping::mirrored, kSine>,
+          class Out = MappedLayout<typename Transform::Signal, kN, PointMapping::unfolded, false>>
 struct Type3 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Bins = typename Transform::Spectrum;
@@ -145,10 +145,11 @@ struct Type3 : RealStep<Block, In, Out> {
 // (x[2j] + i x[n - 1 - 2j]) r(4j + 1). For an odd one, y[k] is the real part of 2 r(2k + 1) Z[k],
 // with Z from x unfolded, times r(4j) and the sign of its direction.
 template <class Block, class Transform, int kN, bool kSine, bool kEven = kN % 2 == 0,
-          class In = Placed<typename Transform::Signal, kN,
-                            kEven ? Placement::interleaved : Placement::unfolded, kSine>,
-          class Out = Placed<typename Transform::Signal, kN,
-                             kEven ? Placement::interleaved : Placement::same, false>>
+          class In =
+              MappedLayout<typename Transform::Signal, kN,
+                           kEven ? PointMapping::interleaved : PointMapping::unfolded, kSine>,
+          class Out = MappedLayout<typename Transform::Signal, kN,
+                                   kEven ? PointMapping::interleaved : PointMapping::same, false>>
 struct Type4 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Points = typename Transform::Signal;
