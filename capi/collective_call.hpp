@@ -1,7 +1,7 @@
 // The course of every collective entry point.
 #pragma once
 
-#include "comm/gpu_lists.hpp"
+#include "comm/gpu/gpu_lists.hpp"
 #include "guard.hpp"
 
 namespace dfft::capi {

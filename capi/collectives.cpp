@@ -1,6 +1,6 @@
 // Entry points for collectives, and for messages between two ranks.
 #include "collective_call.hpp"
-#include "comm/broadcaster.hpp"
+#include "comm/training/broadcaster.hpp"
 
 using namespace dfft;
 using namespace dfft::capi;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "comm/tuner.hpp"
+#include "comm/tuning/tuner.hpp"
 #include "guard.hpp"
 
 using namespace dfft;

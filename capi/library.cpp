@@ -1,6 +1,6 @@
 // Entry points that need no handle.
 #include "core/dtype.hpp"
-#include "core/log.hpp"
+#include "core/os/log.hpp"
 #include "guard.hpp"
 #include "runtime/modules.hpp"
 

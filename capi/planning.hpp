@@ -1,9 +1,9 @@
 // What the entry points that make plans share.
 #pragma once
 
-#include "core/floating_point.hpp"
+#include "core/os/floating_point.hpp"
 #include "guard.hpp"
-#include "spectral/request.hpp"
+#include "plan/spectral/request.hpp"
 
 namespace dfft::capi {
 

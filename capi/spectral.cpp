@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/checked.hpp"
+#include "plan/spectral/stream.hpp"
 #include "planning.hpp"
-#include "spectral/stream.hpp"
 
 using namespace dfft;
 using namespace dfft::capi;

@@ -1,7 +1,7 @@
 // Entry points for lists of buffers, reducers and broadcasters.
 #include "collective_call.hpp"
-#include "comm/broadcaster.hpp"
-#include "comm/reducer.hpp"
+#include "comm/training/broadcaster.hpp"
+#include "comm/training/reducer.hpp"
 
 using namespace dfft;
 using namespace dfft::capi;

@@ -70,7 +70,7 @@ add_subdirectory(device)
 
 include(${PROJECT_SOURCE_DIR}/tools/cmake/PythonTests.cmake)
 add_subdirectory(stress)
-add_subdirectory(spectral)
+add_subdirectory(plan/spectral)
 add_subdirectory(abi)
 add_subdirectory(bindings)
 add_subdirectory(python)

@@ -1,10 +1,11 @@
 dfft_layer(comm
-  algorithms.cpp allreduce_algorithms.cpp collective.cpp courier.cpp executor.cpp group.cpp
-  link.cpp rendezvous.cpp routed_transport.cpp schedule.cpp shared_memory.cpp
-  striped_broadcast.cpp topology.cpp
-  advisor.cpp cost.cpp tuner.cpp tuning_file.cpp
-  broadcaster.cpp buffer_list.cpp changes.cpp reducer.cpp
-  gpu_group.cpp gpu_lists.cpp staged_transport.cpp)
+  collective.cpp group.cpp point_to_point.cpp progress_engine.cpp rendezvous.cpp
+  routed_transport.cpp shared_memory.cpp topology.cpp
+  gpu/gpu_group.cpp gpu/gpu_lists.cpp gpu/staged_transport.cpp
+  schedule/algorithms.cpp schedule/allreduce_algorithms.cpp schedule/executor.cpp
+  schedule/schedule.cpp schedule/striped_broadcast.cpp
+  training/broadcaster.cpp training/buffer_list.cpp training/reducer.cpp training/sparse_delta.cpp
+  tuning/algorithm_selector.cpp tuning/cost.cpp tuning/tuner.cpp tuning/tuning_file.cpp)
 target_link_libraries(dfft_comm PUBLIC dfft_device)
 # A module is loaded only by the version of the library that it was built with.
 target_compile_definitions(dfft_comm PUBLIC DFFT_RELEASE="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "comm/algorithms.hpp"
+#include "comm/schedule/algorithms.hpp"
 #include "core/checked.hpp"
 
 namespace dfft::comm {

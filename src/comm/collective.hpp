@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/options.hpp"
+#include "core/options/options.hpp"
 #include "device/codec.hpp"
 #include "device/reduction.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "core/timesheet.hpp"
+#include "core/os/timers.hpp"
 
 namespace dfft::comm {
 

@@ -19,14 +19,14 @@
 #include <optional>
 #include <span>
 
-#include "comm/advisor.hpp"
-#include "comm/courier.hpp"
-#include "comm/executor.hpp"
-#include "comm/link.hpp"
+#include "comm/point_to_point.hpp"
+#include "comm/progress_engine.hpp"
+#include "comm/schedule/executor.hpp"
 #include "comm/shared_memory.hpp"
+#include "comm/tuning/algorithm_selector.hpp"
 #include "core/buffer.hpp"
-#include "core/log.hpp"
 #include "core/lru_cache.hpp"
+#include "core/os/log.hpp"
 
 namespace dfft::comm {
 

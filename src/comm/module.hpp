@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "comm/gpu_transport.hpp"
+#include "comm/gpu/gpu_transport.hpp"
 #include "comm/rendezvous.hpp"
 
 namespace dfft::comm {

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
-#include "comm/system.hpp"
+#include "core/os/files.hpp"
 
 namespace dfft::comm {
 namespace {

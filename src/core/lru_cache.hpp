@@ -7,8 +7,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/fork.hpp"
 #include "core/index.hpp"
+#include "core/os/fork.hpp"
 
 namespace dfft {
 

@@ -1,10 +1,10 @@
-dfft_layer(cpu cpu_device.cpp isa.cpp)
-target_link_libraries(dfft_cpu PUBLIC dfft_device)
-
-target_sources(dfft_cpu PRIVATE
-  team.cpp
-  fft/bluestein.cpp fft/column_fft.cpp fft/engine.cpp fft/four_step.cpp fft/held_row.cpp
-  fft/lane_lines.cpp fft/line_planner.cpp fft/pipeline.cpp fft/program.cpp fft/rader.cpp
-  fft/real_row.cpp fft/recipe.cpp fft/route.cpp fft/row_lines.cpp fft/sweep.cpp
+dfft_layer(cpu
+  cpu_device.cpp isa.cpp thread_pool.cpp
+  fft/axis_executor.cpp fft/axis_plan.cpp fft/axis_transform.cpp fft/engine.cpp fft/line_planner.cpp
+  fft/lines_as_rows.cpp fft/lines_in_lanes.cpp fft/prefetch_loop.cpp
+  fft/algorithms/bluestein.cpp fft/algorithms/column_fft.cpp fft/algorithms/factor_search.cpp
+  fft/algorithms/four_step.cpp fft/algorithms/rader.cpp fft/algorithms/real_row.cpp
+  fft/algorithms/register_row.cpp
   pointwise/copies.cpp pointwise/products.cpp)
-dfft_simd_sources(dfft_cpu simd/passes.cpp simd/data.cpp simd/held_rows.cpp)
+target_link_libraries(dfft_cpu PUBLIC dfft_device)
+dfft_simd_sources(dfft_cpu simd/passes.cpp simd/data.cpp simd/register_rows.cpp)

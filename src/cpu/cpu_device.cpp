@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "core/buffer.hpp"
-#include "core/option_table.hpp"
+#include "core/options/option_table.hpp"
+#include "core/os/timers.hpp"
 #include "core/text.hpp"
-#include "core/timesheet.hpp"
 #include "cpu/fft/engine.hpp"
+#include "cpu/pipeline/stages.hpp"
 #include "cpu/pointwise/pointwise.hpp"
 #include "cpu/reduce/reduce.hpp"
-#include "cpu/stages/stages.hpp"
-#include "device/tiled_pipeline.hpp"
+#include "device/tiled/tiled_pipeline.hpp"
 
 namespace dfft::cpu {
 namespace {

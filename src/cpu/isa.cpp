@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/option_table.hpp"
+#include "core/options/option_table.hpp"
 
 namespace dfft::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "core/buffer.hpp"
-#include "core/fork.hpp"
+#include "core/os/fork.hpp"
 
 namespace dfft::cpu {
 

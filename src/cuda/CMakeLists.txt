@@ -6,9 +6,9 @@ set_property(GLOBAL PROPERTY DFFT_CUDA_KERNELS ${kernels})
 # What NVRTC gets ahead of each generated kernel, with every header after those that it includes.
 set(library complex plan chirp butterfly exchange passes)
 list(TRANSFORM library REPLACE .+ ${PROJECT_SOURCE_DIR}/include/dfft/device/\\0.cuh)
-set(parts block access load transforms trigonometric finish store overlap_add sums projection)
+set(parts block access load transforms trigonometric epilogue store overlap_add sums projection)
 list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
-set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/option_keys.hpp
+set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_keys.hpp
   ../device/stage_values.hpp jit/arguments.hpp ${library}
   ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
 set(joined ${CMAKE_CURRENT_BINARY_DIR}/kernel_parts.cpp)
@@ -21,8 +21,8 @@ set_source_files_properties(${joined} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
 
 add_library(dfft_cuda_host OBJECT
-  copies.cpp cuda_device.cpp runtime.cpp stages.cpp transform.cpp
-  cufft/cufft_steps.cpp cufft/route.cpp
+  copies.cpp cuda_device.cpp stages.cpp transform.cpp runtime/runtime.cpp
+  cufft/cufft_steps.cpp cufft/cufft_sequence.cpp
   jit/design.cpp jit/disk_cache.cpp jit/fft_setting.cpp jit/fused_pipeline.cpp
   jit/fused_transform.cpp jit/kernel_loader.cpp jit/nvrtc.cpp jit/row_order.cpp jit/step_tables.cpp
   ${joined})

@@ -3,7 +3,7 @@
 #include "cuda/jit/fused_pipeline.hpp"
 #include "cuda/pointwise.hpp"
 #include "cuda/transform.hpp"
-#include "device/tiled_pipeline.hpp"
+#include "device/tiled/tiled_pipeline.hpp"
 
 namespace dfft::cuda {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "cuda/kernels/kernels.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/runtime/runtime.hpp"
 #include "device/loops.hpp"
 
 namespace dfft::cuda {

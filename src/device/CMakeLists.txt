@@ -1,4 +1,4 @@
 dfft_layer(device
-  conveyor.cpp fleet.cpp passes.cpp pipeline.cpp stage.cpp tile_loop.cpp tiled_pipeline.cpp
-  trigonometric_terms.cpp worker.cpp)
+  generic_kernels.cpp pipeline.cpp stage.cpp
+  tiled/tile_loop.cpp tiled/tiled_pipeline.cpp tiled/trigonometric_terms.cpp)
 target_link_libraries(dfft_device PUBLIC dfft_core)

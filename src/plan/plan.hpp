@@ -8,9 +8,9 @@
 #include <memory>
 #include <string>
 
-#include "core/floating_point.hpp"
+#include "core/os/floating_point.hpp"
 #include "device/transform.hpp"
-#include "plan/boxes.hpp"
+#include "plan/geometry/boxes.hpp"
 
 namespace dfft {
 

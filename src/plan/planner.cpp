@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "plan/contest.hpp"
-#include "plan/cover.hpp"
-#include "plan/fft_scripts.hpp"
-#include "plan/redistribution.hpp"
+#include "plan/autotune.hpp"
+#include "plan/distributed/distributed_fft.hpp"
+#include "plan/distributed/redistribution.hpp"
+#include "plan/geometry/cover.hpp"
 #include "plan/scripted_transform.hpp"
 
 namespace dfft {

@@ -4,12 +4,12 @@
 #include <memory>
 
 #include "core/function_ref.hpp"
-#include "core/log.hpp"
 #include "core/lru_cache.hpp"
-#include "plan/decomposition.hpp"
+#include "core/os/log.hpp"
+#include "plan/geometry/decomposition.hpp"
 #include "plan/plan.hpp"
+#include "plan/plan_resources.hpp"
 #include "plan/script.hpp"
-#include "plan/workshop.hpp"
 
 namespace dfft {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/layout.hpp"
-#include "core/options.hpp"
+#include "core/options/options.hpp"
 #include "device/transform.hpp"
 
 namespace dfft {

@@ -12,7 +12,7 @@
 
 #include "comm/transport.hpp"
 #include "device/transform.hpp"
-#include "plan/spread.hpp"
+#include "plan/geometry/distributed_view.hpp"
 
 namespace dfft {
 

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "plan/plan_resources.hpp"
 #include "plan/script.hpp"
-#include "plan/workshop.hpp"
 
 namespace dfft {
 

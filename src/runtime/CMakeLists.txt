@@ -1,5 +1,5 @@
 dfft_layer(runtime
-  background_work.cpp
-  connect.cpp context.cpp cpu_share.cpp file_rendezvous.cpp launch.cpp location.cpp modules.cpp
-  gpu_execution.cpp gpus.cpp thread_rendezvous.cpp)
-target_link_libraries(dfft_runtime PUBLIC dfft_cpu dfft_spectral dfft_shm PRIVATE ${CMAKE_DL_LIBS})
+  background_work.cpp context.cpp gpu_execution.cpp gpus.cpp modules.cpp
+  bootstrap/connect.cpp bootstrap/cpu_share.cpp bootstrap/file_rendezvous.cpp bootstrap/launch.cpp
+  bootstrap/location.cpp bootstrap/thread_rendezvous.cpp)
+target_link_libraries(dfft_runtime PUBLIC dfft_cpu dfft_gpu dfft_plan dfft_shm PRIVATE ${CMAKE_DL_LIBS})

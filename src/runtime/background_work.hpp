@@ -8,8 +8,8 @@
 #include <map>
 #include <memory>
 
-#include "core/fork.hpp"
-#include "device/worker.hpp"
+#include "core/os/fork.hpp"
+#include "core/os/worker.hpp"
 
 namespace dfft {
 

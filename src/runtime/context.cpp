@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "comm/tuning_file.hpp"
+#include "comm/tuning/tuning_file.hpp"
 #include "core/error.hpp"
 #include "core/look_up.hpp"
 #include "cpu/cpu_device.hpp"
 #include "cpu/isa.hpp"
-#include "runtime/location.hpp"
+#include "runtime/bootstrap/location.hpp"
+#include "runtime/bootstrap/thread_rendezvous.hpp"
 #include "runtime/modules.hpp"
-#include "runtime/thread_rendezvous.hpp"
 
 namespace dfft {
 namespace {

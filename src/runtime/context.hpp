@@ -8,13 +8,13 @@
 
 #include "comm/group.hpp"
 #include "core/function_ref.hpp"
-#include "core/log.hpp"
-#include "core/options.hpp"
+#include "core/options/options.hpp"
+#include "core/os/log.hpp"
+#include "core/os/worker.hpp"
 #include "device/device.hpp"
-#include "device/worker.hpp"
 #include "plan/planner.hpp"
 #include "runtime/background_work.hpp"
-#include "runtime/connect.hpp"
+#include "runtime/bootstrap/connect.hpp"
 #include "runtime/gpus.hpp"
 
 namespace dfft {

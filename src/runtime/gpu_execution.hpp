@@ -1,7 +1,7 @@
 // A call of dfft_exec, and how it runs on a GPU, wherever its arrays lie.
 #pragma once
 
-#include "core/timesheet.hpp"
+#include "core/os/timers.hpp"
 #include "plan/plan.hpp"
 #include "runtime/gpus.hpp"
 

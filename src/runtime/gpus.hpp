@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 
-#include "comm/gpu_group.hpp"
-#include "device/fleet.hpp"
+#include "comm/gpu/gpu_group.hpp"
+#include "gpu/gpu_set.hpp"
 
 namespace dfft {
 

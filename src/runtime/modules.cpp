@@ -8,10 +8,10 @@
 #include <climits>
 #include <cstdlib>
 
-#include "comm/link.hpp"
+#include "comm/progress_engine.hpp"
+#include "core/os/worker.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/reduce/reduce.hpp"
-#include "device/worker.hpp"
 
 namespace dfft {
 namespace {

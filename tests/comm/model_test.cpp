@@ -2,8 +2,8 @@
 #include <cmath>
 #include <set>
 
-#include "comm/advisor.hpp"
-#include "comm/changes.hpp"
+#include "comm/training/sparse_delta.hpp"
+#include "comm/tuning/algorithm_selector.hpp"
 #include "support/catch.hpp"
 
 namespace dfft::comm {

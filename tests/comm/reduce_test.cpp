@@ -7,7 +7,7 @@
 #include <cstring>
 #include <random>
 
-#include "core/option_table.hpp"
+#include "core/options/option_table.hpp"
 #include "cpu/isa.hpp"
 #include "support/catch.hpp"
 

@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "comm/algorithms.hpp"
-#include "comm/executor.hpp"
+#include "comm/schedule/algorithms.hpp"
+#include "comm/schedule/executor.hpp"
 #include "core/buffer.hpp"
 #include "core/error.hpp"
 #include "support/catch.hpp"

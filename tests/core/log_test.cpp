@@ -1,5 +1,5 @@
 // The warnings that a context keeps.
-#include "core/log.hpp"
+#include "core/os/log.hpp"
 
 #include "support/catch.hpp"
 

@@ -1,6 +1,6 @@
 // The cards that rank 0 of 3 finds at a file rendezvous, and after a '!' another rank's roll.
 #include "parser.hpp"
-#include "runtime/file_rendezvous_cards.hpp"
+#include "runtime/bootstrap/rank_records.hpp"
 
 namespace dfft::fuzz {
 namespace {

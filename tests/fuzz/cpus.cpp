@@ -3,10 +3,10 @@
 #include <cmath>
 #include <filesystem>
 
-#include "comm/system.hpp"
+#include "core/os/files.hpp"
 #include "parser.hpp"
-#include "runtime/cpu_share.hpp"
-#include "runtime/location.hpp"
+#include "runtime/bootstrap/cpu_share.hpp"
+#include "runtime/bootstrap/location.hpp"
 
 namespace dfft::fuzz {
 namespace {

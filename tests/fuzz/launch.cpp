@@ -1,5 +1,5 @@
 // Lines of "NAME=VALUE": the options and variables that say how ranks meet. Nothing is opened.
-#include "runtime/launch.hpp"
+#include "runtime/bootstrap/launch.hpp"
 
 #include <list>
 

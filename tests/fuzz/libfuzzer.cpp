@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "comm/system.hpp"
+#include "core/os/files.hpp"
 #include "core/text.hpp"
 #include "parser.hpp"
 

@@ -1,5 +1,5 @@
 // A byte for the key, and a value for the setter and for the key's environment variable.
-#include "core/options.hpp"
+#include "core/options/options.hpp"
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 
 #include "comm/rendezvous.hpp"
 #include "parser.hpp"
-#include "runtime/cpu_share.hpp"
+#include "runtime/bootstrap/cpu_share.hpp"
 
 namespace dfft::fuzz {
 namespace {

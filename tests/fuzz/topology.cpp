@@ -2,7 +2,7 @@
 #include "comm/topology.hpp"
 
 #include "parser.hpp"
-#include "runtime/location.hpp"
+#include "runtime/bootstrap/location.hpp"
 
 namespace dfft::fuzz {
 namespace {

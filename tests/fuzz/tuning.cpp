@@ -1,5 +1,5 @@
 // A tuning file without its checksum, which no mutation would get right.
-#include "comm/tuning_file.hpp"
+#include "comm/tuning/tuning_file.hpp"
 #include "parser.hpp"
 
 namespace dfft::fuzz {

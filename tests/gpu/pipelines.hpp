@@ -132,7 +132,7 @@ class DeviceArrays {
   BufferHandle out_;
 };
 
-// That of the CPU, whose results tests/spectral holds to SciPy's.
+// That of the CPU, whose results tests/plan/spectral holds to SciPy's.
 template <class Real = float>
 std::vector<Real> expected_of(const Pipeline& pipeline, unsigned seed = 1) {
   const ContextHandle cpu = make_context();

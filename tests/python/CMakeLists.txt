@@ -1,4 +1,4 @@
-# The Python package, in the Python that tests/spectral has found.
+# The Python package, in the Python that tests/plan/spectral has found.
 if(NOT DFFT_PEERS_PYTHON)
   return()
 endif()

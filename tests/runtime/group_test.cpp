@@ -7,9 +7,9 @@
 #include <future>
 #include <thread>
 
+#include "runtime/bootstrap/cpu_share.hpp"
+#include "runtime/bootstrap/location.hpp"
 #include "runtime/context.hpp"
-#include "runtime/cpu_share.hpp"
-#include "runtime/location.hpp"
 #include "support/catch.hpp"
 
 namespace dfft {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cpu/fft/program.hpp"
+#include "cpu/fft/axis_executor.hpp"
 #include "cpu/scratch_pool.hpp"
 
 namespace dfft::cpu {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "cpu/fft/column_fft.hpp"
-#include "cpu/fft/row_fft.hpp"
+#include "cpu/fft/algorithms/column_fft.hpp"
+#include "cpu/fft/algorithms/row_fft.hpp"
 
 namespace dfft::cpu {
 

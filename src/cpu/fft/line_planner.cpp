@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "cpu/fft/real.hpp"
+#include "cpu/fft/algorithms/real.hpp"
 
 namespace dfft::cpu {
 namespace {

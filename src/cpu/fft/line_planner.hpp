@@ -5,7 +5,7 @@
 #include <memory>
 #include <tuple>
 
-#include "core/fork.hpp"
+#include "core/os/fork.hpp"
 #include "cpu/fft/line_method.hpp"
 
 namespace dfft::cpu {

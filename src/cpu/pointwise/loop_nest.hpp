@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "cpu/team.hpp"
+#include "cpu/thread_pool.hpp"
 #include "device/loops.hpp"
 
 namespace dfft::cpu {

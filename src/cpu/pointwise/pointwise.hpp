@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/option_keys.hpp"
-#include "cpu/team.hpp"
+#include "core/options/option_keys.hpp"
+#include "cpu/thread_pool.hpp"
 #include "device/kernel.hpp"
 
 namespace dfft::cpu {

@@ -2,8 +2,8 @@
 #include <bit>
 
 #include "core/roots.hpp"
+#include "cpu/fft/algorithms/table.hpp"
 #include "cpu/fft/kernel_set.hpp"
-#include "cpu/fft/table.hpp"
 #include "cpu/pointwise/loop_nest.hpp"
 #include "cpu/pointwise/pointwise.hpp"
 

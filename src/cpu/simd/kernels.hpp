@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "core/index.hpp"
-#include "core/option_keys.hpp"
+#include "core/options/option_keys.hpp"
 
 namespace dfft::cpu {
 

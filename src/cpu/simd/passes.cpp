@@ -3,8 +3,8 @@
 
 #include "cpu/simd/butterfly.hpp"
 #include "cpu/simd/kernels.hpp"
+#include "cpu/simd/memory_streams.hpp"
 #include "cpu/simd/shuffle.hpp"
-#include "cpu/simd/traffic.hpp"
 
 namespace dfft::cpu {
 namespace DFFT_ISA {

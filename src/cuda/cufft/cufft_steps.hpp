@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "cuda/cufft/route.hpp"
+#include "cuda/cufft/cufft_sequence.hpp"
 #include "cuda/transform_steps.hpp"
 
 namespace dfft::cuda {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "device/trigonometric_terms.hpp"
+#include "device/tiled/trigonometric_terms.hpp"
 #include "dfft/device/plan.cuh"
 
 namespace dfft::cuda {

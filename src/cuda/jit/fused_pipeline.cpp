@@ -6,7 +6,7 @@
 
 #include "core/checked.hpp"
 #include "cuda/jit/step_tables.hpp"
-#include "device/passes.hpp"
+#include "device/generic_kernels.hpp"
 
 namespace dfft::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // One direction of a plain transform as generated kernels: a pipeline along each axis.
 #pragma once
 
-#include "cuda/cufft/route.hpp"
+#include "cuda/cufft/cufft_sequence.hpp"
 #include "cuda/jit/fused_pipeline.hpp"
 #include "cuda/transform_steps.hpp"
 

@@ -7,7 +7,7 @@
 #include "cuda/jit/design.hpp"
 #include "cuda/jit/disk_cache.hpp"
 #include "cuda/jit/nvrtc.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/runtime/runtime.hpp"
 
 namespace dfft::cuda {
 

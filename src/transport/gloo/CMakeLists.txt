@@ -6,6 +6,6 @@ if(NOT DFFT_GLOO_INCLUDE_DIR OR NOT DFFT_GLOO_LIBRARY)
   return()
 endif()
 
-dfft_module(gloo gloo_engine.cpp gloo_transport.cpp)
+dfft_module(gloo gloo_library.cpp gloo_transport.cpp)
 target_include_directories(dfft_module_gloo SYSTEM PRIVATE ${DFFT_GLOO_INCLUDE_DIR})
 target_link_libraries(dfft_module_gloo PRIVATE ${DFFT_GLOO_LIBRARY})

@@ -11,7 +11,7 @@
 #include <map>
 #include <utility>
 
-#include "core/thread.hpp"
+#include "core/os/thread.hpp"
 
 namespace dfft::gloo_module {
 namespace {

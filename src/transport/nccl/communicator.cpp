@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/thread.hpp"
+#include "core/os/thread.hpp"
 
 namespace dfft::nccl_module {
 namespace {

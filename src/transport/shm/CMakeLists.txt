@@ -1,2 +1,2 @@
-dfft_layer(shm board.cpp segment.cpp shm_transport.cpp)
+dfft_layer(shm segment.cpp shm_collectives.cpp shm_transport.cpp)
 target_link_libraries(dfft_shm PUBLIC dfft_comm)

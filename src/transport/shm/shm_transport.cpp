@@ -3,8 +3,8 @@
 #include <bit>
 #include <mutex>
 
-#include "comm/system.hpp"
-#include "transport/shm/board.hpp"
+#include "core/os/files.hpp"
+#include "transport/shm/shm_collectives.hpp"
 
 namespace dfft::shm {
 namespace {

@@ -29,17 +29,18 @@ set_target_properties(fuzz PROPERTIES UNITY_BUILD_MODE GROUP)
 target_link_options(fuzz PRIVATE LINKER:--gc-sections,-z,start-stop-gc)
 target_compile_options(fuzz PRIVATE -fno-sanitize=undefined)  # compiles sooner
 
-unit(parsers src core/error core/option_table core/options core/text
-  comm/rendezvous comm/topology comm/tuning_file
-  runtime/cpu_share runtime/launch runtime/location)
+unit(parsers src core/error core/options/option_table core/options/options core/text
+  comm/rendezvous comm/topology comm/tuning/tuning_file
+  runtime/bootstrap/cpu_share runtime/bootstrap/launch runtime/bootstrap/location)
 unit(readers tools/cli input/sample_encoding input/npy input/radio input/signal_array input/sound
   input/mpeg input/file_array input/table/reader input/table/data_block input/table/cell
   input/table/columns input/table/rows input/table/sample_rate)
 
 # Not instrumented.
-unit(library_rest . src/core/dtype src/core/fork src/core/log src/comm/advisor src/comm/algorithms
-  src/comm/allreduce_algorithms src/comm/collective src/comm/cost src/comm/schedule
-  src/comm/striped_broadcast src/runtime/context capi/guard capi/library)
+unit(library_rest . src/core/dtype src/core/os/fork src/core/os/log src/comm/collective
+  src/comm/schedule/algorithms src/comm/schedule/allreduce_algorithms src/comm/schedule/schedule
+  src/comm/schedule/striped_broadcast src/comm/tuning/algorithm_selector src/comm/tuning/cost
+  src/runtime/context capi/guard capi/library)
 unit(command_rest tools/cli input/settings support/command support/file)
 target_compile_options(readers PRIVATE -O1)
 target_link_libraries(library_rest PRIVATE spdlog::spdlog_header_only)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/jit/parts/access.cuh"
-#include "cuda/jit/parts/finish.cuh"
+#include "cuda/jit/parts/epilogue.cuh"
 
 namespace dfft::cuda {
 

@@ -1,0 +1,185 @@
+#include "cpu/fft/axis_executor.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "core/text.hpp"
+#include "cpu/cache.hpp"
+
+namespace dfft::cpu {
+namespace {
+
+// Smaller slabs would spend their time starting axis transforms.
+constexpr Index kSmallestSlabBytes = 8 * kKiB;
+
+// Whether an array can be in a core's own cache, along with its transform.
+bool is_near(Index bytes) { return 2 * bytes <= core_cache_bytes(); }
+
+Index reals_of(const View& view) {
+  Index reals = view.complex ? 2 : 1;
+  for (const Index extent : view.extent) reals *= extent;
+  return reals;
+}
+
+Index outermost_axis(const View& view) {
+  const auto reach = [&](Index axis) {
+    return view.extent[axis] > 1 ? std::abs(view.strides[axis]) : 0;
+  };
+  Index outermost = 0;
+  for (Index axis = 1; axis < std::ssize(view.extent); ++axis) {
+    if (reach(axis) > reach(outermost)) outermost = axis;
+  }
+  return outermost;
+}
+
+// How many of the leading steps can run slab by slab along `axis`.
+std::size_t slab_steps(std::span<const AxisStep> steps, Index axis, Index bytes, int workers) {
+  const Index slabs = steps.front().to.extent[axis];
+  if (is_near(bytes) || bytes / slabs < kSmallestSlabBytes || slabs < 2 * workers) return 0;
+  const auto stays_in_slab = [&](const AxisStep& step) {
+    return step.transforms() && step.axis != axis;
+  };
+  return std::ranges::find_if_not(steps, stays_in_slab) - steps.begin();
+}
+
+AxisTransformSpec sweep_spec(const AxisStep& step, bool inverse, CacheStrategy strategy) {
+  const auto side_of = [&](const View& view) {
+    return LineSide{view.extent[step.axis], view.strides[step.axis], 0, view.complex};
+  };
+  AxisTransformSpec spec{
+      {step.length, side_of(step.from), side_of(step.to)}, {}, inverse, step.scale, strategy};
+  for (Index axis = 0; axis < std::ssize(step.to.extent); ++axis) {
+    if (axis == step.axis) continue;
+    spec.loops.push_back({step.to.extent[axis], step.from.strides[axis], step.to.strides[axis]});
+  }
+  return spec;
+}
+
+template <class T>
+void copy_view(const T* from, T* to, const AxisStep& step, std::size_t axis = 0) {
+  const Index from_stride = step.from.strides[axis];
+  const Index to_stride = step.to.strides[axis];
+  const bool innermost = axis + 1 == step.to.extent.size();
+  const bool complex = step.to.complex;
+  for (Index i = 0, count = step.to.extent[axis]; i < count; ++i) {
+    if (innermost) {
+      to[i * to_stride] = from[i * from_stride];
+      if (complex) to[i * to_stride + 1] = from[i * from_stride + 1];
+    } else {
+      copy_view(from + i * from_stride, to + i * to_stride, step, axis + 1);
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>& planner,
+                              ThreadTeam team)
+    : temporary_reals_(whole_lines<T>(plan.temporary_reals)) {
+  for (std::span<const AxisStep> rest = plan.steps; !rest.empty();) {
+    const AxisStep& first = rest.front();
+    const Index bytes = reals_of(first.to) * kRealBytes<T>;
+    const Index axis = outermost_axis(first.to);
+    const std::size_t count = std::max<std::size_t>(1, slab_steps(rest, axis, bytes, team.workers));
+
+    Stage& stage = stages_.emplace_back();
+    if (count > 1) {
+      stage.slabs = first.to.extent[axis];
+      stage.team = {team.pool, useful_workers(static_cast<double>(bytes) / sizeof(float),
+                                              bytes / stage.slabs, team.workers)};
+    }
+    for (const AxisStep& route_step : rest.first(count)) {
+      Step& step = stage.steps.emplace_back(Step{route_step, std::nullopt});
+      if (count > 1) {
+        step.from_slab_stride = step.plan.from.strides[axis];
+        step.to_slab_stride = step.plan.to.strides[axis];
+        step.plan.from.extent[axis] = step.plan.to.extent[axis] = 1;
+      }
+      if (!route_step.transforms()) continue;
+      const bool final = &route_step == &plan.steps.back() && !plan.in_place &&
+                         route_step.from.place != route_step.to.place;
+      const bool near = is_near(bytes) && !plan.cold;
+      const CacheStrategy strategy = near                               ? CacheStrategy::cached
+                                     : final && bytes >= kStreamedBytes ? CacheStrategy::streamed
+                                                                        : CacheStrategy::prefetched;
+      AxisTransformSpec spec = sweep_spec(step.plan, inverse, strategy);
+      // A slab shares the cache with what is being fetched for the next.
+      spec.line.distant = !near && (&route_step == &first || !is_near(2 * bytes / stage.slabs));
+      step.transform.emplace(std::move(spec), planner, count > 1 ? ThreadTeam{} : team);
+      stage.scratch_reals = std::max(stage.scratch_reals, step.transform->scratch_reals());
+    }
+    work_reals_ = std::max(work_reals_, stage.team.workers * stage.scratch_reals);
+    rest = rest.subspan(count);
+  }
+  if (plan.steps.size() != 1 || reals_of(plan.steps.front().from) == 0) return;
+  const std::optional<AxisTransform<T>>& transform = stages_.front().steps.front().transform;
+  if (transform) only_transform_ = &*transform;
+}
+
+template <class T>
+inline void AxisExecutor<T>::run_step(const Step& step, const Places& places, Index slab,
+                                      T* scratch) {
+  const auto start_of = [&](const View& view, Index slab_stride) {
+    return places[static_cast<std::size_t>(view.place)] + view.offset + slab * slab_stride;
+  };
+  const T* from = start_of(step.plan.from, step.from_slab_stride);
+  T* to = start_of(step.plan.to, step.to_slab_stride);
+  if (step.transform) {
+    step.transform->run(from, to, scratch);
+  } else {
+    copy_view(from, to, step.plan);
+  }
+}
+
+template <class T>
+void AxisExecutor<T>::run_stages(const T* in, T* out, T* scratch) const {
+  // The input is written only where the plan knows that it is the output's buffer. An empty
+  // input may be null.
+  std::array<T, 2> zero{};
+  const Places places = {in != nullptr ? const_cast<T*>(in) : out, out, scratch, zero.data()};
+  for (const Stage& stage : stages_) {
+    stage.team.for_each(stage.slabs, [&](Range slabs, int worker) {
+      T* own = scratch + temporary_reals_ + worker * stage.scratch_reals;
+      for (Index slab = slabs.begin; slab < slabs.end; ++slab) {
+        for (const Step& step : stage.steps) run_step(step, places, slab, own);
+      }
+    });
+  }
+}
+
+template <class T>
+Index AxisExecutor<T>::table_bytes() const {
+  Index bytes = 0;
+  for (const Stage& stage : stages_) {
+    for (const Step& step : stage.steps) {
+      bytes +=
+          static_cast<Index>(sizeof step) + (step.transform ? step.transform->table_bytes() : 0);
+    }
+  }
+  return bytes;
+}
+
+template <class T>
+std::string AxisExecutor<T>::describe(const std::string& prefix) const {
+  std::string text;
+  for (const Stage& stage : stages_) {
+    const std::string where =
+        stage.slabs == 1 ? ""
+                         : concat(" in each of ", stage.slabs, " slabs on ", stage.team.workers,
+                                  stage.team.workers == 1 ? " thread" : " threads");
+    for (const auto& [plan, transform, from_stride, to_stride] : stage.steps) {
+      const char* copy = plan.from.place == BufferRole::zero ? "zeros " : "copy ";
+      text += transform
+                  ? concat(prefix, "axis ", plan.axis, where, ": ", transform->describe(), "\n")
+                  : concat(prefix, copy, plan.to.extent, "\n");
+    }
+  }
+  return text;
+}
+
+template class AxisExecutor<float>;
+template class AxisExecutor<double>;
+
+}  // namespace dfft::cpu

@@ -1,0 +1,436 @@
+#include "cpu/pipeline/stages.hpp"
+
+#include <complex>
+#include <cstring>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include "cpu/isa.hpp"
+#include "cpu/pipeline/rows.hpp"
+
+namespace dfft::cpu {
+namespace {
+
+// A frame's samples: where they lie if they are adjacent and all there, or else copied to `spare`.
+template <class T>
+const T* samples_of(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                    Index origin, Index frame, T* spare) {
+  const Index width = reals_in(load.from.dtype);
+  const Index step = walk.reals(load.from.step);
+  const Index count = load.frames.count;
+  const Index first = load.frames.start + frame * load.frames.hop;
+  const auto sample = [&](Index index) {
+    return walk.at(load.from.origin, origin + frame * load.from.pitch + index * load.from.step);
+  };
+  const Index samples = load.samples.value_or(segment.size.samples);
+  const Index begin = std::clamp<Index>(-first, 0, count);
+  const Index end = std::clamp(samples - first, begin, count);
+  if (end - begin == count && step == width) return sample(first);
+
+  if (end > begin) {
+    copy_line(sample(first + begin), step, spare + begin * width, width, end - begin, width);
+  }
+  const bool within_pad = first >= 0 && first + count <= load.extension.pad_to;
+  for (const Range outside : {Range{0, begin}, Range{end, count}}) {
+    std::fill(spare + outside.begin * width, spare + outside.end * width, T{0});
+    if (load.extension.padding == Padding::zeros || within_pad) continue;
+    for (Index i = outside.begin; i < outside.end; ++i) {
+      const Index index = load.extension.sample_at(first + i, samples);
+      if (index >= 0) copy_line(sample(index), 0, spare + i * width, 0, 1, width);
+    }
+  }
+  return spare;
+}
+
+template <class T>
+EvenAndOdd<T> mean_of(EvenAndOdd<double> sums, Index elements, DType dtype) {
+  if (!is_complex(dtype)) sums.even = sums.odd = sums.even + sums.odd;
+  const auto count = static_cast<double>(elements);
+  return {static_cast<T>(sums.even / count), static_cast<T>(sums.odd / count)};
+}
+
+template <class T>
+EvenAndOdd<T> group_mean(const LoadStage& load, const StageRun<T>& walk, Range group) {
+  const Index reals = load.frames.count * reals_in(load.from.dtype);
+  EvenAndOdd<double> sums;
+  walk.segments(group, [&](const SignalRows& segment) {
+    const Index origin = offset_of(load.from, segment.signal);
+    for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+      T* spare = walk.row(load.to, segment.row_of(frame));
+      const EvenAndOdd<double> row =
+          walk.kernels.sum(samples_of(load, walk, segment, origin, frame, spare), reals);
+      sums = {sums.even + row.even, sums.odd + row.odd};
+    }
+  });
+  return mean_of<T>(sums, load.frames.count * group.size(), load.from.dtype);
+}
+
+// Frames that lie side by side are read across, so that each cache line is fetched once.
+template <Index kWidth, class T>
+void load_across(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                 Index origin) {
+  constexpr Index kAhead = 16;
+  const Range live = segment.live();
+  if (live.size() == 0) return;
+  const T* from = walk.at(load.from.origin, origin + live.begin * load.from.pitch);
+  T* to = walk.row(load.to, segment.row_of(live.begin)) + load.frames.lead * kWidth;
+  const Index step = walk.reals(load.from.step);
+  const Index pitch = walk.reals(load.from.pitch);
+  const Index tile_pitch = walk.reals(load.to.pitch);
+  for (Index i = 0; i < load.frames.count; ++i) {
+    const T* ahead = from + std::min(i + kAhead, load.frames.count - 1) * step;
+    for (Index frame = 0; frame < live.size(); frame += 8)
+      __builtin_prefetch(ahead + frame * pitch);
+    __builtin_prefetch(ahead + (live.size() - 1) * pitch);
+    for (Index frame = 0; frame < live.size(); ++frame) {
+      std::memcpy(to + frame * tile_pitch + i * kWidth, from + i * step + frame * pitch,
+                  kWidth * sizeof(T));
+    }
+  }
+}
+
+template <class T>
+void load_segment(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+                  EvenAndOdd<T> mean) {
+  const Index width = reals_in(load.from.dtype);
+  const Index origin = offset_of(load.from, segment.signal);
+  const Index reals = load.frames.count * width;
+  const Range live = segment.live();
+  const bool across = load.frames.hop == 0 &&
+                      std::abs(load.from.pitch) < std::abs(load.from.step) && live.size() > 1;
+  if (across) (width == 1 ? load_across<1, T> : load_across<2, T>)(load, walk, segment, origin);
+  for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+    T* row = walk.row(load.to, segment.row_of(frame));
+    T* end = row + load.length * width;
+    if (frame < live.begin || frame >= live.end) {
+      std::fill(row, end, T{0});
+      continue;
+    }
+    T* target = std::fill_n(row, load.frames.lead * width, T{0});
+    std::fill(target + reals, end, T{0});
+    const T* samples = across ? target : samples_of(load, walk, segment, origin, frame, target);
+    if (load.removes_mean && load.group == 1) {
+      mean = mean_of<T>(walk.kernels.sum(samples, reals), load.frames.count, load.from.dtype);
+    }
+    const T* window = walk.table(load.window);
+    if (load.window_follows) window += frame * load.frames.hop * width;
+    const T factor =
+        load.group_weights ? walk.at(*load.group_weights)[segment.row_of(frame) % load.group] : 1;
+    if (samples == target && window == nullptr && !load.removes_mean && factor == 1) continue;
+    walk.kernels.weigh(samples, mean, window, factor, target, reals);
+  }
+}
+
+template <class T>
+void run_stage(const LoadStage& load, const StageRun<T>& walk) {
+  const bool shares_mean = load.removes_mean && load.group > 1;
+  const Index batch = shares_mean ? load.group : walk.rows.size();
+  for (Index first = walk.rows.begin; first < walk.rows.end; first += batch) {
+    const Range rows{first, first + batch};
+    const EvenAndOdd<T> mean = shares_mean ? group_mean(load, walk, rows) : EvenAndOdd<T>{};
+    walk.shared_segments(rows, load.to.pitch, [&](const SignalRows& segment) {
+      load_segment(load, walk, segment, mean);
+    });
+  }
+}
+
+template <class T>
+void store_frames(const StoreStage& store_stage, const StageRun<T>& walk, const T* tile, T* out,
+                  Index frames) {
+  TileLines<T> from{tile, walk.reals(store_stage.from.pitch), frames, store_stage.count};
+  TargetLines<T> to{out, walk.reals(store_stage.to.pitch), walk.reals(store_stage.to.step)};
+  // Vectors run along whatever is adjacent in the tile.
+  const bool adjacent_rows = store_stage.from.pitch == bytes_of(store_stage.from.dtype);
+  if (store_stage.bands && !adjacent_rows && frames > 1) {
+    for (Index frame = 0; frame < frames; ++frame) {
+      store_frames(store_stage, walk, tile + frame * from.pitch, out + frame * to.pitch, 1);
+    }
+    return;
+  }
+  if (adjacent_rows || store_stage.bands) {
+    from = {tile, walk.reals(store_stage.from.step), store_stage.count, frames};
+    std::swap(to.pitch, to.step);
+  }
+  if (is_complex(store_stage.to.dtype)) {
+    for (Index line = 0; line < from.lines; ++line) {
+      copy_line(tile + line * from.pitch, 2, out + line * to.pitch, to.step, from.count, 2);
+    }
+    return;
+  }
+  BandTables<T> bands;
+  if (store_stage.bands) {
+    bands = {walk.template at<const Band>(store_stage.bands->bands),
+             walk.at(store_stage.bands->weights)};
+  }
+  walk.kernels.apply_epilogue(from, store_stage.epilogue, bands, to);
+}
+
+// Redoes the sums that their medium part does not give.
+template <class T>
+void store_extreme_sums(const StoreStage& store_stage, const StageRun<T>& walk, const T* medium,
+                        T* out) {
+  const T* small = medium + walk.reals(store_stage.part_bytes);
+  const T* large = small + walk.reals(store_stage.part_bytes);
+  for (Index i = 0; i < store_stage.count; ++i) {
+    if (small[i] == 0 && large[i] == 0) continue;
+    const PowerSum<T> sum{{medium[i], small[i], large[i]}};
+    out[i * walk.reals(store_stage.to.step)] = finished_power(sum.total(), store_stage.epilogue);
+  }
+}
+
+template <class T>
+void run_stage(const StoreStage& store_stage, const StageRun<T>& walk) {
+  const Signals& to = store_stage.to;
+  walk.shared_segments(walk.rows, store_stage.from.pitch, [&](const SignalRows& segment) {
+    const Index origin = offset_of(to, segment.signal);
+    const auto out = [&](Index frame) { return walk.at(to.origin, origin + frame * to.pitch); };
+    const Range live = segment.live();
+    if (live.size() > 0) {
+      store_frames(store_stage, walk, walk.row(store_stage.from, segment.row), out(live.begin),
+                   live.size());
+    }
+    for (Index frame = live.begin; store_stage.part_bytes > 0 && frame < live.end; ++frame) {
+      store_extreme_sums(store_stage, walk, walk.row(store_stage.from, segment.row_of(frame)),
+                         out(frame));
+    }
+    for (Index frame = live.end; frame < segment.frames.end; ++frame) {
+      clear_line(out(frame), walk.reals(to.step), store_stage.count, reals_in(to.dtype));
+    }
+  });
+}
+
+template <class T>
+void run_stage(const SumStage& accumulate, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
+    // The rows of one call are summed plainly, so they are few.
+    constexpr Index kRows = 32;
+    const SumsLayout& layout = accumulate.layout;
+    const Index offset = segment.signal * layout.pitch();
+    for (Index row = 0, rows = segment.live().size(); row < rows; row += kRows) {
+      walk.kernels.accumulate(
+          {walk.row(accumulate.from, segment.row + row), walk.reals(accumulate.from.pitch),
+           std::min(kRows, rows - row), layout.count},
+          walk.table(accumulate.weights), T{1} / static_cast<T>(segment.size.frames),
+          {walk.at(accumulate.sums, offset), walk.at(accumulate.carries, offset),
+           walk.reals(layout.part_bytes())});
+    }
+  });
+}
+
+// Elements `part` of the samples that a frame's row writes.
+template <class T>
+void add_frames(const OverlapAddStage& add, const StageRun<T>& walk, const SignalRows& segment,
+                Index frame, Range part, T* out) {
+  constexpr Index kPiece = 256;
+  const Index width = reals_in(add.to.dtype);
+  const Index step = walk.reals(add.to.step);
+  const FrameLayout& frames = add.frames;
+  for (Index first = part.begin; first < part.end; first += kPiece, out += kPiece * step) {
+    const Index count = std::min(kPiece, part.end - first);
+    T sums[2 * kPiece];
+    T squares[2 * kPiece];
+    std::fill_n(sums, count * width, T{0});
+    std::fill_n(squares, count * width, T{0});
+    for (Index source = std::max<Index>(0, frame - add.overlap); source <= frame; ++source) {
+      const Index element = first + (frame - source) * frames.hop;
+      if (source >= segment.size.frames || element >= frames.count) continue;
+      walk.kernels.overlap(
+          walk.row(add.from, segment.row_of(source)) + (frames.lead + element) * width,
+          walk.at(*add.window) + element * width, sums, squares,
+          std::min(count, frames.count - element) * width);
+    }
+    walk.kernels.normalise(sums, squares, static_cast<T>(add.least_weight), count * width);
+    copy_line(sums, width, out, step, count, width);
+  }
+}
+
+template <class T>
+void run_stage(const OverlapAddStage& add, const StageRun<T>& walk) {
+  const Index width = reals_in(add.to.dtype);
+  const Index step = walk.reals(add.to.step);
+  walk.segments({walk.rows.begin + add.overlap, walk.rows.end}, [&](const SignalRows& segment) {
+    const Index origin = offset_of(add.to, segment.signal);
+    for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+      const Index first = add.frames.start + frame * add.frames.hop;
+      const auto out = [&](Index i) {
+        return walk.at(add.to.origin, origin + (first + i) * add.to.step);
+      };
+      const Index begin = std::clamp<Index>(add.samples.begin - first, 0, add.frames.hop);
+      const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
+      if (begin == end) continue;
+      if (!add.window) {
+        const T* row =
+            walk.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width;
+        // On Zen 3, memmove takes several times as long if its target lies a few bytes further into
+        // a page than its source, as an array from malloc does beside a tile.
+        if (step == width) {
+          walk.kernels.weigh(row, {}, nullptr, 1, out(begin), (end - begin) * width);
+        } else {
+          copy_line(row, width, out(begin), step, end - begin, width);
+        }
+        continue;
+      }
+      const Index own = std::clamp(segment.size.samples - first, begin, end);
+      add_frames(add, walk, segment, frame, {begin, own}, out(begin));
+      if (own < end) clear_line(out(own), step, end - own, width);
+    }
+  });
+}
+
+// The phase of every block comes from double precision, and so does the sum of each run of blocks.
+template <class T>
+std::complex<double> project_row(const ProjectStage& projection, const StageRun<T>& walk,
+                                 const T* row, Index start, Index frequency) {
+  constexpr Index kRun = 32;
+  const Index samples = kProjectionBlock / reals_in(projection.from.dtype);
+  const Index blocks = ceil_div(projection.frames.count, samples);
+  const double cycles = walk.template at<const double>(projection.cycles)[frequency];
+  const auto phasor = [&](Index sample) {
+    return std::polar(1.0, -2 * std::numbers::pi * turns_at(cycles, sample));
+  };
+  const std::complex<double> advance = blocks > 1 ? phasor(samples) : 1;
+  std::complex<double> sum;
+  for (Index first = 0; first < blocks; first += kRun) {
+    const Index count = std::min(kRun, blocks - first);
+    EvenAndOdd<T> turns[kRun];
+    std::complex<double> turn = phasor(start + first * samples);
+    for (Index block = 0; block < count; ++block, turn *= advance) {
+      turns[block] = {static_cast<T>(turn.real()), static_cast<T>(turn.imag())};
+    }
+    const EvenAndOdd<T> part =
+        walk.kernels.project(row + first * kProjectionBlock, count,
+                             walk.at(projection.phasors) + frequency * 2 * kProjectionBlock, turns);
+    sum += std::complex<double>(part.even, part.odd);
+  }
+  return sum;
+}
+
+template <class T>
+void run_stage(const ProjectStage& projection, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
+    for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+      const T* row = walk.row(projection.from, segment.row_of(frame));
+      T* out = walk.row(projection.to, segment.row_of(frame));
+      const Index start = projection.first_sample + frame * projection.frames.hop;
+      for (Index k = 0; k < projection.frequencies; ++k) {
+        const std::complex<double> sum = project_row(projection, walk, row, start, k);
+        out[2 * k] = static_cast<T>(sum.real());
+        out[2 * k + 1] = static_cast<T>(sum.imag());
+      }
+    }
+  });
+}
+
+// visit(T*, count) for runs of adjacent reals that cover a segment's live rows.
+template <class T, class Visit>
+void for_each_run(const PeakStage& peak, const StageRun<T>& walk, const SignalRows& segment,
+                  const Visit& visit) {
+  struct Axis {
+    Index extent;
+    Index stride;
+  };
+  if (segment.live().size() == 0) return;
+  Axis inner{peak.count, walk.reals(peak.data.step)};
+  Axis outer{segment.live().size(), walk.reals(peak.data.pitch)};
+  if (outer.stride == 1) std::swap(inner, outer);
+  if (outer.stride == inner.extent * inner.stride) inner.extent *= std::exchange(outer.extent, 1);
+  T* first = walk.at(peak.data.origin,
+                     offset_of(peak.data, segment.signal) + segment.live().begin * peak.data.pitch);
+  const Index run = inner.stride == 1 ? inner.extent : 1;
+  for (Index line = 0; line < outer.extent; ++line) {
+    for (Index i = 0; i < inner.extent; i += run) {
+      visit(first + line * outer.stride + i * inner.stride, run);
+    }
+  }
+}
+
+template <class T>
+void run_stage(const PeakStage& peak, const StageRun<T>& walk) {
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
+    T so_far = -std::numeric_limits<T>::infinity();
+    for_each_run(peak, walk, segment,
+                 [&](T* run, Index count) { so_far = walk.kernels.peak(run, count, so_far); });
+    walk.at(peak.peaks)[segment.signal] = so_far;
+  });
+}
+
+template <class T>
+void run_stage(const ClampStage& clamp, const StageRun<T>& walk) {
+  walk.shared_segments(
+      walk.rows, clamp.peak.count * Index{sizeof(T)}, [&](const SignalRows& segment) {
+        const T floor = walk.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
+        for_each_run(clamp.peak, walk, segment,
+                     [&](T* run, Index count) { walk.kernels.raise(run, count, floor); });
+      });
+}
+
+// Several rows at once share the reading of a term, and the cache lines of a strided array.
+template <Index kRows, class T>
+void mix_rows(const GatherTerm<T>* terms, Index count, const TargetLines<T> from,
+              const TargetLines<T> to) {
+  for (Index i = 0; i < count; ++i) {
+    const GatherTerm<T> term = terms[i];
+    const T* first = from.data + term.index[0] * from.step;
+    const T* second = from.data + term.index[1] * from.step;
+    for (Index row = 0; row < kRows; ++row) {
+      to.data[row * to.pitch + i * to.step] =
+          term.weight[0] * first[row * from.pitch] + term.weight[1] * second[row * from.pitch];
+    }
+  }
+}
+
+template <class T>
+void run_stage(const GatherStage& gather_stage, const StageRun<T>& walk) {
+  const auto* terms = walk.template at<const GatherTerm<T>>(gather_stage.terms);
+  const bool strided = std::abs(gather_stage.array.pitch) < std::abs(gather_stage.array.step);
+  walk.segments(walk.rows, [&](const SignalRows& segment) {
+    const Index origin = offset_of(gather_stage.array, segment.signal);
+    for (Index frame = segment.frames.begin; frame < segment.frames.end;) {
+      TargetLines<T> from{
+          walk.at(gather_stage.array.origin, origin + frame * gather_stage.array.pitch),
+          walk.reals(gather_stage.array.pitch), walk.reals(gather_stage.array.step)};
+      TargetLines<T> to{walk.row(gather_stage.tile, segment.row_of(frame)),
+                        walk.reals(gather_stage.tile.pitch), 1};
+      if (!gather_stage.to_tile) std::swap(from, to);
+      const Index left = segment.frames.end - frame;
+      const Index rows = strided && left >= 16 ? 16 : left >= 4 ? 4 : 1;
+      (rows == 16  ? mix_rows<16, T>
+       : rows == 4 ? mix_rows<4, T>
+                   : mix_rows<1, T>)(terms, gather_stage.count, from, to);
+      frame += rows;
+    }
+  });
+}
+
+template <class T>
+class CpuStage final : public StageKernel {
+ public:
+  CpuStage(Stage stage, const RowJob& job, Isa isa, ThreadTeam team)
+      : stage_(std::move(stage)),
+        job_(job),
+        kernels_(*with_isa(isa, []<Isa kIsa> { return &LineKernelsOf<kIsa>::get(T{}); })),
+        team_(team) {}
+
+  void run(Buffers buffers, Range rows) const override {
+    const StageRun<T> walk{job_, kernels_, team_, buffers, rows};
+    std::visit([&](const auto& stage) { run_stage(stage, walk); }, stage_);
+  }
+
+ private:
+  Stage stage_;
+  RowJob job_;
+  const LineKernels<T>& kernels_;
+  ThreadTeam team_;
+};
+
+}  // namespace
+
+std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, Isa isa,
+                                        ThreadTeam team) {
+  if (job.precision == DType::float32)
+    return std::make_unique<CpuStage<float>>(stage, job, isa, team);
+  return std::make_unique<CpuStage<double>>(stage, job, isa, team);
+}
+
+}  // namespace dfft::cpu

@@ -1,0 +1,81 @@
+#include "device/generic_kernels.hpp"
+
+#include <array>
+
+namespace dfft {
+namespace {
+
+class StagePass final : public Kernel {
+ public:
+  StagePass(std::unique_ptr<StageKernel> kernel, Index rows)
+      : kernel_(std::move(kernel)), rows_(rows) {}
+
+  void run(Buffers buffers) const override { kernel_->run(buffers, {0, rows_}); }
+  Index launches() const override { return kernel_->launches(); }
+
+ private:
+  std::unique_ptr<StageKernel> kernel_;
+  Index rows_;
+};
+
+// The result so far is the first operand of each round.
+class ReductionPass final : public Kernel {
+ public:
+  ReductionPass(Device& device, const Reduction& reduction, std::vector<Address> parts, Address to,
+                Index count)
+      : device_(device), reduction_(reduction), parts_(std::move(parts)), to_(to), count_(count) {}
+
+  void run(Buffers buffers) const override {
+    std::byte* const to = locate(buffers, to_);
+    std::array<const std::byte*, kOperands> operands = {locate(buffers, parts_.front())};
+    if (parts_.size() == 1 && operands[0] != to) {
+      device_.copy(operands[0], to, count_ * bytes_of(reduction_.dtype), StoreMode::cached);
+    }
+    for (std::size_t next = 1; next < parts_.size(); operands[0] = to) {
+      std::size_t taken = 1;
+      while (taken < kOperands && next < parts_.size())
+        operands[taken++] = locate(buffers, parts_[next++]);
+      device_.reduce(reduction_, {operands.data(), taken}, to, count_, StoreMode::cached);
+    }
+  }
+
+  Index launches() const override {
+    return device_.is_gpu() ? ceil_div(std::ssize(parts_) - 1, kOperands - 1) : 0;
+  }
+
+ private:
+  static constexpr std::size_t kOperands = 8;
+
+  Device& device_;
+  Reduction reduction_;
+  std::vector<Address> parts_;
+  Address to_;
+  Index count_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const RowJob& job,
+                                   Index rows) {
+  return std::make_unique<StagePass>(device.plan(stage, job), rows);
+}
+
+std::unique_ptr<Kernel> reduction_pass(Device& device, const Reduction& reduction,
+                                       std::vector<Address> parts, Address to, Index count) {
+  return std::make_unique<ReductionPass>(device, reduction, std::move(parts), to, count);
+}
+
+Copies zeros(DType real, Address first, Index bytes) {
+  const Operand to{real, first, {bytes_of(real)}};
+  return {{{bytes / bytes_of(real)}, std::nullopt, to}};
+}
+
+std::shared_ptr<std::byte> upload(Device& device, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return nullptr;
+  std::shared_ptr<std::byte> memory = device.allocate(std::ssize(bytes));
+  device.copy(bytes.data(), memory.get(), std::ssize(bytes), StoreMode::cached);
+  device.finish();
+  return memory;
+}
+
+}  // namespace dfft

@@ -1,0 +1,241 @@
+#include "device/tiled/tile_loop.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/checked.hpp"
+#include "device/generic_kernels.hpp"
+
+namespace dfft {
+namespace {
+
+// Rows start on cache lines, and an odd number apart, so that they spread over a cache's sets.
+Index staggered(Index count, DType dtype) {
+  const Index lines = ceil_div(count * bytes_of(dtype), kCacheLineBytes) | 1;
+  return lines * kCacheLineBytes / bytes_of(dtype);
+}
+
+Dims prefixed(Index first, Dims rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
+}
+
+Layout layout_of(const TileOperand& block, Index units) {
+  return {block.dtype, Box::whole(prefixed(units, block.extent)),
+          prefixed(block.pitch, block.strides)};
+}
+
+Operand operand_in_bytes(DType dtype, Address first, Dims strides) {
+  for (Index& stride : strides) stride *= bytes_of(dtype);
+  return {dtype, first, std::move(strides)};
+}
+
+}  // namespace
+
+Tile TileOperand::tile() const {
+  const Index row_pitch = strides.size() > 1 ? strides[strides.size() - 2] : pitch;
+  return {dtype, first, row_pitch * bytes_of(dtype), strides.back() * bytes_of(dtype)};
+}
+
+Index TileLoop::Tasks::count() const {
+  if (units <= overlap) return 0;
+  return chunks > 1 ? units / frames * chunks : ceil_div(units - overlap, size);
+}
+
+Range TileLoop::Tasks::operator[](Index task) const {
+  if (chunks == 1) return {task * size, std::min(units, (task + 1) * size + overlap)};
+  const Index first = task / chunks * frames;
+  return {first + task % chunks * size, first + std::min(frames, (task % chunks + 1) * size)};
+}
+
+TileLoop::Tasks TileLoop::cut(const Shape& shape, const TileResources& lanes) {
+  const Index units = checked_multiply(shape.signals, shape.frames, "the number of frames");
+  // Overlap is work done twice: an eighth of a tile, unless that takes much memory.
+  const Index worthwhile =
+      std::clamp(8 * kMiB / shape.unit_bytes, 2 * shape.overlap, 8 * shape.overlap);
+  Index tile = std::max({lanes.bytes / shape.unit_bytes, worthwhile,
+                         std::min(shape.wanted_tile, 8 * kMiB / shape.unit_bytes), Index{1}});
+  if (tile > lanes.adjacent_rows && shape.overlap == 0) tile -= tile % lanes.adjacent_rows;
+  tile = round_up(std::min(tile, std::max(units, shape.overlap + 1)), shape.granule);
+  Tasks tasks{units, shape.frames, tile, shape.overlap, tile - shape.overlap};
+  if (shape.slot_bytes == 0 || units == 0) return tasks;
+
+  // Enough tasks for many lanes, each long enough to repay its slot and its last, partial tile.
+  constexpr Index kTasks = 128;
+  constexpr Index kLeastTiles = 8;
+  constexpr Index kSlotsBytes = 24 * kMiB;
+  const Index chunks =
+      std::min({ceil_div(kTasks, shape.signals), shape.frames / (kLeastTiles * tile),
+                kSlotsBytes / shape.slot_bytes});
+  if (chunks > 1) {
+    tasks.size = round_up(ceil_div(shape.frames, chunks), tile);
+    tasks.chunks = ceil_div(shape.frames, tasks.size);
+  } else {
+    tasks.size = std::max<Index>(1, kLeastTiles * tile / shape.frames) * shape.frames;
+  }
+  return tasks;
+}
+
+TileLoop::TileLoop(Device& device, const Shape& shape)
+    : device_(device), shape_(shape), tasks_(cut(shape, device.lanes())) {
+  const Index slot_bytes = round_up(shape.slot_bytes, kCacheLineBytes);
+  if (slot_bytes == 0) return;
+  take_scratch(kWorkspace, slots_bytes_, tasks_.chunks * slot_bytes);
+  for (Index chunk = 0; chunk < tasks_.chunks; ++chunk)
+    slots_.push_back({kWorkspace, chunk * slot_bytes});
+}
+
+TileOperand TileLoop::rows(DType dtype, const Dims& extent) {
+  Dims padded = prefixed(tasks_.tile, extent);
+  padded.back() = staggered(extent.back(), dtype);
+  const Dims strides = packed_strides(padded);
+  const Index bytes = Layout{dtype, Box::whole(padded), strides}.byte_range().size();
+  return {dtype, lane_scratch(bytes), strides[0], extent, {strides.begin() + 1, strides.end()}};
+}
+
+TileOperand TileLoop::columns(DType dtype, Index count) {
+  const Index step = staggered(tasks_.tile, dtype);
+  return {dtype, lane_scratch(count * step * bytes_of(dtype)), 1, {count}, {step}};
+}
+
+// Only the first and the last task can differ in size from the others.
+template <class Make>
+auto TileLoop::for_each_size(const Make& make) const {
+  std::vector<std::pair<Index, decltype(make(0))>> made;
+  for (const Index task : {Index{0}, tasks_.count() - 1}) {
+    const Index units = tasks_.count() > 0 ? tasks_[task].size() : 0;
+    for (Index size : {std::min(units, tasks_.tile), units % tasks_.tile}) {
+      size = round_up(size, shape_.granule);
+      const auto same = [size](const auto& entry) { return entry.first == size; };
+      if (size > 0 && std::ranges::none_of(made, same)) made.emplace_back(size, make(size));
+    }
+  }
+  return [ made, granule = shape_.granule ](Range units) -> const auto& {
+    auto entry = made.begin();
+    while (entry->first != round_up(units.size(), granule)) ++entry;
+    return *entry->second;
+  };
+}
+
+auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const -> Step {
+  const std::shared_ptr<const StageKernel> kernel = device_.plan(stage, job);
+  Step step;
+  step.run = [kernel, rows_per_unit](Buffers buffers, Range units) {
+    kernel->run(buffers, {units.begin * rows_per_unit, units.end * rows_per_unit});
+  };
+  step.launches = [count = kernel->launches()](Range /*units*/) { return count; };
+  return step;
+}
+
+void TileLoop::add(const Stage& stage, const RowJob& job, Index rows_per_unit) {
+  steps_.push_back(step_of(stage, job, rows_per_unit));
+}
+
+void TileLoop::add_closing(const Stage& stage, const RowJob& job) {
+  closing_.push_back(step_of(stage, job, 1));
+}
+
+void TileLoop::add(const Fft& fft, const TileOperand& from, const TileOperand& to) {
+  const Direction direction = fft.direction;
+  const TileOperand& signal = direction == Direction::forward ? from : to;
+  const TileOperand& spectrum = direction == Direction::forward ? to : from;
+  Dims axes(fft.lengths.size());
+  std::iota(axes.begin(), axes.end(), 1);
+  const bool cold = signal.first.buffer != kLane || spectrum.first.buffer != kLane;
+  Index workspace_bytes = 0;
+  const auto transform_for = for_each_size([&](Index units) {
+    std::shared_ptr<const Transform> made =
+        device_.plan({layout_of(signal, units), layout_of(spectrum, units), axes, fft.lengths,
+                      false, fft.scale, fft.scale, direction, cold, FusionSettings{Fuse::never}});
+    workspace_bytes = std::max(workspace_bytes, made->workspace_bytes());
+    table_bytes_ = std::max(table_bytes_, made->table_bytes());
+    if (description_.empty()) description_ = made->describe();
+    return made;
+  });
+  const auto finder = [](const TileOperand& block) {
+    const Index pitch = block.first.buffer == kLane ? 0 : block.pitch * bytes_of(block.dtype);
+    return [first = block.first, pitch](Buffers buffers, Range units) {
+      return locate(buffers, first) + units.begin * pitch;
+    };
+  };
+  Step& step = steps_.emplace_back();
+  step.run = [transform_for, direction, source = finder(from), target = finder(to),
+              workspace = lane_scratch(workspace_bytes)](Buffers buffers, Range units) {
+    transform_for(units).run(direction, source(buffers, units), target(buffers, units),
+                             locate(buffers, workspace));
+  };
+  step.launches = [transform_for, direction](Range units) {
+    return transform_for(units).launches(direction);
+  };
+}
+
+void TileLoop::add(const Multiply& multiply, const TileOperand& block) {
+  const Operand data =
+      operand_in_bytes(block.dtype, block.first, prefixed(block.pitch, block.strides));
+  const Operand factors =
+      operand_in_bytes(block.dtype, multiply.factors, prefixed(0, packed_strides(block.extent)));
+  const auto kernel_for = for_each_size([&](Index units) -> std::shared_ptr<const Kernel> {
+    return device_.plan(Product{prefixed(units, block.extent), data, factors, data});
+  });
+  Step& step = steps_.emplace_back();
+  step.run = [kernel_for](Buffers buffers, Range units) { kernel_for(units).run(buffers); };
+  step.launches = [kernel_for](Range units) { return kernel_for(units).launches(); };
+}
+
+void TileLoop::seal(std::string_view remark) {
+  // Threads do better to share each of a few huge tiles, which also saves memory.
+  constexpr Index kHugeBytes = 64 * kMiB;
+  const TileResources offered = device_.lanes();
+  const Index repaid = tasks_.units / ceil_div(2 * offered.bytes, shape_.unit_bytes);
+  if (lane_bytes_ <= kHugeBytes)
+    lanes_ =
+        static_cast<int>(std::clamp<Index>(std::min(tasks_.count(), repaid), 1, offered.count));
+  workspace_bytes_ = slots_bytes_ + checked_multiply(lanes_, lane_bytes_, "the plan's scratch");
+  tables_ = upload(device_, host_tables_.bytes());
+  table_bytes_ += std::ssize(host_tables_.bytes());
+  host_tables_ = TableBuilder(kTables);
+  const std::string first_transform = description_.substr(0, description_.find('\n'));
+  description_ = concat(tasks_.units, " in tiles of ", tasks_.tile, " on ", lanes_,
+                        lanes_ == 1 ? " lane" : " lanes", first_transform.empty() ? "" : "; ",
+                        first_transform, remark);
+}
+
+template <class Visit>
+void TileLoop::for_each_step(Index task, const Visit& visit) const {
+  const Range units = tasks_[task];
+  for (Index first = units.begin; first < units.end; first += tasks_.tile) {
+    for (const Step& step : steps_)
+      visit(step, Range{first, std::min(units.end, first + tasks_.tile)});
+  }
+  for (const Step& step : closing_) visit(step, units);
+}
+
+void TileLoop::run(Buffers buffers, std::byte* workspace) const {
+  std::array<std::byte*, kBuffers> shared = {};
+  std::ranges::copy(buffers, shared.begin());
+  shared[kTables] = tables_.get();
+  shared[kWorkspace] = workspace;
+  const auto work = [&](Range share, int lane) {
+    std::array<std::byte*, kBuffers> own = shared;
+    own[kLane] = workspace + slots_bytes_ + lane * lane_bytes_;
+    for (Index task = share.begin; task < share.end; ++task) {
+      if (!slots_.empty()) own[kSlot] = locate(own, slots_[task % tasks_.chunks]);
+      for_each_step(task, [&](const Step& step, Range units) { step.run(own, units); });
+    }
+  };
+  for (const auto& kernel : before_) kernel->run(shared);
+  device_.for_each(lanes_, tasks_.count(), std::cref(work));
+  for (const auto& kernel : after_) kernel->run(shared);
+}
+
+Index TileLoop::launches() const {
+  if (!device_.is_gpu()) return 0;
+  Index count = 0;
+  for (const auto& kernel : before_) count += kernel->launches();
+  for (Index task = 0; task < tasks_.count(); ++task)
+    for_each_step(task, [&](const Step& step, Range units) { count += step.launches(units); });
+  for (const auto& kernel : after_) count += kernel->launches();
+  return count;
+}
+
+}  // namespace dfft

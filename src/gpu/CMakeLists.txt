@@ -1,0 +1,2 @@
+dfft_layer(gpu gpu_set.cpp host_streamer.cpp)
+target_link_libraries(dfft_gpu PUBLIC dfft_device)

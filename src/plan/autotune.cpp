@@ -1,0 +1,169 @@
+#include "plan/autotune.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+#include "device/generic_kernels.hpp"
+#include "device/tables.hpp"
+
+namespace dfft {
+namespace {
+
+// Noise, in which a side of the plan fits. Silence would take some kernels down their rare paths.
+class NoiseArray {
+ public:
+  NoiseArray(Device& device, DType dtype, Range touched) : first_(-touched.begin) {
+    constexpr Index kPeriod = 4099;  // reals
+    const DType real = real_type(dtype);
+    const Index period_bytes = kPeriod * bytes_of(real);
+    const Index periods = ceil_div(touched.size(), period_bytes);
+    memory_ = device.allocate(periods * period_bytes);
+    if (periods == 0) return;
+    std::vector<double> values(kPeriod);
+    for (Index i = 0; i < kPeriod; ++i) values[i] = std::sin(static_cast<double>(i * i));
+    TableBuilder tables(0);
+    const Operand from{real, tables.add_reals(values, real), {0, bytes_of(real)}};
+    const Operand to{real, {1}, {period_bytes, bytes_of(real)}};
+    const std::shared_ptr<std::byte> period = upload(device, tables.bytes());
+    device.plan(Copies{{{periods, kPeriod}, from, to}})
+        ->run(std::array{period.get(), memory_.get()});
+  }
+
+  std::byte* first() const { return memory_.get() + first_; }
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  Index first_;
+};
+
+// The arrays of a plan's trial runs.
+class TrialArrays {
+ public:
+  TrialArrays(const Plan& plan, Device& device) {
+    const Plan::Array& signal = plan.array(Side::signal);
+    const Plan::Array& spectrum = plan.array(Side::spectrum);
+    if (plan.is_in_place()) {
+      arrays_.emplace_back(device, signal.layout.dtype,
+                           Range{std::min(signal.touched.begin, spectrum.touched.begin),
+                                 std::max(signal.touched.end, spectrum.touched.end)});
+    } else {
+      arrays_.emplace_back(device, signal.layout.dtype, signal.touched);
+      arrays_.emplace_back(device, spectrum.layout.dtype, spectrum.touched);
+    }
+  }
+
+  // The nanoseconds of the best round trip, which complete(work) runs to its end. The first also
+  // warms up.
+  template <class Complete>
+  Index time(const Plan& plan, const Complete& complete) const {
+    constexpr int kRoundTrips = 3;
+    std::byte* const signal = arrays_.front().first();
+    std::byte* const spectrum = arrays_.back().first();
+    Index best = std::numeric_limits<Index>::max();
+    for (int trip = 0; trip < kRoundTrips; ++trip) {
+      const comm::Clock::time_point start = comm::Clock::now();
+      complete([&] {
+        if (plan.can_run(Direction::forward))
+          plan.run(Direction::forward, signal, spectrum, nullptr);
+        if (plan.can_run(Direction::inverse))
+          plan.run(Direction::inverse, spectrum, signal, nullptr);
+      });
+      best = std::min<Index>(best, std::chrono::nanoseconds(comm::Clock::now() - start).count());
+    }
+    return best;
+  }
+
+ private:
+  std::vector<NoiseArray> arrays_;
+};
+
+// That of the slowest rank.
+Index time_of(const Plan& plan, PlanResources& resources) {
+  comm::Group& group = resources.group();
+  std::optional<TrialArrays> trial;
+  group.agree([&] {
+    trial.emplace(plan, resources.device());
+    return "the timing of a plan";
+  });
+  Index best = trial.value().time(plan, [&](const auto& work) { resources.complete(work); });
+  for (const std::string& record : group.allgather(comm::to_record(best))) {
+    best = std::max(best, comm::from_record<Index>(record));
+  }
+  return best;
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> fastest_plan(
+    const ArrayProblem& problem, std::shared_ptr<const Plan> plan, PlanResources& resources,
+    const std::function<std::shared_ptr<const Plan>(const ArrayProblem&)>& make) {
+  ArrayProblem best = problem;
+  Index best_time = time_of(*plan, resources);
+  const auto try_variant = [&](auto ArrayProblem::*choice, const auto& value) {
+    ArrayProblem variant = best;
+    variant.*choice = value;
+    auto candidate = make(variant);
+    const Index time = time_of(*candidate, resources);
+    if (time >= best_time) return;
+    best = std::move(variant);
+    best_time = time;
+    plan = std::move(candidate);
+  };
+
+  const Index ranks = resources.group().size();
+  if (problem.distribution == Distribution::pencil && problem.grid.empty() &&
+      !problem.signal.lower) {
+    for (Index side = 1; side <= ranks; ++side) {
+      if (ranks % side == 0) try_variant(&ArrayProblem::grid, Dims{side, ranks / side});
+    }
+  }
+  if (problem.exchange == ExchangeMethod::automatic && resources.can_share()) {
+    try_variant(&ArrayProblem::exchange, ExchangeMethod::messages);
+  }
+  if (problem.tile_bytes == 0) {
+    for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB}) {
+      try_variant(&ArrayProblem::tile_bytes, bytes);
+    }
+  }
+  const std::string chooses = resources.device().chooses_fusion(problem.fusion()) ? "chooses" : "";
+  if (std::ranges::count(resources.group().allgather(chooses), "chooses") == ranks) {
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) try_variant(&ArrayProblem::fuse, fuse);
+  }
+  return plan;
+}
+
+std::shared_ptr<const Plan> fastest_fusion(
+    const ArrayProblem& problem, PlanResources& resources,
+    const std::function<std::shared_ptr<const Plan>(const FusionSettings&)>& make) {
+  std::shared_ptr<const Plan> plan = make(problem.fusion());
+  if (!problem.measure || plan->is_collective() ||
+      !resources.device().chooses_fusion(problem.fusion()))
+    return plan;
+  Gpu& gpu = resources.gpu();
+  const std::shared_ptr<void> stream = gpu.make_stream();
+  const auto complete = [&](const auto& work) {
+    Gpu::Scope scope(gpu, stream.get());
+    scope.resident = true;
+    work();
+    gpu.finish();
+  };
+  try {
+    const TrialArrays trial(*plan, gpu);
+    Index best_time = trial.time(*plan, complete);
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) {
+      std::shared_ptr<const Plan> candidate = make({fuse});
+      const Index time = trial.time(*candidate, complete);
+      if (time >= best_time) continue;
+      best_time = time;
+      plan = std::move(candidate);
+    }
+  } catch (const Error& error) {
+    // Arrays that the GPU cannot hold may still be streamed from the host.
+    if (error.status() != DFFT_ERROR_MEMORY && error.status() != DFFT_ERROR_UNAVAILABLE) throw;
+  }
+  return plan;
+}
+
+}  // namespace dfft

@@ -1,0 +1,252 @@
+// Plans that sum over all of a signal: Welch's method, and chosen frequencies.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/checked.hpp"
+#include "device/generic_kernels.hpp"
+#include "plan/spectral/stft.hpp"
+
+namespace dfft::spectral {
+namespace {
+
+// Each signal's sums, over the frames of some pipelines and perhaps of other ranks.
+class FrameSums {
+ public:
+  // `out` has them along its last axis. A lone pipeline that has all the frames finishes them.
+  FrameSums(Program& program, DType dtype, const View& out, const Epilogue& epilogue,
+            bool across_ranks, std::size_t pipelines)
+      : program_(program),
+        result_{out.lines({std::ssize(out.layout.strides) - 1}), epilogue},
+        layout_{dtype, result_.to.extent[0]},
+        bytes_(checked_multiply(product_of(result_.to.batch), layout_.pitch(),
+                                "the size of the sums")),
+        across_ranks_(across_ranks),
+        in_parts_(across_ranks || pipelines != 1) {}
+
+  // For each of the pipelines.
+  SumFrames next_store(std::optional<Address> weights) {
+    if (!in_parts_) return {layout_, weights, result_};
+    return {layout_, weights, parts_.emplace_back(program_.scratch(bytes_))};
+  }
+
+  // After them all.
+  void finish(const PlanningContext& context) {
+    if (bytes_ == 0 || !in_parts_) return;
+    const DType real = real_type(layout_.dtype);
+    if (parts_.empty())
+      program_.add(zeros(real, parts_.emplace_back(program_.scratch(bytes_)), bytes_));
+    const Index reals = bytes_ / bytes_of(real);
+    const Address total = program_.combine(parts_, reals, real, Op::sum);
+    if (across_ranks_) program_.allreduce(context, total, reals, real, Op::sum);
+    program_.add(StoreStage::of_sums(layout_, total, result_), LineRows(result_.to).job,
+                 product_of(result_.to.batch));
+  }
+
+ private:
+  Program& program_;
+  StoreLines result_;
+  SumsLayout layout_;
+  Index bytes_;
+  bool across_ranks_;
+  bool in_parts_;
+  std::vector<Address> parts_;
+};
+
+Dims with_last(Dims shape, Index extent) {
+  shape.back() = extent;
+  return shape;
+}
+
+void refuse_spectrum_boxes(const PlanningContext& context) {
+  if (!context.boxes.spectrum) return;
+  fail(DFFT_ERROR_UNSUPPORTED, "option spectrum_lower is set, but this plan's results follow from ",
+       "the signal's boxes; leave it out");
+}
+
+// Ranks that share a signal each get all of its results.
+Box results_box(const Box& own, const Dims& shape, bool across_ranks) {
+  return across_ranks ? Box::whole(shape)
+                      : with_range(own, std::ssize(shape) - 1,
+                                   {0, own.extent.back() > 0 ? shape.back() : 0});
+}
+
+void require_frames(const PlanRequest& request, const StftSettings& stft) {
+  Index shortest = request.problem.shape.back();
+  if (request.options.has(Key::signal_lengths)) {
+    for (const Index length : request.options.integers(Key::signal_lengths)) {
+      shortest = std::min(shortest, length);
+    }
+  }
+  if (stft.framing.count(shortest) > 0) return;
+  fail(DFFT_ERROR_ARGUMENT, "a signal has ", shortest, " samples, but window_length is ",
+       stft.framing.frames.count, "; Welch's method needs a whole window");
+}
+
+// A real signal's bins stand for their negative twins too, which DC and Nyquist lack.
+std::vector<double> bin_weights(const StftSettings& stft) {
+  std::vector<double> weights(stft.bins(), 1);
+  for (Index bin = 1; !is_complex(stft.dtype) && 2 * bin < stft.framing.length; ++bin)
+    weights[bin] = 2;
+  return weights;
+}
+
+// A frequency beyond these is an alias, and most often one in hertz without a sample rate.
+void check_frequencies(const PlanRequest& request, double sample_rate) {
+  const bool complex = is_complex(request.problem.dtype);
+  const double highest = complex ? sample_rate : sample_rate / 2;
+  for (std::size_t i = 0; i < request.frequencies.size(); ++i) {
+    if (std::abs(request.frequencies[i]) <= highest) continue;
+    fail(DFFT_ERROR_ARGUMENT, "frequencies[", i, "] is ", request.frequencies[i], ", but a ",
+         complex ? "complex" : "real", " signal with sample_rate=", sample_rate, " reaches ",
+         highest, "; set sample_rate, in the unit of the frequencies");
+  }
+}
+
+// See Project.
+std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, double scale) {
+  std::vector<double> table(cycles.size() * 2 * kProjectionBlock);
+  double* real = table.data();
+  for (const double each : cycles) {
+    double* imaginary = real + kProjectionBlock;
+    for (Index i = 0; i < kProjectionBlock; ++i) {
+      const double angle = 2 * std::numbers::pi * turns_at(each, complex ? i / 2 : i);
+      const bool turned = complex && i % 2 == 1;  // the real is the factor of i
+      real[i] = scale * (turned ? std::sin(angle) : std::cos(angle));
+      imaginary[i] = scale * (turned ? std::cos(angle) : -std::sin(angle));
+    }
+    real += 2 * kProjectionBlock;
+  }
+  return table;
+}
+
+// Sums over the samples of `in`, cut into frames so that lanes can share a long signal.
+void add_projections(Program& program, FrameSums& sums, const PlanRequest& request,
+                     const StageOptions& stages, const View& in, Range chosen) {
+  const FftProblem& problem = request.problem;
+  const Index time = problem.axes[0];
+  const DType dtype = problem.dtype;
+  const Index width = reals_in(dtype);
+  const Range held = range_of(in.layout.box, time);
+  const Index frame = stages.removes_mean ? held.size() : std::min<Index>(held.size(), 4096);
+  const Index frames = ceil_div(held.size(), frame);
+  const RowJob job{real_type(dtype), frames, 0, {held.size(), frames}};
+  const Window window(request.options, problem.shape[time]);
+  LoadFrames load{in.signals(time), {0, frame, frame}};
+  load.from.origin = in.first;
+  load.removes_mean = stages.removes_mean;
+  if (!window.is_rectangular()) {
+    std::vector<double> weights = window.values(held);
+    weights.resize(frames * frame);
+    load.window = program.reals(weights, dtype, width);
+    load.window_follows = true;
+  }
+
+  std::vector<double> cycles;
+  for (Index k = chosen.begin; k < chosen.end; ++k) {
+    cycles.push_back(std::remainder(request.frequencies[k], stages.sample_rate) /
+                     stages.sample_rate);
+  }
+  const double scale =
+      window.factor(stages.scaling, stages.sample_rate) * problem.scale(Direction::forward);
+  const Project project{held.begin, chosen.size(), program.table(cycles),
+                        program.reals(phasors_of(cycles, width == 2, scale), dtype)};
+  const SumFrames store = sums.next_store(std::nullopt);
+  program.add(
+      RowPipeline{"projections", count_signals(in.layout.box, time), job, load, {project}, store});
+}
+
+}  // namespace
+
+Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context) {
+  const FftProblem& problem = request.problem;
+  const Index time = problem.axes[0];
+  const StftSettings stft =
+      StftSettings::read(request.options, PlanKind::welch, problem.dtype, problem.shape[time]);
+  require_frames(request, stft);
+  refuse_spectrum_boxes(context);
+  const InputRegion needs = samples_needed(request, stft);
+  const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
+  const SidePartitions division =
+      SidePartitions::of(problem, context, frames_shape, std::nullopt, needs);
+  const bool across_ranks = shares_signals(division.signal, problem.shape, time);
+  const Box& own = division.signal[context.placement.rank];
+  const Dims shape = with_last(problem.shape, stft.bins());
+  const DType real = real_type(problem.dtype);
+  Blueprint blueprint{
+      array_of(problem.shape, problem.dtype, own, problem.signal),
+      array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
+      Program(context.resources.device(), context.fusion),
+      std::nullopt,
+      "it averages power",
+      facts_of(stft, problem.shape[time])};
+
+  Program& program = blueprint.forward;
+  const View out{blueprint.spectrum.layout, {kOut}};
+  const RowJob sizes = job_for(program, request, stft, out.layout.box);
+  const DistributedArray held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
+  const std::vector<OutputRegion> regions =
+      fetch(program, context, held, division.results, time, needs);
+  Epilogue epilogue = stft.stages.epilogue;
+  epilogue.quantity = epilogue.quantity == Quantity::magnitude ? Quantity::root : Quantity::value;
+  FrameSums sums(program, real, out, epilogue, across_ranks, regions.size());
+  for (const auto& [box, source] : regions) {
+    program.add(frames_pipeline(program, stft, count_signals(box, time),
+                                on_frames(sizes, range_of(box, time)), source.signals(time),
+                                sums.next_store(program.reals(bin_weights(stft), real))));
+  }
+  sums.finish(context);
+  return blueprint;
+}
+
+Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context) {
+  const FftProblem& problem = request.problem;
+  const Index time = problem.axes[0];
+  const auto [rank, ranks] = context.placement;
+  const StageOptions stages = StageOptions::read(request.options, PlanKind::bins, problem.dtype);
+  check_frequencies(request, stages.sample_rate);
+  const bool by_frequency = request.options.flag(Key::split_frequencies);
+  refuse_spectrum_boxes(context);
+  const Partition boxes = context.boxes.signal ? *context.boxes.signal
+                          : by_frequency       ? Partition(ranks, Box::whole(problem.shape))
+                                               : default_boxes(problem, problem.shape, context);
+  check_within(boxes, problem.shape, "signal");
+  const bool partial = !are_whole(boxes, problem.shape, {time});
+  const bool across_ranks = ranks > 1 && shares_signals(boxes, problem.shape, time);
+  if (const std::string cover_error = across_ranks && context.boxes.signal
+                                          ? cover_error_of(boxes, problem.shape, "signal")
+                                          : "";
+      !cover_error.empty()) {
+    fail(DFFT_ERROR_ARGUMENT, cover_error);
+  }
+  if (partial &&
+      (stages.removes_mean || by_frequency || (ranks == 1 && stages.output != Output::complex))) {
+    fail(DFFT_ERROR_UNSUPPORTED, "this rank has only a part of each signal, but ",
+         stages.removes_mean ? "detrend=mean"
+         : by_frequency      ? "split_frequencies=1"
+                             : "a real output",
+         " needs all of it");
+  }
+
+  const Dims shape = with_last(problem.shape, std::ssize(request.frequencies));
+  Box results = results_box(boxes[rank], shape, across_ranks);
+  if (by_frequency) results = with_range(results, time, balanced_share(shape[time], ranks, rank));
+  Blueprint blueprint{array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
+                      array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
+                      Program(context.resources.device(), context.fusion),
+                      std::nullopt,
+                      "it keeps only some frequencies",
+                      {{"sample_rate", stages.sample_rate}}};
+  const bool has_terms = !results.empty() && !boxes[rank].empty();
+  FrameSums sums(blueprint.forward, complex_type(problem.dtype),
+                 {blueprint.spectrum.layout, {kOut}}, stages.epilogue, across_ranks,
+                 has_terms ? 1 : 0);
+  if (has_terms) {
+    add_projections(blueprint.forward, sums, request, stages, {blueprint.signal.layout, {kIn}},
+                    range_of(results, time));
+  }
+  sums.finish(context);
+  return blueprint;
+}
+
+}  // namespace dfft::spectral

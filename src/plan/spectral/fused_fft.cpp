@@ -1,0 +1,140 @@
+// A transform with a load stage before it and a store stage after it.
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "plan/spectral/conventions.hpp"
+#include "plan/spectral/partitions.hpp"
+
+namespace dfft::spectral {
+namespace {
+
+// One window for each transformed axis, over the samples that the transform keeps.
+class AxisWindows {
+ public:
+  AxisWindows(const PlanRequest& request, const StageOptions& stages) {
+    const FftProblem& problem = request.problem;
+    for (const Index axis : problem.axes) {
+      windows_.emplace_back(request.options, problem.used_shape()[axis]);
+      factor_ *= windows_.back().factor(stages.scaling, stages.sample_rate);
+    }
+  }
+
+  const Window& operator[](std::size_t i) const { return windows_[i]; }
+  bool are_rectangular() const { return std::ranges::all_of(windows_, &Window::is_rectangular); }
+  double factor() const { return factor_; }
+
+  // The product of all but the last, for each line of a unit.
+  std::vector<double> line_weights(const Dims& extent) const {
+    std::vector<double> products = {1};
+    for (std::size_t i = 0; i + 1 < windows_.size(); ++i) {
+      const std::vector<double> values = windows_[i].values({0, extent[i]});
+      std::vector<double> next;
+      for (const double product : products) {
+        for (const double value : values) next.push_back(product * value);
+      }
+      products = std::move(next);
+    }
+    return products;
+  }
+
+ private:
+  std::vector<Window> windows_;
+  double factor_ = 1;
+};
+
+void add_local(Program& program, const PlanRequest& request, const StageOptions& stages,
+               const View& in, const View& out) {
+  const FftProblem& problem = request.problem;
+  const DType dtype = problem.dtype;
+  const AxisWindows windows(request, stages);
+  LoadLines load{
+      in.within(intersection(in.layout.box, Box::whole(problem.used_shape()))).lines(problem.axes)};
+  load.removes_mean = stages.removes_mean;
+  if (!windows.are_rectangular()) {
+    const Dims& extent = load.from.extent;
+    load.window = program.reals(windows[extent.size() - 1].values({0, extent.back()}), dtype,
+                                reals_in(dtype));
+    if (extent.size() > 1) load.line_weights = program.reals(windows.line_weights(extent), dtype);
+  }
+  const Fft fft{Direction::forward, dtype, problem.lengths,
+                windows.factor() * problem.scale(Direction::forward)};
+  const StoreLines store{out.lines(problem.axes), stages.epilogue};
+  program.add(RowPipeline::of_lines("transforms", load, {fft}, store));
+}
+
+Operand operand_of(const View& view) { return BoxView::of(view.layout, view.first.buffer).data; }
+
+// Ranks exchange tiles between the stages, so these take a pass each, through scratch arrays.
+void add_spanning(Program& program, const PlanRequest& request, const PlanningContext& context,
+                  const StageOptions& stages, const View& in, const View& out) {
+  if (stages.removes_mean) {
+    fail(DFFT_ERROR_UNSUPPORTED, "option detrend is mean, but the ranks share each transform; ",
+         "leave it out, or use distribution=batch");
+  }
+  const FftProblem& problem = request.problem;
+  const DType dtype = complex_type(problem.dtype);
+  const AxisWindows windows(request, stages);
+  const View signal = make_view(program, problem.dtype, in.layout.box);
+  const View spectrum = make_view(program, dtype, out.layout.box);
+  const Box used = intersection(in.layout.box, Box::whole(problem.used_shape()));
+  for (std::size_t i = 0; i < problem.axes.size() && !used.empty(); ++i) {
+    std::vector<double> factors;
+    for (const double weight : windows[i].values(range_of(used, problem.axes[i]))) {
+      factors.insert(factors.end(), {weight, 0});
+    }
+    Dims strides(used.extent.size(), 0);
+    strides[problem.axes[i]] = bytes_of(dtype);
+    Operand to = operand_of(signal);
+    to.first = signal.first;
+    program.add(Product{used.extent, i == 0 ? operand_of(in) : to,
+                        Operand{dtype, program.reals(factors, dtype), strides}, to, false,
+                        i == 0 ? windows.factor() : 1});
+    if (windows.are_rectangular()) break;
+  }
+  const auto transform = [plan = context.transform, signal, spectrum](const Places& places) {
+    plan->run(Direction::forward, locate(places, signal.first), locate(places, spectrum.first),
+              nullptr);
+  };
+  program.exchange(context, "the transform across ranks\n", transform, context.transform->bytes(),
+                   context.transform->launches());
+  if (out.layout.box.empty()) return;
+  const Lines lines = out.lines({std::ssize(problem.shape) - 1});
+  const LineRows to(lines);
+  const Index count = lines.extent.back();
+  program.add(StoreStage{{dtype, spectrum.first, count * bytes_of(dtype), bytes_of(dtype)},
+                         to.signals,
+                         count,
+                         stages.epilogue},
+              to.job, product_of(lines.batch));
+}
+
+}  // namespace
+
+Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context) {
+  const FftProblem& problem = request.problem;
+  const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
+  if (problem.in_place) {
+    fail(DFFT_ERROR_UNSUPPORTED,
+         "option in_place is 1, but a transform with stages needs two buffers");
+  }
+  if (Box::whole(problem.used_shape()).empty() && !Box::whole(problem.spectrum_shape()).empty()) {
+    fail(DFFT_ERROR_ARGUMENT, "shape ", problem.shape, " leaves the stages no samples");
+  }
+  const auto box_of = [&](Side side) { return context.transform->array(side).layout.box; };
+  Blueprint blueprint{array_of(problem.shape, problem.dtype, box_of(Side::signal), problem.signal),
+                      array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
+                               box_of(Side::spectrum), problem.spectrum),
+                      Program(context.resources.device(), context.fusion), std::nullopt,
+                      "it has a window, a scaling, mean removal or a real output"};
+  const View in{blueprint.signal.layout, {kIn}};
+  const View out{blueprint.spectrum.layout, {kOut}};
+  if (context.transform->is_collective()) {
+    add_spanning(blueprint.forward, request, context, stages, in, out);
+  } else if (!out.layout.box.empty()) {
+    add_local(blueprint.forward, request, stages, in, out);
+  }
+  return blueprint;
+}
+
+}  // namespace dfft::spectral

@@ -1,0 +1,203 @@
+#include "plan/spectral/partitions.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/checked.hpp"
+#include "plan/distributed/redistribution.hpp"
+#include "plan/geometry/cover.hpp"
+#include "plan/scripted_transform.hpp"
+
+namespace dfft::spectral {
+namespace {
+
+Box nothing_like(const Dims& shape) { return Box::whole(Dims(shape.size(), 0)); }
+
+Box needs_of(const Box& results, const InputRegion& needs, const Dims& shape) {
+  return results.empty() ? nothing_like(shape) : needs(results);
+}
+
+// The results that need nothing but what is held; if there are none, an empty range at their end.
+Range inner_range(const Box& results, Index axis, const Box& held, const InputRegion& needs) {
+  const Range all = range_of(results, axis);
+  const auto is_held = [&](Range range) {
+    return contains(held, needs(with_range(results, axis, range)));
+  };
+  if (results.empty() || is_held(all)) return all;
+  const Index middle = all.begin + all.size() / 2;
+  if (!is_held({middle, middle + 1})) return {all.end, all.end};
+  const auto first_false = [](Index begin, Index end, const auto& test) {
+    const auto indices = std::views::iota(begin, end);
+    return begin +
+           static_cast<Index>(std::ranges::partition_point(indices, test) - indices.begin());
+  };
+  const Index begin = first_false(all.begin, middle, [&](Index i) {
+    return !is_held({i, middle + 1});
+  });
+  return {begin, first_false(middle + 1, all.end, [&](Index i) {
+            return is_held({begin, i + 1});
+          })};
+}
+
+}  // namespace
+
+View View::within(const Box& region) const {
+  View part{{layout.dtype, region, layout.strides}, first};
+  for (std::size_t axis = 0; axis < region.lower.size() && !region.empty(); ++axis) {
+    part.first.offset += (region.lower[axis] - layout.box.lower[axis]) * layout.strides[axis] *
+                         bytes_of(layout.dtype);
+  }
+  return part;
+}
+
+Signals View::signals(Index step_axis, std::optional<Index> pitch_axis) const {
+  Signals signals{layout.dtype, first, {}, {}};
+  for (const Index axis : all_axes(layout.strides.size())) {
+    const Index stride = layout.strides[axis] * bytes_of(layout.dtype);
+    if (axis == step_axis || axis == pitch_axis) {
+      (axis == step_axis ? signals.step : signals.pitch) = stride;
+      signals.origin.offset -= layout.box.lower[axis] * stride;
+    } else {
+      signals.batch.push_back(layout.box.extent[axis]);
+      signals.strides.push_back(stride);
+    }
+  }
+  join_axes(signals.batch, signals.strides);
+  return signals;
+}
+
+Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request) {
+  Layout{dtype, Box::whole(shape), packed_strides(shape)}.byte_range();  // fails if it overflows
+  return {shape, {dtype, box, request.strides.value_or(packed_strides(box.extent))}};
+}
+
+View make_view(Program& program, DType dtype, const Box& box) {
+  const Layout layout{dtype, box, packed_strides(box.extent)};
+  return {layout, program.scratch(layout.byte_range().size())};
+}
+
+Index count_signals(const Box& box, Index axis) { return volume(with_range(box, axis, {0, 1})); }
+
+Partition default_boxes(const FftProblem& problem, const Dims& shape,
+                        const PlanningContext& context) {
+  const ProcessGrid grid = choose_grid(problem, problem.axes, context.placement.size);
+  return split(Box::whole(shape), grid.axes, grid.sides);
+}
+
+bool are_whole(const Partition& boxes, const Dims& shape, const Dims& axes) {
+  return std::ranges::all_of(
+      boxes, [&](const Box& box) { return box.empty() || stretched(box, axes, shape) == box; });
+}
+
+void check_within(const Partition& boxes, const Dims& shape, std::string_view side) {
+  for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
+    if (contains(Box::whole(shape), boxes[rank])) continue;
+    fail(DFFT_ERROR_ARGUMENT, "options ", side, "_lower and ", side, "_extent give rank ", rank,
+         " the box ", describe(boxes[rank]), ", which reaches outside the shape ", shape);
+  }
+}
+
+std::string cover_error_of(const Partition& boxes, const Dims& shape, std::string_view side) {
+  std::string cover_error;
+  for (int rank = 0; rank < std::ssize(boxes) && cover_error.empty(); ++rank) {
+    cover_error = find_cover_error(boxes, shape, rank, side);
+  }
+  return cover_error;
+}
+
+bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
+  if (are_whole(boxes, shape, {axis})) return false;
+  Dims batch = all_axes(shape.size());
+  std::erase(batch, axis);
+  if (!are_whole(boxes, shape, batch)) {
+    fail(DFFT_ERROR_UNSUPPORTED, "the ranks split both the batch and time, but this plan combines ",
+         "all of each signal; split one of them, as distribution=auto and slab do");
+  }
+  return true;
+}
+
+SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningContext& context,
+                                  const Dims& result_shape,
+                                  const std::optional<Partition>& given_results,
+                                  const InputRegion& needs) {
+  const std::optional<Partition>& given_signal = context.boxes.signal;
+  if (given_signal) check_within(*given_signal, problem.shape, "signal");
+  if (!given_results) {
+    if (!given_signal) {
+      return {default_boxes(problem, problem.shape, context),
+              default_boxes(problem, result_shape, context)};
+    }
+    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+    if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
+    return {*given_signal, split_alike(*given_signal, problem.shape, result_shape)};
+  }
+  check_within(*given_results, result_shape, "spectrum");
+  Partition needed;
+  for (const Box& box : *given_results) needed.push_back(needs_of(box, needs, problem.shape));
+  if (!given_signal) return {needed, *given_results};
+  if (!std::ranges::equal(*given_signal, needed, contains)) {
+    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+    if (!cover_error.empty()) {
+      fail(DFFT_ERROR_ARGUMENT, "this rank's results need ",
+           describe(needed[context.placement.rank]),
+           " of the signal; either every rank holds what it needs, or they share it all out, but ",
+           cover_error);
+    }
+  }
+  return {*given_signal, *given_results};
+}
+
+void add_redistribution(Program& program, const PlanningContext& context,
+                        const DistributedArray& from, const DistributedArray& to, bool periodic) {
+  if (Box::whole(from.shape).empty()) return;
+  RedistributionProblem problem{};
+  problem.dtype = from.view.layout.dtype;
+  problem.shape = from.shape;
+  problem.periodic.assign(from.shape.size(), periodic ? 1 : 0);
+  const auto move = std::make_shared<const ScriptedTransform>(
+      write_redistribution(
+          problem, {SideDistribution{from.boxes, from.view.layout}, {to.boxes, to.view.layout}},
+          false, {context.placement, false, context.tile_bytes}),
+      concat("move=", program.exchanges()), context.placement.size, context.resources,
+      program.fusion());
+  const auto pass = [move, source = from.view.first, target = to.view.first](const Places& places) {
+    move->run(Direction::forward, locate(places, source), locate(places, target), nullptr);
+  };
+  program.exchange(context, concat("exchange to ", describe(to.view.layout.box), "\n"), pass,
+                   move->table_bytes(), move->launches(Direction::forward));
+}
+
+std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
+                                const DistributedArray& held, const Partition& results, Index axis,
+                                const InputRegion& needs, bool periodic) {
+  std::vector<Range> inner;
+  for (std::size_t rank = 0; rank < results.size(); ++rank) {
+    inner.push_back(inner_range(results[rank], axis, held.boxes[rank], needs));
+  }
+  const Box& own = results[context.placement.rank];
+  const Range own_inner = inner[context.placement.rank];
+  std::vector<OutputRegion> regions;
+  if (const Box box = with_range(own, axis, own_inner); !box.empty()) {
+    regions.push_back({box, held.view.within(needs(box))});
+  }
+  for (const bool before : {true, false}) {
+    const auto edge_of = [&](std::size_t rank) {
+      const Range all = range_of(results[rank], axis);
+      return with_range(
+          results[rank], axis,
+          before ? Range{all.begin, inner[rank].begin} : Range{inner[rank].end, all.end});
+    };
+    Partition halos;
+    for (std::size_t rank = 0; rank < results.size(); ++rank) {
+      halos.push_back(needs_of(edge_of(rank), needs, held.shape));
+    }
+    const View halo = make_view(program, held.view.layout.dtype, halos[context.placement.rank]);
+    if (largest_volume(halos) > 0)
+      add_redistribution(program, context, held, {held.shape, halos, halo}, periodic);
+    if (const Box edge = edge_of(context.placement.rank); !edge.empty())
+      regions.push_back({edge, halo});
+  }
+  return regions;
+}
+
+}  // namespace dfft::spectral

@@ -1,0 +1,77 @@
+// Which results each rank computes, how it comes by the samples that they need, and how stages see
+// its arrays.
+#pragma once
+
+#include "plan/spectral/request.hpp"
+
+namespace dfft::spectral {
+
+// A Layout in one of a Program's buffers.
+struct View {
+  Layout layout;
+  Address first;
+
+  // `region` is within its box.
+  View within(const Box& region) const;
+  // The other axes number the signals. Samples and frames keep their global indices.
+  Signals signals(Index step_axis, std::optional<Index> pitch_axis = {}) const;
+  Lines lines(const Dims& axes) const { return {layout, first, axes}; }
+};
+
+Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request);
+// Packed, in the Program's scratch.
+View make_view(Program& program, DType dtype, const Box& box);
+// The product of the extents, but for one axis.
+Index count_signals(const Box& box, Index axis);
+
+// The boxes of an array that the option distribution gives the ranks.
+Partition default_boxes(const FftProblem& problem, const Dims& shape,
+                        const PlanningContext& context);
+// Whether each box is empty, or has all of `shape` along `axes`.
+bool are_whole(const Partition& boxes, const Dims& shape, const Dims& axes);
+// Fails for a box that is not within the shape.
+void check_within(const Partition& boxes, const Dims& shape, std::string_view side);
+// Why the boxes do not hold each element once; empty if they do.
+std::string cover_error_of(const Partition& boxes, const Dims& shape, std::string_view side);
+// Whether the ranks' results for a signal must be combined. Fails unless all then have all signals.
+bool shares_signals(const Partition& boxes, const Dims& shape, Index axis);
+
+// The box of one array that a box of another, not empty, is computed from.
+using InputRegion = std::function<Box(const Box&)>;
+
+// Both sides of a plan whose results have the axes of its signal. Without signal boxes, callers who
+// give those of the results hold what these need, so that nothing is exchanged.
+struct SidePartitions {
+  Partition signal;
+  Partition results;
+
+  static SidePartitions of(const FftProblem& problem, const PlanningContext& context,
+                           const Dims& result_shape, const std::optional<Partition>& given_results,
+                           const InputRegion& needs);
+};
+
+// An array across ranks.
+struct DistributedArray {
+  Dims shape;
+  Partition boxes;
+  View view;  // this rank's
+};
+
+// Adds a pass that fills `to`, which may reach outside the array if that is periodic.
+void add_redistribution(Program& program, const PlanningContext& context,
+                        const DistributedArray& from, const DistributedArray& to,
+                        bool periodic = false);
+
+// Results, and where all that they need lies.
+struct OutputRegion {
+  Box results;
+  View source;
+};
+
+// Cuts this rank's results along `axis` into those that need only what it holds, and those at both
+// ends, for which it adds passes that fetch halos.
+std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
+                                const DistributedArray& held, const Partition& results, Index axis,
+                                const InputRegion& needs, bool periodic = false);
+
+}  // namespace dfft::spectral

@@ -1,0 +1,58 @@
+// What one of the spectral planning calls was asked for, and the plan that it leads to.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/spectral/program.hpp"
+
+namespace dfft::spectral {
+
+// `fft` is dfft_plan_fft with stages.
+enum class PlanKind { fft, stft, welch, bins, convolve, dct, dst, stream };
+
+struct PlanRequest {
+  PlanKind kind;
+  FftProblem problem;  // its lengths are the shape's unless the kind is fft, dct or dst
+  Options options;
+  std::vector<double> frequencies = {};
+  Dims filter_shape = {};
+  std::span<const std::byte> filter = {};  // the caller's, so valid during planning only
+
+  // Everything that must be the same on every rank, as a name and "key=value" words.
+  std::string describe() const;
+  // What tells it from other requests with the same problem, unless that is too large to keep.
+  std::optional<std::string> cache_key() const;
+};
+
+// Fails for an option that would change the result or the layout of another kind of plan, but not
+// of this one.
+void check_options(PlanKind kind, const Options& options);
+// Whether dfft_plan_fft has more to do than transform.
+bool has_stages(const Options& options);
+
+// The request outlives the planning.
+Commission commission(const PlanRequest& request);
+
+struct Blueprint {
+  Plan::Array signal;
+  Plan::Array spectrum;
+  Program forward;
+  std::optional<Program> inverse = {};
+  std::string no_inverse = {};  // the reason
+  std::map<std::string, double, std::less<>> facts = {};
+};
+
+Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& context);
+Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& context);
+
+// The least length from `length` on without a prime factor above 5.
+Index next_fast_length(Index length);
+
+}  // namespace dfft::spectral

@@ -1,0 +1,313 @@
+#include "plan/spectral/stft.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/error.hpp"
+
+namespace dfft::spectral {
+namespace {
+
+Dims inserted(Dims values, Index axis, Index value) {
+  values.insert(values.begin() + axis, value);
+  return values;
+}
+
+// The last two axes of a spectrogram. Without that of the bins, it has the axes of its signal.
+struct SpectrogramAxes {
+  Index frames;
+  Index bins;
+  Index bin_count;
+
+  SpectrogramAxes(const StftSettings& stft, Index time)
+      : frames(stft.order == SpectrogramOrder::frequency_time ? time + 1 : time),
+        bins(2 * time + 1 - frames),
+        bin_count(stft.results()) {}
+
+  Box with_bins(const Box& box) const {
+    return {inserted(box.lower, bins, 0), inserted(box.extent, bins, bin_count)};
+  }
+
+  std::optional<Partition> without_bins(std::optional<Partition> boxes) const {
+    if (!boxes) return boxes;
+    for (Box& box : *boxes) {
+      if (box.empty()) {
+        box.extent[frames] = 0;
+      } else if (range_of(box, bins) != Range{0, bin_count}) {
+        fail(DFFT_ERROR_UNSUPPORTED, "options spectrum_lower and spectrum_extent give the box ",
+             describe(box), "; it must have all ", bin_count, " indices of axis ", bins);
+      }
+      box.lower.erase(box.lower.begin() + bins);
+      box.extent.erase(box.extent.begin() + bins);
+    }
+    return boxes;
+  }
+};
+
+void add_clamp(Program& program, const PlanningContext& context, const StftSettings& stft,
+               const RowJob& job, Index signals, const Signals& data, std::vector<Address> peaks,
+               bool across_ranks) {
+  const DType real = job.precision;
+  if (peaks.empty()) {
+    // This rank has no frames.
+    peaks.push_back(program.scratch(signals * bytes_of(real)));
+    const Address lowest = program.reals({-std::numeric_limits<double>::infinity()}, real);
+    program.add(
+        Copies{{{signals}, Operand{real, lowest, {0}}, {real, peaks[0], {bytes_of(real)}}}});
+  }
+  const Address peak = program.combine(peaks, signals, real, Op::max);
+  if (across_ranks) program.allreduce(context, peak, signals, real, Op::max);
+  program.add(ClampStage{{data, stft.results(), peak}, stft.dynamic_range}, job,
+              signals * job.frames);
+}
+
+double least_weight(const StftSettings& stft) {
+  const auto [low, high] = std::ranges::minmax(stft.window);
+  return 1e-10 * std::max(low * low, high * high);
+}
+
+std::string why_no_inverse(const StftSettings& stft) {
+  if (stft.stages.epilogue.quantity != Quantity::value) {
+    return concat("its output is ", choice_name(Key::output, stft.stages.output), ", not complex");
+  }
+  if (stft.stages.removes_mean) return "it removes each frame's mean";
+  const FrameLayout& frames = stft.framing.frames;
+  const double least = least_weight(stft);
+  for (Index phase = 0; phase < frames.hop; ++phase) {
+    double squares = 0;
+    for (Index i = phase; i < frames.count; i += frames.hop)
+      squares += stft.window[i] * stft.window[i];
+    if (squares > least) continue;
+    return concat("its window cannot be inverted: with window_length=", frames.count,
+                  " and hop=", frames.hop, ", sample ", phase,
+                  " of each hop has no weight; shorten the hop");
+  }
+  return "";
+}
+
+// The frame whose first `hop` samples include this one, if frames went on for ever both ways.
+Index frame_at(const FrameLayout& frames, Index sample) {
+  const Index distance = sample - frames.start;
+  return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
+}
+
+void add_inverse(Program& program, const PlanRequest& request, const StftSettings& stft,
+                 const SpectrogramAxes& axes, const OutputRegion& region, const View& out,
+                 Index overlap) {
+  const Index time = request.problem.axes[0];
+  const FrameLayout& frames = stft.framing.frames;
+  const Range samples = range_of(region.results, time);
+  const RowJob job =
+      on_frames(job_for(program, request, stft, region.results),
+                {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
+  // As a signal, a frame of the spectrogram has its bins for samples.
+  const Index count = stft.results();
+  const LoadFrames load{.from = region.source.signals(axes.bins, axes.frames),
+                        .frames = {.count = count},
+                        .samples = count};
+  std::vector<RowPipeline::Step> steps;
+  FrameLayout placed = frames;
+  if (stft.stages.output == Output::frames) {
+    placed.lead = 0;
+  } else {
+    const Index length = stft.framing.length;
+    steps.emplace_back(
+        Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
+  }
+  const Address window = program.reals(stft.window, stft.dtype, reals_in(stft.dtype));
+  const OverlapAdd store{out.within(region.results).signals(time),
+                         placed,
+                         overlap,
+                         samples,
+                         window,
+                         least_weight(stft)};
+  program.add(
+      RowPipeline{"overlap-add", count_signals(region.results, time), job, load, steps, store});
+}
+
+Program write_inverse(const PlanRequest& request, const PlanningContext& context,
+                      const StftSettings& stft, const SpectrogramAxes& axes,
+                      const DistributedArray& spectrogram, const Partition& signal,
+                      const View& out) {
+  const Index time = request.problem.axes[0];
+  const FrameLayout& frames = stft.framing.frames;
+  const Index overlap = ceil_div(frames.count, frames.hop) - 1;
+  const Index frame_count = spectrogram.shape[axes.frames];
+  const auto needs = [&](const Box& box) {
+    const Range samples = range_of(box, time);
+    const Index end = std::clamp<Index>(frame_at(frames, samples.end - 1) + 1, 0, frame_count);
+    const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
+    return axes.with_bins(with_range(box, time, {begin, end}));
+  };
+  Program program(context.resources.device(), context.fusion);
+  for (const OutputRegion& region : fetch(program, context, spectrogram, signal, time, needs)) {
+    add_inverse(program, request, stft, axes, region, out, overlap);
+  }
+  return program;
+}
+
+Program write_forward(const PlanRequest& request, const PlanningContext& context,
+                      const StftSettings& stft, const SpectrogramAxes& axes,
+                      const DistributedArray& signal, const Partition& results,
+                      const Dims& result_shape, const View& out) {
+  const Index time = request.problem.axes[0];
+  Program program(context.resources.device(), context.fusion);
+  const bool clamps = stft.dynamic_range > 0;
+  const bool across_ranks = clamps && shares_signals(results, result_shape, time);
+  if (across_ranks && !cover_error_of(results, result_shape, "spectrum").empty()) {
+    fail(DFFT_ERROR_ARGUMENT, "option dynamic_range is ", stft.dynamic_range,
+         ", but a part of the frames does not tell a signal's peak; set it to 0");
+  }
+  const Box& own = results[context.placement.rank];
+  const RowJob job = job_for(program, request, stft, own);
+  const Signals to = out.signals(axes.bins, axes.frames);
+  const auto regions =
+      fetch(program, context, signal, results, time, samples_needed(request, stft));
+  std::vector<Address> peaks;
+  for (const auto& [box, source] : regions) {
+    const Index signals = count_signals(box, time);
+    StoreFrames store = store_of(program, stft, to);
+    if (clamps && (across_ranks || regions.size() > 1))
+      store.peaks = peaks.emplace_back(program.scratch(signals * bytes_of(job.precision)));
+    program.add(frames_pipeline(program, stft, signals, on_frames(job, range_of(box, time)),
+                                source.signals(time), store));
+  }
+  if (across_ranks || !peaks.empty()) {
+    add_clamp(program, context, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
+              count_signals(across_ranks ? Box::whole(result_shape) : own, time), to, peaks,
+              across_ranks);
+  }
+  return program;
+}
+
+}  // namespace
+
+RowJob job_for(Program& program, const PlanRequest& request, const StftSettings& stft,
+               const Box& signals) {
+  const Dims& shape = request.problem.shape;
+  const Index time = request.problem.axes[0];
+  RowJob job{.precision = real_type(stft.dtype),
+             .size = {shape[time], stft.framing.count(shape[time])}};
+  if (!request.options.has(Key::signal_lengths)) return job;
+  const Dims& lengths = request.options.integers(Key::signal_lengths);
+  const Index total = count_signals(Box::whole(shape), time);
+  if (std::ssize(lengths) != total) {
+    fail(DFFT_ERROR_ARGUMENT, "option signal_lengths has ", lengths.size(), " values; shape ",
+         shape, " needs ", total);
+  }
+  if (const auto longest = std::ranges::max_element(lengths); total > 0 && *longest > shape[time]) {
+    fail(DFFT_ERROR_ARGUMENT, "option signal_lengths gives signal ", longest - lengths.begin(), " ",
+         *longest, " samples, but shape ", shape, " has room for ", shape[time]);
+  }
+  std::vector<SignalSize> sizes(count_signals(signals, time));
+  for (Index own = 0; own < std::ssize(sizes); ++own) {
+    Index global = 0;
+    for (Index axis = time - 1, rest = own, stride = 1; axis >= 0; stride *= shape[axis--]) {
+      global += (signals.lower[axis] + rest % signals.extent[axis]) * stride;
+      rest /= signals.extent[axis];
+    }
+    sizes[own] = {lengths[global], stft.framing.count(lengths[global])};
+  }
+  job.sizes = program.table(sizes);
+  return job;
+}
+
+RowJob on_frames(RowJob job, Range frames) {
+  job.first_frame = frames.begin;
+  job.frames = frames.size();
+  return job;
+}
+
+StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& to) {
+  StoreFrames store{to, stft.results(), stft.stages.epilogue, std::nullopt, stft.dynamic_range};
+  store.adjacent_frames = stft.order == SpectrogramOrder::frequency_time;
+  if (stft.mel) {
+    store.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
+  }
+  return store;
+}
+
+RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index signals,
+                            const RowJob& job, const Signals& from,
+                            const decltype(RowPipeline::store)& store) {
+  const Framing& framing = stft.framing;
+  LoadFrames load{from, framing.frames, framing.extension,
+                  program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
+  load.removes_mean = stft.stages.removes_mean;
+  std::vector<RowPipeline::Step> steps;
+  if (stft.stages.output == Output::frames) {
+    load.frames.lead = 0;
+  } else {
+    steps.emplace_back(Fft{Direction::forward, stft.dtype, {framing.length}});
+  }
+  return {"frames", signals, job, load, steps, store};
+}
+
+InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft) {
+  const Index time = request.problem.axes[0];
+  const Index samples = request.problem.shape[time];
+  // The reflected end of a shorter signal reaches back by less than this.
+  const bool ragged = request.options.has(Key::signal_lengths);
+  const Index slack = ragged ? 2 * stft.framing.extension.margin + 1 : 0;
+  return [framing = stft.framing, time, samples, slack](const Box& box) {
+    const Range frames = range_of(box, time);
+    const Range read = framing.samples_for(frames, samples);
+    // All frames take all samples, also those that they drop.
+    if (frames == Range{0, framing.count(samples)}) return with_range(box, time, {0, samples});
+    return with_range(box, time, {std::max<Index>(read.begin - slack, 0), read.end});
+  };
+}
+
+std::map<std::string, double, std::less<>> facts_of(const StftSettings& stft, Index samples) {
+  const Framing& framing = stft.framing;
+  return {{"sample_rate", stft.stages.sample_rate},
+          {"length", framing.length},
+          {"window_length", framing.frames.count},
+          {"hop", framing.frames.hop},
+          {"frames", framing.count(samples)},
+          {"frame_origin", framing.span / 2 - framing.extension.margin},
+          {"mels", stft.mel ? stft.results() : 0},
+          {"dynamic_range", stft.dynamic_range},
+          {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};
+}
+
+Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) {
+  const FftProblem& problem = request.problem;
+  const Index time = problem.axes[0];
+  const StftSettings stft =
+      StftSettings::read(request.options, PlanKind::stft, problem.dtype, problem.shape[time]);
+  stft.warn_of_empty_bands(context.logger);
+  const SpectrogramAxes axes(stft, time);
+  Dims result_shape = problem.shape;
+  result_shape[time] = stft.framing.count(problem.shape[time]);
+  const Dims shape = axes.with_bins(Box::whole(result_shape)).extent;
+  const SidePartitions division =
+      SidePartitions::of(problem, context, result_shape, axes.without_bins(context.boxes.spectrum),
+                         samples_needed(request, stft));
+  Partition spectrogram;
+  for (const Box& box : division.results) spectrogram.push_back(axes.with_bins(box));
+
+  const int rank = context.placement.rank;
+  const Plan::Array signal =
+      array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal);
+  const Plan::Array spectrum =
+      array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum);
+  Blueprint blueprint{signal, spectrum,
+                      write_forward(request, context, stft, axes,
+                                    {problem.shape, division.signal, {signal.layout, {kIn}}},
+                                    division.results, result_shape, {spectrum.layout, {kOut}})};
+  blueprint.facts = facts_of(stft, problem.shape[time]);
+  std::string& reason = blueprint.no_inverse;
+  reason = why_no_inverse(stft);
+  if (reason.empty() && problem.gives_boxes())
+    reason = cover_error_of(division.signal, problem.shape, "signal");
+  if (reason.empty() && problem.gives_boxes())
+    reason = cover_error_of(spectrogram, shape, "spectrum");
+  if (!reason.empty()) return blueprint;
+  blueprint.inverse =
+      write_inverse(request, context, stft, axes, {shape, spectrogram, {spectrum.layout, {kIn}}},
+                    division.signal, {signal.layout, {kOut}});
+  return blueprint;
+}
+
+}  // namespace dfft::spectral

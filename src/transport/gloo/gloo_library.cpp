@@ -1,0 +1,131 @@
+// The Gloo module: choosing a network interface, and connecting every pair of ranks.
+#include <gloo/transport/tcp/device.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "comm/module.hpp"
+#include "core/os/files.hpp"
+#include "core/os/thread.hpp"
+#include "transport/gloo/gloo_transport.hpp"
+
+namespace dfft::gloo_module {
+namespace {
+
+// Those that are up and have an address.
+std::vector<std::string> usable_interfaces() {
+  std::vector<std::string> names;
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return names;
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+    if ((family == AF_INET || family == AF_INET6) && (entry->ifa_flags & IFF_UP) != 0 &&
+        std::ranges::find(names, entry->ifa_name) == names.end()) {
+      names.emplace_back(entry->ifa_name);
+    }
+  }
+  return names;
+}
+
+// Left to itself, Gloo resolves the host's name, which on Debian gives a loopback address.
+std::string default_interface(const std::vector<std::string>& usable) {
+  const std::string routes = comm::read_file("/proc/self/net/route").value_or("");
+  for (const std::string_view route : split(routes, '\n')) {
+    const auto fields = split(route, '\t');
+    if (fields.size() > 7 && fields[1] == "00000000" && fields[7] == "00000000") {
+      return std::string(fields[0]);
+    }
+  }
+  const auto other = std::ranges::find_if(usable, [](const auto& name) { return name != "lo"; });
+  return other != usable.end() ? *other : "lo";
+}
+
+std::shared_ptr<gloo::transport::Device> open_device(const comm::TransportSettings& settings) {
+  const std::vector<std::string> usable = usable_interfaces();
+  gloo::transport::tcp::attr where;
+  where.iface = !settings.interface.empty() ? settings.interface
+                : settings.one_host         ? "lo"
+                                            : default_interface(usable);
+  if (std::ranges::find(usable, where.iface) == usable.end()) {
+    fail(DFFT_ERROR_ARGUMENT, "the network interface ", where.iface,
+         " is down, absent or without an address; set the option interface to one of: ",
+         join(usable, ", "));
+  }
+  // The device's thread inherits the blocked signals of the one that creates it.
+  std::shared_ptr<gloo::transport::Device> device;
+  std::string failure;
+  start_thread("dfft-gloo", [&] {
+    try {
+      device = gloo::transport::tcp::CreateDevice(where);
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+  }).join();
+  if (!device) fail(DFFT_ERROR_UNAVAILABLE, "Gloo cannot use ", where.iface, ": ", failure);
+  return device;
+}
+
+class GlooLibrary final : public comm::TransportLibrary {
+ public:
+  explicit GlooLibrary(const comm::TransportSettings& settings)
+      : timeout_(static_cast<Index>(std::ceil(settings.timeout_seconds * 1000))),
+        device_(open_device(settings)) {}
+
+  // Each rank listens once for every other, and tells each where.
+  std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks) override {
+    std::shared_ptr<gloo::transport::Context> mesh;
+    const std::vector<std::string> listeners = comm::all_or_none(ranks, [&] {
+      mesh = device_->createContext(ranks.rank(), ranks.size());
+      mesh->setTimeout(timeout_);
+      std::vector<std::string> addresses(ranks.size());
+      for_each_peer(ranks, "listen for", [&](int peer) {
+        const std::vector<char> address = mesh->createPair(peer)->address().bytes();
+        addresses[peer].assign(address.begin(), address.end());
+      });
+      return comm::pack(addresses);
+    });
+    std::unique_ptr<comm::Transport> transport;
+    comm::all_or_none(ranks, [&] {
+      for_each_peer(ranks, "connect to", [&](int peer) {
+        const std::string address = comm::unpack(listeners[peer]).at(ranks.rank());
+        mesh->getPair(peer)->connect({address.begin(), address.end()});
+      });
+      transport = make_transport(mesh);
+      return "";
+    });
+    return transport;
+  }
+
+ private:
+  static void for_each_peer(const comm::Rendezvous& ranks, const char* action,
+                            const std::function<void(int)>& act) {
+    for (int peer = 0; peer < ranks.size(); ++peer) {
+      try {
+        if (peer != ranks.rank()) act(peer);
+      } catch (const std::exception& error) {
+        fail(DFFT_ERROR_PEER, "Gloo cannot ", action, " rank ", peer, ": ", error.what(),
+             "; check the option interface, firewalls, and the limit on open files");
+      }
+    }
+  }
+
+  std::chrono::milliseconds timeout_;
+  std::shared_ptr<gloo::transport::Device> device_;
+};
+
+std::shared_ptr<comm::TransportLibrary> open(const comm::TransportSettings& settings,
+                                             const comm::LibraryServices& /*services*/) {
+  return std::make_shared<GlooLibrary>(settings);
+}
+
+}  // namespace
+}  // namespace dfft::gloo_module
+
+const dfft::comm::Module* dfft_module_entry() {
+  static constexpr dfft::comm::Module kModule = {dfft::comm::kModuleVersion.data(), [] {},
+                                                 dfft::gloo_module::open};
+  return &kModule;
+}
