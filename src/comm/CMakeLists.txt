@@ -7,5 +7,3 @@ dfft_layer(comm
   training/broadcaster.cpp training/buffer_list.cpp training/reducer.cpp training/sparse_delta.cpp
   tuning/algorithm_selector.cpp tuning/cost.cpp tuning/tuner.cpp tuning/tuning_file.cpp)
 target_link_libraries(dfft_comm PUBLIC dfft_device)
-# A module is loaded only by the version of the library that it was built with.
-target_compile_definitions(dfft_comm PUBLIC DFFT_RELEASE="${PROJECT_VERSION}")

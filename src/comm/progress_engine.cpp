@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/buffer.hpp"
 #include "core/os/thread.hpp"
 
 namespace dfft::comm {
@@ -31,10 +32,7 @@ ProgressEngine::~ProgressEngine() { close(); }
 
 void ProgressEngine::close() noexcept {
   // The connections of a forked child are its parent's, and must be left as they are.
-  if (inherited() && size() > 1) {
-    [[maybe_unused]] const Transport* const abandoned = transport_.release();
-    return;
-  }
+  if (inherited() && size() > 1) return leak(transport_);
   const std::lock_guard lock(giving_up_);
   broken_.store(true, std::memory_order_release);
   transport_.reset();

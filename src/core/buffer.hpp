@@ -34,4 +34,11 @@ class HostBuffer {
   Index bytes_ = 0;
 };
 
+// Empties a smart pointer without freeing what it holds: memory that an outside library or a failed
+// GPU may still use, or that belongs to the parent of a forked child.
+template <class Pointer>
+void leak(Pointer& pointer) noexcept {
+  new (&pointer) Pointer;
+}
+
 }  // namespace dfft

@@ -26,7 +26,7 @@ add_library(dfft_cuda_host OBJECT
   jit/design.cpp jit/disk_cache.cpp jit/fft_setting.cpp jit/fused_pipeline.cpp
   jit/fused_transform.cpp jit/kernel_loader.cpp jit/nvrtc.cpp jit/row_order.cpp jit/step_tables.cpp
   ${joined})
-target_link_libraries(dfft_cuda_host PUBLIC dfft_comm dfft_cuda_headers ${CMAKE_DL_LIBS})
+target_link_libraries(dfft_cuda_host PUBLIC dfft_device dfft_cuda_headers ${CMAKE_DL_LIBS})
 
 # With a runtime of its own, the module leaves its host's cudaGetLastError alone.
 dfft_module(cuda ${kernels})

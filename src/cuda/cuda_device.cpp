@@ -1,5 +1,5 @@
 // A GPU as a Device, and the module's entry.
-#include "comm/module.hpp"
+#include "core/module.hpp"
 #include "cuda/jit/fused_pipeline.hpp"
 #include "cuda/pointwise.hpp"
 #include "cuda/transform.hpp"
@@ -142,10 +142,10 @@ std::unique_ptr<Kernel> make_kernel(const HermitianProjection& symmetry, CudaRun
 
 }  // namespace dfft::cuda
 
-const dfft::comm::Module* dfft_module_entry() {
-  static constexpr dfft::comm::Module kModule = {.version = dfft::comm::kModuleVersion.data(),
-                                                 .check = [] { dfft::cuda::gpu_count(); },
-                                                 .gpu_count = dfft::cuda::gpu_count,
-                                                 .open_gpu = dfft::cuda::open_gpu};
+const dfft::Module* dfft_module_entry() {
+  static constexpr dfft::Module kModule = {.version = dfft::kModuleVersion.data(),
+                                           .check = [] { dfft::cuda::gpu_count(); },
+                                           .gpu_count = dfft::cuda::gpu_count,
+                                           .open_gpu = dfft::cuda::open_gpu};
   return &kModule;
 }

@@ -47,8 +47,8 @@ std::vector<int> chosen_gpus(const Options& options, int count, int host_rank) {
 }
 
 // Fails on all ranks unless NCCL can connect them.
-const comm::Module& agree_on_nccl(comm::Rendezvous& ranks, const Gpu& gpu) {
-  const comm::Module* nccl = nullptr;
+const Module& agree_on_nccl(comm::Rendezvous& ranks, const Gpu& gpu) {
+  const Module* nccl = nullptr;
   const std::vector<std::string> identities = comm::all_or_none(ranks, [&] {
     nccl = &load_module("nccl");
     return gpu.identity();
@@ -82,7 +82,7 @@ std::unique_ptr<GpuSet> open_gpus(comm::Rendezvous& ranks, const Options& option
   if (!wants_gpus(options)) return nullptr;
   std::unique_ptr<GpuSet> gpu_set;
   comm::all_or_none(ranks, [&] {
-    const comm::Module& cuda = load_module("cuda");
+    const Module& cuda = load_module("cuda");
     const GpuSettings settings{
         options.choice<Fuse>(Key::fuse),
         options.has(Key::kernel_cache) ? options.text(Key::kernel_cache) : ""};

@@ -53,7 +53,7 @@ std::string module_names() {
   return join(names, ",");
 }
 
-const comm::Module& load_module(std::string_view name) {
+const Module& load_module(std::string_view name) {
   const auto* known = std::ranges::find(kModules, name, &KnownModule::name);
   if (known == kModules.end()) {
     fail(DFFT_ERROR_ARGUMENT, "name is '", name, "'; it must be one of ", module_names());
@@ -65,17 +65,17 @@ const comm::Module& load_module(std::string_view name) {
          " and build dfft again");
   }
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = handle != nullptr ? dlsym(handle, comm::kModuleEntryName) : nullptr;
+  void* entry = handle != nullptr ? dlsym(handle, kModuleEntryName) : nullptr;
   if (entry == nullptr) {
     const char* reason = dlerror();
     fail(DFFT_ERROR_UNAVAILABLE, "the ", name,
          " module cannot be loaded: ", reason != nullptr ? reason : path.c_str(), "; install ",
          known->packages);
   }
-  const comm::Module& module = *reinterpret_cast<decltype(&dfft_module_entry)>(entry)();
-  if (module.version != comm::kModuleVersion) {
+  const Module& module = *reinterpret_cast<decltype(&dfft_module_entry)>(entry)();
+  if (module.version != kModuleVersion) {
     fail(DFFT_ERROR_UNAVAILABLE, path, " is of dfft ", module.version, ", but the library is ",
-         comm::kModuleVersion, "; install both from one build");
+         kModuleVersion, "; install both from one build");
   }
   module.check();
   return module;

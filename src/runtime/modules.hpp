@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "comm/module.hpp"
+#include "comm/transport_library.hpp"
 
 namespace dfft {
 
@@ -13,7 +13,7 @@ namespace dfft {
 std::string module_names();
 
 // Fails with DFFT_ERROR_UNAVAILABLE, saying why and what to install.
-const comm::Module& load_module(std::string_view name);
+const Module& load_module(std::string_view name);
 
 std::shared_ptr<comm::TransportLibrary> open_transport_library(
     std::string_view name, const comm::TransportSettings& settings);

@@ -5,9 +5,10 @@
 #include <cstring>
 #include <numbers>
 
-#include "comm/module.hpp"
+#include "core/module.hpp"
 #include "cpu/cpu_device.hpp"
 #include "cpu/isa.hpp"
+#include "device/gpu.hpp"
 #include "support/catch.hpp"
 #include "support/random_case.hpp"
 #include "support/skip.hpp"
@@ -22,8 +23,8 @@ std::unique_ptr<Device> open_device() {
   if (path == nullptr) return cpu::make_device(cpu::resolve_isa(Isa::automatic), 2);
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   REQUIRE(library != nullptr);
-  const comm::Module& module =
-      *reinterpret_cast<decltype(&dfft_module_entry)>(dlsym(library, comm::kModuleEntryName))();
+  const Module& module =
+      *reinterpret_cast<decltype(&dfft_module_entry)>(dlsym(library, kModuleEntryName))();
   try {
     return module.open_gpu(module.gpu_count() - 1, {});
   } catch (const Error& error) {

@@ -20,7 +20,7 @@ bool run_cpus(std::string_view input) {
                            "/online", "/node1/cpulist"}) {
     const std::filesystem::path path = root + name;
     if (!std::filesystem::remove(path)) std::filesystem::create_directories(path.parent_path());
-    require(comm::write_file(path, take_field(input, '|'), comm::kOwnersFile), "a file is written");
+    require(write_file(path, take_field(input, '|'), kOwnersFile), "a file is written");
   }
   CpuAllowance allowance;
   allowance.read_quota(membership, root);

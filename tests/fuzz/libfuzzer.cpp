@@ -22,7 +22,7 @@ void write_seeds(const Parser& parser, const char* folder) {
     for (const std::string& seed : *seeds) {
       const std::string path = concat(folder, "/seed-", number++);
       unlink(path.c_str());
-      require(comm::write_file(path, seed, comm::kEveryonesFile), "a seed can be written");
+      require(write_file(path, seed, kEveryonesFile), "a seed can be written");
     }
   }
 }

@@ -18,7 +18,7 @@ MAY_INCLUDE = {
     "src/device": CORE,
     "src/cpu": DEVICE,
     "src/gpu": DEVICE,
-    "src/cuda": [*DEVICE, "src/comm/module.hpp", "include/dfft/device", "include/dfft/device.cuh"],
+    "src/cuda": [*DEVICE, "include/dfft/device", "include/dfft/device.cuh"],
     "src/comm": DEVICE,
     "src/transport/shm": COMM,
     "src/transport/mpi": COMM,

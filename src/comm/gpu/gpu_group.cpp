@@ -1,6 +1,7 @@
 #include "comm/gpu/gpu_group.hpp"
 
 #include "comm/training/buffer_list.hpp"
+#include "core/buffer.hpp"
 
 namespace dfft::comm {
 namespace {
@@ -40,7 +41,7 @@ class PinnedCopy {
   void download() const { copy(buffer_, data()); }
   void upload() const { copy(data(), buffer_); }
   // For memory that a failed GPU may yet use.
-  void abandon() { new (&pinned_) std::shared_ptr<std::byte>; }
+  void abandon() { leak(pinned_); }
 
  private:
   void copy(const std::byte* from, std::byte* to) const {

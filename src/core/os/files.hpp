@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-namespace dfft::comm {
+namespace dfft {
 
 class FileDescriptor {
  public:
@@ -64,4 +64,4 @@ inline bool write_file(const std::string& path, std::string_view bytes, mode_t m
   return static_cast<bool>(file);
 }
 
-}  // namespace dfft::comm
+}  // namespace dfft

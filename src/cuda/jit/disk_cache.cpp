@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "core/os/files.hpp"
 #include "core/text.hpp"
 
 namespace dfft::cuda {
@@ -17,17 +18,6 @@ namespace fs = std::filesystem;
 
 // Of entries, and of their temporary files. Nothing else in the folder is touched.
 constexpr std::string_view kEntryPrefix = "dfft-kernel-";
-
-struct FileDescriptor {
-  explicit FileDescriptor(int opened) : number(opened) {}
-  ~FileDescriptor() {
-    if (number >= 0) close(number);
-  }
-  FileDescriptor(const FileDescriptor&) = delete;
-  FileDescriptor& operator=(const FileDescriptor&) = delete;
-
-  int number;
-};
 
 fs::path folder_of(const std::string& option) {
   std::error_code ignored;
@@ -65,15 +55,15 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
   const FileDescriptor file(
       open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   struct stat status {};
-  if (fstat(file.number, &status) != 0 || !is_own(status) ||
+  if (fstat(file.get(), &status) != 0 || !is_own(status) ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 || status.st_size > kMostBytes)
     return std::nullopt;
   std::string entry(status.st_size, '\0');
-  if (read(file.number, entry.data(), entry.size()) != status.st_size) return std::nullopt;
+  if (read(file.get(), entry.data(), entry.size()) != status.st_size) return std::nullopt;
   const std::size_t code = entry.find('\n', entry.find('\n') + 1 + key.size()) + 1;
   if (entry.substr(0, code) != header_of(key, std::string_view(entry).substr(code)))
     return std::nullopt;
-  futimens(file.number, nullptr);
+  futimens(file.get(), nullptr);
   return entry.substr(code);
 }
 
@@ -84,8 +74,8 @@ void DiskCache::insert(const std::string& key, const std::string& code) const {
   const std::string entry = header_of(key, code) + code;
   std::string temporary = path.string() + ".XXXXXX";
   const FileDescriptor file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (file.number < 0) return;
-  if (write(file.number, entry.data(), entry.size()) != std::ssize(entry) ||
+  if (!file) return;
+  if (write(file.get(), entry.data(), entry.size()) != std::ssize(entry) ||
       rename(temporary.c_str(), path.c_str()) != 0)
     unlink(temporary.c_str());
   evict();

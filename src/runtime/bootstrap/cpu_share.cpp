@@ -29,7 +29,7 @@ std::string allowed_cpus() {
 
 // Version 2 has "QUOTA PERIOD" in one file, and version 1 a file for each. "max" and -1 mean none.
 double quota_in(const std::string& folder) {
-  const auto read = [&](const char* name) { return comm::read_file(folder + name).value_or(""); };
+  const auto read = [&](const char* name) { return read_file(folder + name).value_or(""); };
   std::string text = read("/cpu.max");
   if (text.empty()) text = concat(read("/cpu.cfs_quota_us"), " ", read("/cpu.cfs_period_us"));
   const std::vector<std::string_view> words = split(text, ' ');
@@ -50,9 +50,9 @@ std::string identity_of(const std::string& folder) {
 }  // namespace
 
 CpuAllowance CpuAllowance::of_this_thread() {
-  CpuAllowance allowance{comm::read_file("/proc/sys/kernel/random/boot_id").value_or(""),
-                         allowed_cpus(), ""};
-  allowance.read_quota(comm::read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
+  CpuAllowance allowance{read_file("/proc/sys/kernel/random/boot_id").value_or(""), allowed_cpus(),
+                         ""};
+  allowance.read_quota(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
   return allowance;
 }
 

@@ -99,19 +99,19 @@ class FileRendezvous final : public comm::Rendezvous {
 
   [[noreturn]] void refuse_path(const char* action) const {
     fail(DFFT_ERROR_ARGUMENT, "option rendezvous is file:", escaped(path_), ", but the folder ",
-         escaped(folder_), " cannot be ", action, ": ", comm::system_reason(),
+         escaped(folder_), " cannot be ", action, ": ", system_reason(),
          "; use one that every rank can write to");
   }
 
   std::optional<std::string> read(const std::string& name) const {
-    return comm::read_file(path_of(name));
+    return read_file(path_of(name));
   }
 
   // Others see the whole file or none.
   void write(const std::string& name, std::string_view bytes) {
     const std::string draft = path_of(token_ + ".draft");
     written_.insert({draft, path_of(name)});
-    if (!comm::write_file(draft, bytes, comm::kOwnersFile) ||
+    if (!write_file(draft, bytes, kOwnersFile) ||
         rename(draft.c_str(), path_of(name).c_str()) != 0) {
       refuse_path("written");
     }

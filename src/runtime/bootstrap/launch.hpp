@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "comm/module.hpp"
 #include "comm/progress_engine.hpp"
 #include "comm/shared_memory.hpp"
+#include "comm/transport_library.hpp"
 #include "core/options/options.hpp"
 
 namespace dfft {

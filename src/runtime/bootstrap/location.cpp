@@ -10,7 +10,7 @@ namespace {
 // The kernel's lists, such as "0-3,8". Empty for any other text.
 std::vector<int> read_list(const std::string& path) {
   constexpr int kMostCpus = 8192;  // that Linux runs on
-  const std::string text = comm::read_file(path).value_or("");
+  const std::string text = read_file(path).value_or("");
   std::vector<int> numbers;
   for (const std::string_view run : split(text, ',')) {
     const char* end = run.data() + run.size();

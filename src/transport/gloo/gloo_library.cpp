@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "comm/module.hpp"
+#include "comm/transport_library.hpp"
 #include "core/os/files.hpp"
 #include "core/os/thread.hpp"
 #include "transport/gloo/gloo_transport.hpp"
@@ -32,7 +32,7 @@ std::vector<std::string> usable_interfaces() {
 
 // Left to itself, Gloo resolves the host's name, which on Debian gives a loopback address.
 std::string default_interface(const std::vector<std::string>& usable) {
-  const std::string routes = comm::read_file("/proc/self/net/route").value_or("");
+  const std::string routes = read_file("/proc/self/net/route").value_or("");
   for (const std::string_view route : split(routes, '\n')) {
     const auto fields = split(route, '\t');
     if (fields.size() > 7 && fields[1] == "00000000" && fields[7] == "00000000") {
@@ -124,8 +124,8 @@ std::shared_ptr<comm::TransportLibrary> open(const comm::TransportSettings& sett
 }  // namespace
 }  // namespace dfft::gloo_module
 
-const dfft::comm::Module* dfft_module_entry() {
-  static constexpr dfft::comm::Module kModule = {dfft::comm::kModuleVersion.data(), [] {},
-                                                 dfft::gloo_module::open};
+const dfft::Module* dfft_module_entry() {
+  static constexpr dfft::Module kModule = {dfft::kModuleVersion.data(), [] {},
+                                           dfft::gloo_module::open};
   return &kModule;
 }

@@ -179,8 +179,8 @@ std::shared_ptr<comm::TransportLibrary> open(const comm::TransportSettings& sett
 }  // namespace
 }  // namespace dfft::mpi
 
-const dfft::comm::Module* dfft_module_entry() {
-  static constexpr dfft::comm::Module kModule = {dfft::comm::kModuleVersion.data(),
-                                                 dfft::mpi::check, dfft::mpi::open};
+const dfft::Module* dfft_module_entry() {
+  static constexpr dfft::Module kModule = {dfft::kModuleVersion.data(), dfft::mpi::check,
+                                           dfft::mpi::open};
   return &kModule;
 }

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/buffer.hpp"
 #include "transport/mpi/bounce_buffers.hpp"
 
 namespace dfft::mpi {
@@ -226,7 +227,7 @@ class MpiTransport final : public comm::Transport {
       }
       if (over == 0) {
         MPI_Request_free(&requests_[i]);
-        new (&chunks_[i].memory) std::shared_ptr<std::byte>;
+        leak(chunks_[i].memory);
       }
       chunks_[i].memory.reset();
     }

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-#include "comm/module.hpp"
+#include "comm/transport_library.hpp"
 
 namespace dfft::mpi {
 

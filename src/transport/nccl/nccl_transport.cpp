@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "comm/module.hpp"
+#include "comm/gpu/gpu_transport.hpp"
+#include "comm/rendezvous.hpp"
+#include "core/module.hpp"
 #include "transport/nccl/communicator.hpp"
 
 namespace dfft::nccl_module {
@@ -206,9 +208,9 @@ std::unique_ptr<comm::GpuTransport> connect_gpus(comm::Rendezvous& ranks,
 }  // namespace
 }  // namespace dfft::nccl_module
 
-const dfft::comm::Module* dfft_module_entry() {
-  static constexpr dfft::comm::Module kModule = {.version = dfft::comm::kModuleVersion.data(),
-                                                 .check = dfft::nccl_module::check_version,
-                                                 .connect_gpus = dfft::nccl_module::connect_gpus};
+const dfft::Module* dfft_module_entry() {
+  static constexpr dfft::Module kModule = {.version = dfft::kModuleVersion.data(),
+                                           .check = dfft::nccl_module::check_version,
+                                           .connect_gpus = dfft::nccl_module::connect_gpus};
   return &kModule;
 }
