@@ -1,20 +1,11 @@
 #include <array>
-#include <cstdlib>
 #include <limits>
 
+#include "support/environment.hpp"
 #include "support/failure.hpp"
 
 namespace dfft::test {
 namespace {
-
-class EnvironmentVariable {
- public:
-  EnvironmentVariable(const char* name, const char* value) : name_(name) { setenv(name, value, 1); }
-  ~EnvironmentVariable() { unsetenv(name_); }
-
- private:
-  const char* name_;
-};
 
 std::string field_of(std::int32_t index, const char* field) {
   const char* text = nullptr;

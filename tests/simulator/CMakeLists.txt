@@ -11,8 +11,8 @@ file(CONFIGURE OUTPUT versions.map CONTENT
   "${cudart} { global: cuda*; };\n${cufft} { global: cufft*; };\n")
 
 add_library(gpu_simulator SHARED
-  cuda.cpp cufft.cpp graphs.cpp machine.cpp modules.cpp nccl.cpp nvrtc.cpp nvtx.cpp profile.cpp
-  threads.cpp)
+  cuda.cpp cufft.cpp graphs.cpp machine.cpp modules.cpp nccl.cpp nccl_clique.cpp nvrtc.cpp nvtx.cpp
+  profile.cpp threads.cpp)
 list(JOIN CUDAToolkit_INCLUDE_DIRS "' -I'" includes)
 set(builtins ${CMAKE_CURRENT_SOURCE_DIR}/nvrtc_builtins.hpp)
 target_compile_definitions(gpu_simulator PRIVATE

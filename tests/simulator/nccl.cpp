@@ -1,52 +1,22 @@
 // NCCL, among threads of one process.
 //
-// A group is one kernel. A communicator's kernels run one after another, nothing is buffered, and a
-// kernel ends only when all that it holds has met its match in a running kernel of the peer's.
-#include <nccl.h>
+// A group first connects its rank to the peers that are new to it, which waits for their hosts. It
+// then is one kernel, and a communicator's kernels run one after another. NCCL runs a group's
+// operations in an order of its own, so only ranks whose groups match are sure to go on; here no
+// others do. A kernel may end before its data has arrived, and an abort then drops that.
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstring>
 #include <map>
-#include <optional>
-#include <set>
-#include <tuple>
+#include <thread>
 #include <utility>
 
-#include "simulator/machine.hpp"
+#include "simulator/nccl_clique.hpp"
 
-namespace simulator {
+namespace simulator::nccl {
 namespace {
-
-enum class Kind { send, receive, allreduce, reduce, reduce_scatter, broadcast, allgather };
-
-struct Task {
-  Kind kind;
-  const void* from;
-  void* to;
-  std::size_t count;
-  ncclDataType_t type;
-  ncclRedOp_t op = ncclSum;
-  int other = 0;  // the peer or the root
-  Access access = {};
-
-  bool is_message() const { return kind == Kind::send || kind == Kind::receive; }
-  auto terms() const { return std::tuple(kind, count, type, op, other); }
-};
-
-using Tasks = std::vector<Task>;
-
-using Clock = std::chrono::steady_clock;
-
-struct Rank {
-  int gpu = -1;  // until it has joined
-  std::optional<Clock::time_point> aborted;
-  std::shared_ptr<Tasks> running;  // what is left of its kernel
-};
-
-using Clique = std::vector<Rank>;
 
 struct Identifier {
   pid_t process;
@@ -54,27 +24,29 @@ struct Identifier {
 };
 
 int stalled_gpu = -1;
+int delayed_gpu = -1;
 int last_identifier = 0;
-int pretended_version = 0;
+int version = NCCL_VERSION_CODE;
 std::atomic<bool> aborts_held = false;
 
 }  // namespace
-}  // namespace simulator
+}  // namespace simulator::nccl
 
 struct ncclComm {
-  std::shared_ptr<simulator::Clique> clique;
+  std::shared_ptr<simulator::nccl::Clique> clique;
   int rank;
   ncclResult_t error = ncclSuccess;
-  // What was left in progress, and tells whether it has ended.
+  // What was left in progress, and tells whether it has ended; and the thread that left it.
   std::function<bool()> in_progress = nullptr;
+  std::thread::id caller = {};
   simulator::Point last = {};
   bool blocks = false;
   bool launching = false;  // is what is in progress
 
-  simulator::Rank& self() const { return (*clique)[rank]; }
+  simulator::nccl::Rank& self() const { return clique->ranks[rank]; }
 };
 
-namespace simulator {
+namespace simulator::nccl {
 namespace {
 
 struct Group {
@@ -82,6 +54,7 @@ struct Group {
   ncclComm_t comm = nullptr;
   cudaStream_t stream = nullptr;
   Tasks tasks;
+  ncclResult_t error = ncclSuccess;  // of one of its calls, which cancels them all
 };
 thread_local Group group;
 
@@ -95,117 +68,17 @@ void require_idle(ncclComm_t comm) {
   require(!comm->in_progress, "a communicator is used while a call is in progress");
 }
 
-template <class Visit>
-auto with_type(ncclDataType_t type, const Visit& visit) {
-  if (type == ncclInt8) return visit(std::int8_t{});
-  if (type == ncclUint8) return visit(std::uint8_t{});
-  if (type == ncclInt32) return visit(std::int32_t{});
-  if (type == ncclUint32) return visit(std::uint32_t{});
-  if (type == ncclInt64) return visit(std::int64_t{});
-  if (type == ncclUint64) return visit(std::uint64_t{});
-  if (type == ncclFloat32) return visit(float{});
-  require(type == ncclFloat64, "that type is not simulated");
-  return visit(double{});
+ncclResult_t leave_in_progress(ncclComm_t comm, std::function<bool()> rest) {
+  comm->in_progress = std::move(rest);
+  comm->caller = std::this_thread::get_id();
+  return ncclInProgress;
 }
 
-std::size_t bytes_of(const Task& task) {
-  return task.count * with_type(task.type, [](auto number) { return sizeof number; });
-}
-
-using Bytes = std::vector<std::byte>;
-
-Bytes read(const Task& task, std::size_t bytes) {
-  Bytes data(bytes);
-  task.access.while_open([&] { std::memcpy(data.data(), task.from, bytes); });
-  return data;
-}
-
-void write(const Task& task, const std::byte* data, std::size_t bytes) {
-  task.access.while_open([&] { std::memcpy(task.to, data, bytes); });
-}
-
-// A minimum or maximum drops a NaN.
-void combine(const Task& task, Bytes& result, const Bytes& next) {
-  with_type(task.type, [&]<class T>(T) {
-    using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
-    for (std::size_t i = 0; i < result.size() / sizeof(T); ++i) {
-      T& a = reinterpret_cast<T*>(result.data())[i];
-      const T b = reinterpret_cast<const T*>(next.data())[i];
-      if (task.op == ncclSum) a = static_cast<T>(static_cast<Wrapping>(a) + b);
-      if (task.op == ncclProd) a = static_cast<T>(static_cast<Wrapping>(a) * b);
-      if (task.op == ncclMin || task.op == ncclMax) {
-        if (std::isnan(a) || (task.op == ncclMin ? b < a : a < b)) a = b;
-      }
-    }
-  });
-}
-
-// Reductions go against the order of the ranks.
-void run_collective(Clique& clique) {
-  const auto task_of = [&](std::size_t rank) -> const Task& {
-    return clique[rank].running->front();
-  };
-  const Task& first = task_of(0);
-  const std::size_t part = bytes_of(first);
-  Bytes result;
-  for (std::size_t rank = clique.size(); rank-- > 0;) {
-    require(task_of(rank).terms() == first.terms(), "the ranks' collectives differ");
-    if (first.kind == Kind::broadcast && static_cast<int>(rank) != first.other) continue;
-    const Bytes own =
-        read(task_of(rank), first.kind == Kind::reduce_scatter ? part * clique.size() : part);
-    if (result.empty() || first.kind == Kind::allgather) {
-      result.insert(result.begin(), own.begin(), own.end());
-    } else {
-      combine(first, result, own);
-    }
-  }
-  for (std::size_t rank = 0; rank < clique.size(); ++rank) {
-    if (first.kind == Kind::reduce_scatter) {
-      write(task_of(rank), &result[rank * part], part);
-    } else if (first.kind != Kind::reduce || static_cast<int>(rank) == first.other) {
-      write(task_of(rank), result.data(), result.size());
-    }
-  }
-  for (Rank& rank : clique) rank.running->clear();
-}
-
-bool is_running(const Rank& rank) { return rank.running && !rank.running->empty(); }
-
-void deliver(Clique& clique, int sender, int receiver) {
-  while (is_running(clique[sender]) && is_running(clique[receiver])) {
-    const auto first = [&](int rank, Kind kind, int peer) {
-      return std::ranges::find_if(*clique[rank].running, [&](const Task& task) {
-        return task.kind == kind && task.other == peer;
-      });
-    };
-    const auto send = first(sender, Kind::send, receiver);
-    const auto receive = first(receiver, Kind::receive, sender);
-    if (send == clique[sender].running->end() || receive == clique[receiver].running->end()) return;
-    require(send->count == receive->count && send->type == receive->type,
-            "a send and its receive differ");
-    write(*receive, read(*send, bytes_of(*send)).data(), bytes_of(*send));
-    clique[sender].running->erase(send);
-    clique[receiver].running->erase(first(receiver, Kind::receive, sender));
-  }
-}
-
-// All that could meet has met. So a kernel that needs a rank whose own is running needs it to end,
-// unless both are collectives; and a cycle of such needs is a deadlock.
-void look_for_deadlock(const Clique& clique) {
-  std::set<int> stuck;
-  for (int rank = 0; rank < std::ssize(clique); ++rank) {
-    if (is_running(clique[rank])) stuck.insert(rank);
-  }
-  const auto needs_stuck = [&](const Task& task) {
-    if (task.is_message()) return stuck.contains(task.other);
-    return std::ranges::any_of(
-        stuck, [&](int rank) { return clique[rank].running->front().is_message(); });
-  };
-  for (std::size_t pass = 0; pass < clique.size(); ++pass) {
-    std::erase_if(
-        stuck, [&](int rank) { return std::ranges::none_of(*clique[rank].running, needs_stuck); });
-  }
-  if (!stuck.empty()) violation("NCCL would deadlock, with rank " + std::to_string(*stuck.begin()));
+// Before 2.27, the state of a call that is in progress is its thread's.
+void require_its_caller(ncclComm_t comm) {
+  require(version >= NCCL_VERSION(2, 27, 0) || !comm->in_progress ||
+              comm->caller == std::this_thread::get_id(),
+          "a call of an NCCL before 2.27 is ended by another thread");
 }
 
 // An aborted kernel ends a while later, and uses its memory until then.
@@ -215,61 +88,100 @@ bool wind_down(const Tasks& tasks, Clock::time_point aborted) {
   return true;
 }
 
-bool run_kernel(Clique& clique, int rank, const std::shared_ptr<Tasks>& tasks) {
-  if (const auto aborted = clique[rank].aborted) return wind_down(*tasks, *aborted);
-  if (clique[rank].gpu == stalled_gpu) return false;
-  if (std::exchange(clique[rank].running, tasks) != tasks) {
-    for (int peer = 0; peer < std::ssize(clique); ++peer) {
-      deliver(clique, rank, peer);
-      deliver(clique, peer, rank);
-    }
-    const auto in_collective = [](const Rank& one) {
-      return is_running(one) && !one.running->front().is_message();
-    };
-    if (std::ranges::all_of(clique, in_collective)) run_collective(clique);
-    look_for_deadlock(clique);
+// Either kernel may hold what the other needs of the GPU, while another GPU has them the other way
+// round.
+void require_sole_kernel(const Clique& clique, int gpu) {
+  for (ncclComm_t other : live()) {
+    require(other->clique.get() == &clique || other->self().gpu != gpu ||
+                other->clique->running[other->rank].empty(),
+            "kernels of two communicators are not ordered on one GPU");
   }
-  return tasks->empty();
+}
+
+// Gives whether it has ended.
+bool run_kernel(Clique& clique, int rank, const Tasks& tasks, bool& started) {
+  Rank& self = clique.ranks[rank];
+  if (self.aborted) return wind_down(tasks, *self.aborted);
+  if (self.gpu == stalled_gpu) return false;
+  if (!std::exchange(started, true)) {
+    require_sole_kernel(clique, self.gpu);
+    clique.running[rank] = tasks;
+    const std::vector<int> met = meeting_of(clique.running, rank, "moving data");
+    if (!met.empty()) move_data(clique, met);
+  }
+  const auto has_aborted = [&](int sender) { return clique.ranks[sender].aborted.has_value(); };
+  return clique.running[rank].empty() && self.gpu != delayed_gpu &&
+         std::ranges::none_of(self.senders, has_aborted);
+}
+
+void start_connecting(ncclComm_t comm, const Tasks& tasks) {
+  Waiting& connecting = comm->clique->connecting;
+  for (const Task& task : tasks) {
+    const auto connection =
+        task.is_message() ? std::pair(task.kind, task.other) : std::pair(Kind::allreduce, 0);
+    if (comm->self().connected.insert(connection).second) connecting[comm->rank].push_back(task);
+  }
+  if (connecting[comm->rank].empty()) return;
+  if (const int code = injected_failure("NCCL's connection")) {
+    comm->error = static_cast<ncclResult_t>(code);
+    return;
+  }
+  for (const int rank : meeting_of(connecting, comm->rank, "connecting")) connecting[rank].clear();
 }
 
 // The kernel may get into its stream only later, while the caller asks for errors.
 ncclResult_t end_group() {
   const Group ended = std::exchange(group, {});
-  if (ended.tasks.empty()) return ncclSuccess;
+  if (ended.error != ncclSuccess || ended.tasks.empty()) return ended.error;
   require(ended.tasks.size() == 1 || std::ranges::all_of(ended.tasks, &Task::is_message),
           "only groups of messages are simulated");
   ncclComm_t comm = ended.comm;
-  const auto launch = [comm, queue = queue_of(ended.stream),
-                       tasks = std::make_shared<Tasks>(ended.tasks)] {
+  start_connecting(comm, ended.tasks);
+  return leave_in_progress(comm, [comm, queue = queue_of(ended.stream), tasks = ended.tasks] {
+    if (!comm->clique->connecting[comm->rank].empty()) return false;
     comm->launching = !comm->blocks && one_in(2);
     if (comm->launching) return false;
     ++usage(queue->gpu).nccl_kernels;
-    const auto kernel = [clique = comm->clique, rank = comm->rank, tasks] {
-      const bool over = run_kernel(*clique, rank, tasks);
-      if (over) --usage((*clique)[rank].gpu).nccl_kernels;
+    auto kernel = [clique = comm->clique, rank = comm->rank, tasks, started = false]() mutable {
+      const bool over = run_kernel(*clique, rank, tasks, started);
+      if (over) --usage(clique->ranks[rank].gpu).nccl_kernels;
       return over;
     };
     comm->last = enqueue(queue, {{comm->last}, kernel});
     return true;
-  };
-  if (launch()) return ncclSuccess;
-  comm->in_progress = launch;
-  return ncclInProgress;
+  });
+}
+
+ncclResult_t state_of(ncclComm_t comm) {
+  if (comm->in_progress && comm->in_progress()) comm->in_progress = nullptr;
+  return comm->error == ncclSuccess && comm->in_progress ? ncclInProgress : comm->error;
+}
+
+// What a call returns that has given `result` under the lock. One that blocks waits here.
+ncclResult_t conclude(ncclComm_t comm, ncclResult_t result) {
+  while (result == ncclInProgress) {
+    Lock lock = lock_machine();
+    result = state_of(comm);
+    if (!comm->blocks) break;
+    lock.unlock();
+    if (result == ncclInProgress) usleep(100);
+  }
+  return result;
 }
 
 // The sizes of both buffers are in parts of `count` elements.
 ncclResult_t add_task(const char* name, Task task, std::size_t parts_read,
                       std::size_t parts_written, ncclComm_t comm, cudaStream_t stream) {
-  return call<ncclResult_t>(name, [&] {
+  const auto result = call<ncclResult_t>(name, [&] {
     require_idle(comm);
     const int gpu = comm->self().gpu;
     require(queue_of(stream)->gpu == gpu, "NCCL is given a stream of another GPU");
     require(task.count > 0, "an empty operation of NCCL may vanish");
-    require(task.other >= 0 && task.other < std::ssize(*comm->clique),
+    require(task.other >= 0 && task.other < std::ssize(comm->clique->ranks),
             "a peer or root is out of range");
     require(group.tasks.empty() || (group.comm == comm && group.stream == stream),
             "only groups with one communicator and stream are simulated");
-    const auto part = static_cast<std::ptrdiff_t>(bytes_of(task));
+    const auto part = static_cast<std::ptrdiff_t>(task.bytes());
     const auto read_bytes = part * static_cast<std::ptrdiff_t>(parts_read);
     const auto written_bytes = part * static_cast<std::ptrdiff_t>(parts_written);
     if (parts_read > 0) task.access.add(task.from, read_bytes, gpu);
@@ -287,39 +199,83 @@ ncclResult_t add_task(const char* name, Task task, std::size_t parts_read,
     group.tasks.push_back(std::move(task));
     return group.depth > 0 ? ncclSuccess : end_group();
   });
+  if (group.depth > 0 && result != ncclSuccess) group.error = result;
+  return conclude(comm, result);
+}
+
+ncclResult_t join(ncclComm_t* comm, int size, const ncclUniqueId& id, int rank, bool blocks) {
+  static auto& cliques = *new std::map<int, std::shared_ptr<Clique>>;
+  Identifier identifier{};
+  std::memcpy(&identifier, id.internal, sizeof identifier);
+  if (identifier.process != getpid()) return ncclSystemError;
+  std::shared_ptr<Clique>& clique = cliques[identifier.number];
+  if (!clique) clique = std::make_shared<Clique>(size);
+  require(std::ssize(clique->ranks) == size && clique->ranks.at(rank).gpu < 0,
+          "an id serves two communicators");
+  require(std::ranges::count(clique->ranks, current_gpu(), &Rank::gpu) == 0,
+          "two ranks of NCCL share a GPU");
+  clique->ranks[rank].gpu = current_gpu();
+  *comm = new ncclComm{clique, rank};
+  const char* forced = std::getenv("NCCL_COMM_BLOCKING");
+  (*comm)->blocks = forced != nullptr ? std::atoi(forced) == 1 : blocks;
+  live().insert(*comm);
+  return leave_in_progress(
+      *comm, [clique] { return std::ranges::count(clique->ranks, -1, &Rank::gpu) == 0; });
+}
+
+// Both ways to end a communicator may wait for the other ranks of the host.
+ncclResult_t release(const char* name, ncclComm_t comm, const std::function<void()>& last_steps) {
+  const auto result = call<ncclResult_t>(name, [&] {
+    require(live().contains(comm), "a communicator is ended that does not exist");
+    require(current_gpu() == comm->self().gpu, "a communicator is ended from another GPU");
+    last_steps();
+    live().erase(comm);
+    delete comm;
+  });
+  while (aborts_held) usleep(1000);
+  return result;
 }
 
 }  // namespace
+}  // namespace simulator::nccl
 
-void stall_nccl(int gpu) {
+using namespace simulator;
+using namespace simulator::nccl;
+
+void simulator::stall_nccl(int gpu) {
   const Lock lock = lock_machine();
   stalled_gpu = gpu;
 }
 
-void hold_nccl_aborts(bool held) { aborts_held = held; }
-
-void set_nccl_version(int version) {
+void simulator::delay_nccl(int gpu) {
   const Lock lock = lock_machine();
-  pretended_version = version;
+  delayed_gpu = gpu;
 }
 
-void break_nccl(int gpu) {
+void simulator::hold_nccl_aborts(bool held) { aborts_held = held; }
+
+void simulator::set_nccl_version(int pretended) {
+  const Lock lock = lock_machine();
+  version = pretended != 0 ? pretended : NCCL_VERSION_CODE;
+}
+
+void simulator::break_nccl(int gpu) {
   const Lock lock = lock_machine();
   for (ncclComm_t comm : live()) {
     if (comm->self().gpu == gpu) comm->error = ncclRemoteError;
   }
 }
 
-}  // namespace simulator
-
-using namespace simulator;
+int simulator::nccl_communicators() {
+  const Lock lock = lock_machine();
+  return static_cast<int>(live().size());
+}
 
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "a simulated error"; }
 const char* ncclGetLastError(ncclComm_t /*comm*/) { return ""; }
 
-ncclResult_t ncclGetVersion(int* version) {
-  return call<ncclResult_t>(
-      __func__, [&] { *version = pretended_version != 0 ? pretended_version : NCCL_VERSION_CODE; });
+ncclResult_t ncclGetVersion(int* number) {
+  return call<ncclResult_t>(__func__, [&] { *number = version; });
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
@@ -331,63 +287,53 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
-  return call<ncclResult_t>(__func__, [&] {
-    static auto& cliques = *new std::map<int, std::shared_ptr<Clique>>;
-    require(config->blocking == 0, "only configurations that do not block are simulated");
-    Identifier identifier{};
-    std::memcpy(&identifier, id.internal, sizeof identifier);
-    if (identifier.process != getpid()) return ncclSystemError;
-    std::shared_ptr<Clique>& clique = cliques[identifier.number];
-    if (!clique) clique = std::make_shared<Clique>(size);
-    require(std::ssize(*clique) == size && clique->at(rank).gpu < 0,
-            "an id serves two communicators");
-    require(std::ranges::count(*clique, current_gpu(), &Rank::gpu) == 0,
-            "two ranks of NCCL share a GPU");
-    clique->at(rank).gpu = current_gpu();
-    *comm = new ncclComm{clique, rank, ncclSuccess,
-                         [clique] { return std::ranges::count(*clique, -1, &Rank::gpu) == 0; }};
-    live().insert(*comm);
-    return ncclInProgress;
-  });
+  const auto result = call<ncclResult_t>(
+      __func__, [&] { return join(comm, size, id, rank, config->blocking != 0); });
+  return conclude(*comm, result);
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int rank) {
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.blocking = 0;
-  ncclResult_t state = ncclCommInitRankConfig(comm, size, id, rank, &config);
-  for (; state == ncclInProgress; ncclCommGetAsyncError(*comm, &state)) usleep(100);
-  if (state == ncclSuccess) (*comm)->blocks = true;
-  return state;
+  return ncclCommInitRankConfig(comm, size, id, rank, &config);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   return call<ncclResult_t>(__func__, [&] {
     require(live().contains(comm), "a communicator is used that does not exist");
-    if (comm->in_progress && comm->in_progress()) comm->in_progress = nullptr;
-    *state = comm->error == ncclSuccess && comm->in_progress ? ncclInProgress : comm->error;
+    require_its_caller(comm);
+    *state = state_of(comm);
   });
 }
 
+// It lasts until the communicator is quiescent on all ranks.
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  return call<ncclResult_t>(__func__, [&] {
+  const auto result = call<ncclResult_t>(__func__, [&] {
     require_idle(comm);
-    comm->in_progress = [comm] { return poll(comm->last); };
-    return ncclInProgress;
+    return leave_in_progress(comm, [comm] {
+      comm->self().finalized = poll(comm->last);
+      return std::ranges::all_of(comm->clique->ranks,
+                                 [](const Rank& rank) { return rank.finalized || rank.aborted; });
+    });
+  });
+  return conclude(comm, result);
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  return release(__func__, comm, [&] {
+    require_idle(comm);
+    require(comm->self().finalized, "only destroying what has been finalised is simulated");
   });
 }
 
 // It comes too late for a launch that is in progress.
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  const auto result = call<ncclResult_t>(__func__, [&] {
-    require(live().erase(comm) == 1, "a communicator is aborted that does not exist");
-    require(current_gpu() == comm->self().gpu, "a communicator is aborted from another GPU");
+  return release(__func__, comm, [&] {
+    require_its_caller(comm);
     while (comm->launching) comm->in_progress();
     comm->self().aborted = Clock::now();
-    comm->self().running.reset();
-    delete comm;
+    comm->clique->connecting[comm->rank].clear();
+    comm->clique->running[comm->rank].clear();
   });
-  while (aborts_held) usleep(1000);
-  return result;
 }
 
 ncclResult_t ncclGroupStart() {
@@ -395,10 +341,11 @@ ncclResult_t ncclGroupStart() {
 }
 
 ncclResult_t ncclGroupEnd() {
-  return call<ncclResult_t>(__func__, [] {
-    require(group.depth > 0, "a group ends that never started");
-    return --group.depth > 0 ? ncclSuccess : end_group();
-  });
+  ncclComm_t comm = group.comm;
+  return conclude(comm, call<ncclResult_t>(__func__, [] {
+                    require(group.depth > 0, "a group ends that never started");
+                    return --group.depth > 0 ? ncclSuccess : end_group();
+                  }));
 }
 
 ncclResult_t ncclSend(const void* from, size_t count, ncclDataType_t type, int peer,
@@ -426,8 +373,8 @@ ncclResult_t ncclReduce(const void* from, void* to, size_t count, ncclDataType_t
 
 ncclResult_t ncclReduceScatter(const void* from, void* to, size_t count, ncclDataType_t type,
                                ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
-  return add_task(__func__, {Kind::reduce_scatter, from, to, count, type, op}, comm->clique->size(),
-                  1, comm, stream);
+  return add_task(__func__, {Kind::reduce_scatter, from, to, count, type, op},
+                  comm->clique->ranks.size(), 1, comm, stream);
 }
 
 ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataType_t type, int root,
@@ -438,6 +385,6 @@ ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataTyp
 
 ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataType_t type,
                            ncclComm_t comm, cudaStream_t stream) {
-  return add_task(__func__, {Kind::allgather, from, to, count, type}, 1, comm->clique->size(), comm,
-                  stream);
+  return add_task(__func__, {Kind::allgather, from, to, count, type}, 1, comm->clique->ranks.size(),
+                  comm, stream);
 }

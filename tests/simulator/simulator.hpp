@@ -20,7 +20,8 @@
 
 namespace simulator {
 
-// The call of that name, after `spared` more that succeed, fails once with `code`.
+// The call of that name, after `spared` more that succeed, fails once with `code`. The name
+// "NCCL's connection" stands for a group's first use of a peer.
 SIMULATOR_API void fail_call(const char* name, int code, int spared = 0);
 // Takes that back. Tells whether the failure had yet to happen.
 SIMULATOR_API bool cancel_failure();
@@ -57,11 +58,16 @@ SIMULATOR_API void pause(bool paused);
 
 // The NCCL kernels of that GPU never start, as if it hung; -1 for none.
 SIMULATOR_API void stall_nccl(int gpu);
+// What is sent to that GPU leaves its senders, whose kernels end, but does not arrive; -1 for none.
+SIMULATOR_API void delay_nccl(int gpu);
 // Its communicators report a remote error.
 SIMULATOR_API void break_nccl(int gpu);
 
-// While held, ncclCommAbort ends the kernels but does not return, as if a rank of the host had
-// stopped.
+// Those that exist.
+SIMULATOR_API int nccl_communicators();
+
+// While held, ncclCommAbort and ncclCommDestroy do their work but do not return, as if a rank of
+// the host had stopped.
 SIMULATOR_API void hold_nccl_aborts(bool held);
 // What ncclGetVersion gives; 0 for that of the header.
 SIMULATOR_API void set_nccl_version(int version);
