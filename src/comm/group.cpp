@@ -50,10 +50,12 @@ std::shared_ptr<const WorkResult> Group::submit(std::function<void()> work) {
   // The count falls when the Worker lets go of the work, whatever became of it.
   ++submitted_;
   const std::shared_ptr<void> counted(nullptr, [this](void*) { --submitted_; });
-  return worker_.submit([this, counted, run = std::move(work)] {
-    progress_.require_usable();
-    in_step(run);
-  });
+  return worker_.submit(
+      [this, counted, reserved = reserve_turn(false), run = std::move(work)]() mutable {
+        const CallOrder::Turn turn = std::move(reserved);
+        progress_.require_usable();
+        in_step(run);
+      });
 }
 
 void Group::decline(bool blocking) {
@@ -273,7 +275,8 @@ void Group::perform(const Collective& call) {
 }
 
 std::shared_ptr<const Schedule> Group::prepare(ScheduleExecutor& executor, const Collective& call) {
-  const Selection selection = selector_.select(call);
+  Selection selection = selector_.select(call);
+  selection.method.in_rounds = progress_.traits().in_rounds;
   const ScheduleKey& method = selection.method;
   auto schedule = schedules_.find_or_make(method, [&] {
     auto made =

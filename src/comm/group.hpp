@@ -19,6 +19,7 @@
 #include <optional>
 #include <span>
 
+#include "comm/gpu/call_order.hpp"
 #include "comm/point_to_point.hpp"
 #include "comm/progress_engine.hpp"
 #include "comm/schedule/executor.hpp"
@@ -87,6 +88,7 @@ class Group {
   void run(const Work& work) {
     if (submitted_.load(std::memory_order_acquire) != 0) drain();
     progress_.require_usable();
+    const CallOrder::Turn turn = reserve_turn(true);
     in_step(work);
   }
   // Runs it on the Worker. Wait for the outcome through progress(), which some transports rely on.
@@ -146,6 +148,9 @@ class Group {
  private:
   friend class GpuGroup;
 
+  CallOrder::Turn reserve_turn(bool blocking) {
+    return call_order_ ? call_order_->reserve(progress_, blocking) : nullptr;
+  }
   bool runs_natively(const Collective& call) const;
   void run_natively(const Collective& call, Digest digest);
   void count_native(const Collective& call);
@@ -171,6 +176,7 @@ class Group {
   ScheduleExecutor digests_;  // runs between the preparation of data_ and its run
   Collective exchanged_;      // keeps the memory of its lists from one all-to-all to the next
   std::vector<std::shared_ptr<HostBuffer>> borrowed_;
+  std::shared_ptr<CallOrder> call_order_;  // if NCCL moves the data
   Index stamps_ = 0;
   std::atomic<int> submitted_ = 0;
 };

@@ -185,15 +185,18 @@ void ProgressEngine::swap(int to, std::span<const std::byte> sent, int from,
 bool ProgressEngine::test(const WorkResult& outcome) noexcept {
   const bool over = outcome.ready();
   // Another thread may have given up, and had to leave it to this one to tell the other ranks.
-  if (traits_.needs_caller && transport_ && (!over || (broken() && !inherited()))) {
-    attended_.store(true);
-    try {
-      transport_->progress();
-    } catch (...) {
-      abort();
-    }
-  }
+  if (!over || (broken() && !inherited())) attend();
   return over;
+}
+
+void ProgressEngine::attend() noexcept {
+  if (!traits_.needs_caller || !transport_) return;
+  attended_.store(true);
+  try {
+    transport_->progress();
+  } catch (...) {
+    abort();
+  }
 }
 
 void ProgressEngine::wait(const WorkResult& outcome) noexcept {

@@ -73,6 +73,8 @@ class ProgressEngine {
   // the thread to a transport that needs it.
   bool test(const WorkResult& outcome) noexcept;
   void wait(const WorkResult& outcome) noexcept;
+  // Lends it once.
+  void attend() noexcept;
 
   // Ends every wait, here and on the other ranks.
   void abort() noexcept;

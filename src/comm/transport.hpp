@@ -83,7 +83,8 @@ class Transport {
     // Messages advance only when a thread of the caller's, not a Worker, calls progress().
     bool needs_caller = false;
     // Messages go a round at a time: none moves until all of the earlier rounds have arrived. A
-    // round ends at end_round(), or when one of its messages is awaited.
+    // round ends at end_round(), or when one of its messages is awaited. Both ends of a message
+    // must be in corresponding rounds, which keep one order on all ranks.
     bool in_rounds = false;
   };
 

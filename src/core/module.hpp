@@ -23,7 +23,7 @@ struct TransportSettings;
 }  // namespace comm
 
 // Raise the revision with any change to a type that passes between the two.
-constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 4";
+constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 5";
 
 struct Module {
   const char* version;  // first, whatever else changes

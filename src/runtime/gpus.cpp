@@ -46,24 +46,6 @@ std::vector<int> chosen_gpus(const Options& options, int count, int host_rank) {
   return ordinals;
 }
 
-// Fails on all ranks unless NCCL can connect them.
-const Module& agree_on_nccl(comm::Rendezvous& ranks, const Gpu& gpu) {
-  const Module* nccl = nullptr;
-  const std::vector<std::string> identities = comm::all_or_none(ranks, [&] {
-    nccl = &load_module("nccl");
-    return gpu.identity();
-  });
-  for (auto one = identities.begin(); one != identities.end(); ++one) {
-    if (const auto same = std::find(identities.begin(), one, *one); same != one) {
-      throw comm::AgreedError(
-          DFFT_ERROR_UNAVAILABLE,
-          concat("NCCL needs one GPU for each rank, but ranks ", same - identities.begin(), " and ",
-                 one - identities.begin(), " share one; start fewer ranks on each host"));
-    }
-  }
-  return *nccl;
-}
-
 [[noreturn]] void refuse_capture(std::string_view reason, std::string_view remedy) {
   fail(DFFT_ERROR_UNSUPPORTED, "option stream is being captured in a CUDA graph, but ", reason,
        "; ", remedy);
@@ -102,7 +84,13 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
   const auto wanted = options.choice<TransportKind>(Key::transport);
   if (ranks.size() > 1 && (wanted == TransportKind::nccl || wanted == TransportKind::automatic)) {
     try {
-      return agree_on_nccl(ranks, gpu).connect_gpus(ranks, host, gpu, options.number(Key::timeout));
+      const Module* nccl = nullptr;
+      comm::all_or_none(ranks, [&] {
+        nccl = &load_module("nccl");
+        comm::CallOrder::of(gpu)->drain();
+        return "";
+      });
+      return nccl->connect_gpus(ranks, host, gpu, options.number(Key::timeout));
     } catch (const comm::AgreedError& error) {
       if (wanted == TransportKind::nccl) throw;
       logger.log(LogLevel::warn, "data will go between GPUs through host memory: ", error.what());

@@ -6,6 +6,7 @@
 // a transport could have shows; and a receive's memory is spoilt until it completes.
 #include <cstring>
 #include <deque>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -89,18 +90,38 @@ class Network {
     if (waiting.empty()) waiting_.erase(pair);
   }
 
-  // Tells whether there was anything to deliver.
-  bool store_stage() {
-    for (const auto& [send, receive] : matched_) {
+  // Tells whether there was anything to deliver. Rounds that share a message go only together, and
+  // only once all their messages are matched.
+  bool deliver(bool in_rounds) {
+    const std::set<int> held = in_rounds ? held_ranks() : std::set<int>{};
+    const auto free = std::ranges::partition(
+        matched_, [&](const auto& ends) { return held.contains(ends.first->peer); });
+    for (const auto& [send, receive] : free) {
       if (send->bytes != receive->bytes) fail(DFFT_ERROR_INTERNAL, "a message changes its size");
       std::memcpy(receive->data, send->data, send->bytes);
       send->complete();
       receive->complete();
     }
-    return !std::exchange(matched_, {}).empty();
+    const bool delivered = !free.empty();
+    matched_.erase(free.begin(), free.end());
+    return delivered;
   }
 
  private:
+  std::set<int> held_ranks() const {
+    std::set<int> held;
+    for (const auto& [pair, messages] : waiting_)
+      held.insert(static_cast<int>(messages[0]->way == SendOrReceive::send ? pair >> 32 : pair));
+    for (std::size_t known = 0; known != held.size();) {
+      known = held.size();
+      for (const auto& [send, receive] : matched_) {
+        if (held.contains(send->peer) || held.contains(receive->peer))
+          held.insert({send->peer, receive->peer});
+      }
+    }
+    return held;
+  }
+
   std::unordered_map<Index, std::vector<Message*>> waiting_;
   std::vector<std::pair<Message*, Message*>> matched_;
 };
@@ -181,6 +202,7 @@ struct SimulatedRank {
             .reduction = {DType::complex128, Op::sum, 1, kFactor}};
     ScheduleKey method = trial.method;
     method.in_place = trial.is(Pattern::alltoall) && trial.in_place(rank);
+    method.in_rounds = trial.in_rounds;
     schedule = make_schedule(method, rank, trial.topology);
     if (trial.spoil != nullptr) trial.spoil(schedule, rank);
     executor.prepare(call, schedule, trial.segment);
@@ -235,7 +257,7 @@ std::string simulate(const Trial& trial) {
     for (SimulatedRank& rank : ranks)
       waiting |= rank.port.is_held() || rank.executor.advance() != nullptr;
     if (!waiting) return check_outputs(trial, ranks);
-    if (!network.store_stage()) return "deadlock";
+    if (!network.deliver(trial.in_rounds)) return "deadlock";
   }
 }
 
@@ -265,6 +287,7 @@ void require_right(const Trial& trial) {
 }
 
 // With `segments` whole segments that fill every block, and a short one that leaves most empty.
+// With none, there is one element.
 void check_every_schedule(int size, int segments, bool in_rounds = false) {
   for (int number = 1; number <= static_cast<int>(Pattern::alltoall); ++number) {
     const auto pattern = static_cast<Pattern>(number);
@@ -272,7 +295,8 @@ void check_every_schedule(int size, int segments, bool in_rounds = false) {
       ScheduleKey method{pattern, algorithm, pattern == Pattern::allreduce ? 0 : size * 2 / 3};
       const Topology topology = scattered_hosts(size);
       const Index segment = std::max(make_schedule(method, 0, topology).slices(), 1);
-      require_right({method, topology, segments * segment + (segments > 1 ? segment / 3 : 0),
+      require_right({method, topology,
+                     std::max<Index>(segments * segment + (segments > 1 ? segment / 3 : 0), 1),
                      segment, nullptr, in_rounds});
       method.small = pattern == Pattern::allreduce &&
                      (algorithm == Algorithm::direct || algorithm == Algorithm::hierarchical);
@@ -293,6 +317,7 @@ TEST_CASE("no schedule deadlocks where messages go in rounds, as NCCL's do") {
   for (int size = 2; size <= 18; ++size) check_every_schedule(size, 3, true);
   for (const int size : {33, 40, 70}) check_every_schedule(size, 2, true);
   for (const int size : {3, 7}) check_every_schedule(size, 80, true);
+  for (const int size : {2, 3, 6, 40}) check_every_schedule(size, 0, true);
 }
 
 TEST_CASE("pipelines run with more segments than messages may be in flight") {
@@ -331,8 +356,10 @@ TEST_CASE("broadcasts from several roots and along several paths reach every ran
         for (const Algorithm algorithm : algorithms_for(Pattern::broadcast, true)) {
           method.paths = paths;
           method.algorithm = algorithm;
-          require_right(
-              {method, scattered_hosts(size), 4 * method.stripes() + 1, method.stripes()});
+          for (const bool in_rounds : {false, true}) {
+            require_right({method, scattered_hosts(size), 4 * method.stripes() + 1,
+                           method.stripes(), nullptr, in_rounds});
+          }
         }
       }
     }

@@ -38,6 +38,10 @@ if(TARGET dfft_cli)
   gpu_test(staged.processes GPUS 1 ENVIRONMENT DFFT_TRANSPORT=shm COMMAND ${run} staged+shm cuda)
   # The simulator's NCCL stays within one process.
   gpu_test(nccl.processes ENVIRONMENT DFFT_TRANSPORT=nccl COMMAND ${run} nccl+shm cuda)
+  foreach(size RANGE 2 5)
+    gpu_test(nccl.one_gpu.${size} ENVIRONMENT DFFT_TRANSPORT=nccl COMMAND
+      $<TARGET_FILE:dfft_cli> run -n ${size} -- ${contract} processes ${size} nccl+shm cuda one_gpu)
+  endforeach()
 endif()
 add_subdirectory(kernels)
 gpu_test(kernels COMMAND $<TARGET_FILE:test_kernels>)
@@ -49,10 +53,11 @@ if(TARGET dfft_cli AND TARGET bench-gpu)
 endif()
 
 if(TARGET simulated)
-  add_executable(test_gpu_faults faults_test.cpp)
+  add_executable(test_gpu_faults cold_start_test.cpp faults_test.cpp nccl_test.cpp)
   target_link_libraries(test_gpu_faults PRIVATE dfft_test_main dfft_test_transforms gpu_simulator)
   simulated_test(faults 4 "DFFT_FUSE=0;NVTX_INJECTION64_PATH=$<TARGET_FILE:gpu_simulator>"
-    test_gpu_faults ~[alone])
+    test_gpu_faults ~[alone]~[cold])
+  simulated_test(cold_start 40 DFFT_FUSE=0 test_gpu_faults [cold])
   simulated_test(benchmark 4 "" bench-gpu --brief)
   simulated_test(guest 4 "" test_gpu_faults [alone])
 

@@ -54,3 +54,15 @@ class Command(unittest.TestCase):
         forced = os.environ.get("DFFT_FUSE") == "1"
         path = "forward: axis 1, a generated kernel" if forced else "one call of cuFFT is as fast"
         self.check(["fft", self.folder / "batch.npy"], 128 * 2e-6, path)
+
+    def test_ranks_with_host_identities_of_their_own_may_share_a_gpu(self):
+        """The simulator's NCCL joins no processes, so it is the one to refuse them."""
+        simulator = {"SIMULATED_GPUS": "1", "LD_LIBRARY_PATH": BUILD / "simulated"}
+        environment = os.environ | simulator | {"DFFT_TRANSPORT": "nccl"}
+        ranks = [BUILD / "bin/dfft", "run", "-n", "2", "--", BUILD / "tests/bin/contract"]
+        for words, cause in [([], "share one"), (["one_gpu"], "NCCL failed while starting")]:
+            command = [*ranks, "processes", "2", "nccl+shm", "cuda", *words]
+            result = subprocess.run(
+                command, env=environment, capture_output=True, text=True, check=False
+            )
+            self.assertIn(cause, result.stdout + result.stderr)

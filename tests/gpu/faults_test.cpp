@@ -440,12 +440,6 @@ TEST_CASE("an abort that waits for another rank holds up neither the call nor df
   simulator::hold_nccl_aborts(false);
 }
 
-TEST_CASE("an NCCL whose calls belong to one thread is refused") {
-  simulator::set_nccl_version(NCCL_VERSION(2, 26, 5));
-  CHECK_THROWS_WITH(gpu_ranks(), mentions("install 2.27"));
-  simulator::set_nccl_version(0);
-}
-
 TEST_CASE("if NCCL cannot start on one rank, all do without it, unless it was asked for") {
   simulator::fail_call("ncclCommInitRankConfig", ncclSystemError, 1);
   const Jobs team(Settings{{"transport", "auto"}});

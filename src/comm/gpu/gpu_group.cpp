@@ -10,12 +10,18 @@ namespace {
 // of a reduction are shorter, since it holds one from every rank.
 constexpr Index kReducedSegmentBytes = 16 * kMiB;
 constexpr Index kMovedSegmentBytes = 64 * kMiB;
+// In place, an all-to-all holds a segment from every rank.
+constexpr Index kAlltoallRoundBytes = 256 * kMiB;
 
 constexpr std::uint64_t kOnGpu = 0x6f6e207468656770;
 
-Collective with_gpu_segments(Collective call) {
-  if (call.segment_bytes == 0)
-    call.segment_bytes = call.reduces() ? kReducedSegmentBytes : kMovedSegmentBytes;
+Collective with_gpu_segments(Collective call, int size) {
+  if (call.segment_bytes != 0) return call;
+  call.segment_bytes = call.reduces() ? kReducedSegmentBytes : kMovedSegmentBytes;
+  if (call.pattern == Pattern::alltoall) {
+    call.segment_bytes =
+        std::clamp(kAlltoallRoundBytes / size / kKiB * kKiB, kKiB, call.segment_bytes);
+  }
   return call;
 }
 
@@ -87,9 +93,20 @@ class PinnedTransfer final : public TransferStaging {
 }  // namespace
 
 GpuGroup::GpuGroup(Group& group, Gpu& gpu)
-    : group_(group), gpu_(gpu), stream_(gpu.make_stream()), executor_(transport(), gpu) {}
+    : group_(group), gpu_(gpu), stream_(gpu.make_stream()), executor_(transport(), gpu) {
+  if (!transport().traits().in_rounds) return;
+  group.call_order_ = CallOrder::of(gpu);
+  transport().before_messages([this] { take_turn(); });
+}
+
+// Only a call that gives work to NCCL waits for other groups.
+void GpuGroup::take_turn() {
+  if (group_.call_order_ && !std::exchange(has_turn_, true))
+    group_.call_order_->await_turn(group_.progress(), gpu_);
+}
 
 void GpuGroup::begin() {
+  has_turn_ = false;
   try {
     transport().require_healthy();
     if (unfinished_) gpu_.wait_event(*unfinished_);
@@ -102,6 +119,7 @@ void GpuGroup::begin() {
 void GpuGroup::end() {
   try {
     unfinished_ = gpu_.record_event();
+    if (has_turn_) group_.call_order_->end_at(unfinished_);
     if (!gpu_.scope()->may_wait) return;
     if (transport().traits().in_rounds) {
       group_.progress().await((group_.rank() + 1) % group_.size(),
@@ -152,7 +170,7 @@ void GpuGroup::perform(const Collective& call) {
 
 bool GpuGroup::try_directly(const Collective& call, bool on_gpu) {
   const ScopedTimer timer(group_.timers(), Activity::communicating);
-  const Collective segmented = with_gpu_segments(call);
+  const Collective segmented = with_gpu_segments(call, group_.size());
   const bool native = on_gpu && transport().offers(call);
   std::shared_ptr<const Schedule> schedule;
   if (on_gpu && !native)
@@ -173,7 +191,7 @@ bool GpuGroup::try_directly(const Collective& call, bool on_gpu) {
 
 void GpuGroup::perform_agreed(const Collective& call) {
   transport().offers(call) ? run_natively(call)
-                           : group_.execute(executor_, with_gpu_segments(call));
+                           : group_.execute(executor_, with_gpu_segments(call, group_.size()));
 }
 
 void GpuGroup::run_natively(Collective call) {
@@ -184,6 +202,7 @@ void GpuGroup::run_natively(Collective call) {
     call.output += group_.rank() * call.bytes();
   }
   try {
+    take_turn();
     ScopedMessage ticket(transport());
     ticket.peer = (group_.rank() + 1) % group_.size();
     transport().start_collective(call, ticket);

@@ -55,6 +55,7 @@ class GpuGroup {
   GpuTransport& transport() const {
     return static_cast<GpuTransport&>(group_.progress().transport());
   }
+  void take_turn();
   bool lies_on_gpu(const Collective& call);
   bool try_directly(const Collective& call, bool on_gpu);
   void run_natively(Collective call);
@@ -65,6 +66,7 @@ class GpuGroup {
   std::shared_ptr<void> stream_;
   ScheduleExecutor executor_;
   std::shared_ptr<const Event> unfinished_;
+  bool has_turn_ = false;  // the present call, in the CallOrder
 };
 
 }  // namespace dfft::comm

@@ -27,6 +27,9 @@ class GpuTransport : public Transport {
   // Throws what has gone wrong with work that was left in a stream.
   virtual void require_healthy() {}
 
+  // `hook` runs ahead of each message on the GPU.
+  void before_messages(std::function<void()> hook) { before_message_ = std::move(hook); }
+
   bool progress() final {
     const bool moved = host_->progress();
     return (poster_.load() == std::this_thread::get_id() && advance()) || moved;
@@ -68,6 +71,7 @@ class GpuTransport : public Transport {
         gpu_.locate(message.data).on_host()) {
       return host_->post(message, Envelope(message));
     }
+    if (before_message_) before_message_();
     start_on_gpu(message);
   }
 
@@ -77,6 +81,7 @@ class GpuTransport : public Transport {
   virtual bool forget(Message& message) noexcept = 0;
 
   std::atomic<std::thread::id> poster_;
+  std::function<void()> before_message_;
 };
 
 // Through pinned memory and `host`.

@@ -52,17 +52,23 @@ void scatter(Schedule& schedule, const RankSubset& subset, int root) {
   schedule.copy({root}, BlockLocation::input, BlockLocation::output);
 }
 
-// In round k the ranks that add up to k swap parts. So a part leaves in the round in which its
-// replacement comes, and in place one block of scratch is enough.
-void alltoall(Schedule& schedule, const RankSubset& subset, bool in_place) {
-  const BlockLocation incoming = in_place ? schedule.add_scratch(1) : BlockLocation::output;
-  for (int round = 0; round < subset.size(); ++round) {
-    const int peer = subset[round - subset.me];
+// In step k the ranks that add up to k swap parts. So a part leaves in the step in which its
+// replacement comes, and in place one block of scratch is enough. But a round holds all the steps,
+// since the ranks that do not work in place cannot know to end theirs sooner.
+void alltoall(Schedule& schedule, const RankSubset& subset, bool in_place, bool in_rounds) {
+  std::vector<std::pair<int, BlockLocation>> held;
+  BlockLocation incoming = BlockLocation::output;
+  for (int step = 0; step < subset.size(); ++step) {
+    const int peer = subset[step - subset.me];
     if (peer == subset.me) continue;
+    if (in_place && (in_rounds || schedule.scratch_blocks() == 0))
+      incoming = schedule.add_scratch(1);
     schedule.receive(peer, {peer}, incoming);
     schedule.send(peer, {peer}, BlockLocation::input);
-    if (in_place) schedule.copy({peer}, incoming, BlockLocation::output);
+    if (in_place && in_rounds) held.emplace_back(peer, incoming);
+    if (in_place && !in_rounds) schedule.copy({peer}, incoming, BlockLocation::output);
   }
+  for (const auto& [peer, place] : held) schedule.copy({peer}, place, BlockLocation::output);
   schedule.copy({subset.me}, BlockLocation::input, BlockLocation::output);
 }
 
@@ -127,7 +133,7 @@ Schedule make_schedule(const ScheduleKey& method, int rank, const Topology& topo
       scatter(schedule, subset, method.root);
       break;
     default:
-      alltoall(schedule, subset, method.in_place);
+      alltoall(schedule, subset, method.in_place, method.in_rounds);
   }
   return schedule;
 }
@@ -135,8 +141,10 @@ Schedule make_schedule(const ScheduleKey& method, int rank, const Topology& topo
 void broadcast_down(Schedule& schedule, const RankSubset& subset, int root, int fan_out) {
   const TreeNeighbours neighbours = neighbours_of(subset, root, fan_out);
   const BlockRange all = schedule.all_slices();
+  schedule.start_round();
   if (neighbours.parent >= 0)
     schedule.receive(subset[neighbours.parent], all, BlockLocation::output);
+  schedule.start_round();
   for (const int child : neighbours.children)
     schedule.send(subset[child], all, BlockLocation::output);
 }
@@ -146,6 +154,7 @@ void reduce_up(Schedule& schedule, const RankSubset& subset, int root, int fan_o
   const TreeNeighbours neighbours = neighbours_of(subset, root, fan_out);
   const BlockRange all = schedule.all_slices();
   const bool is_root = neighbours.parent < 0;
+  schedule.start_round();
   if (!is_root && neighbours.children.empty()) {
     return schedule.send(subset[neighbours.parent], all, own);
   }
@@ -159,6 +168,7 @@ void reduce_up(Schedule& schedule, const RankSubset& subset, int root, int fan_o
   }
   const BlockLocation result = is_root ? BlockLocation::output : schedule.add_scratch(all.count);
   schedule.reduce(all, operands, result, last && is_root);
+  schedule.start_round();
   if (!is_root) schedule.send(subset[neighbours.parent], all, result);
 }
 
@@ -177,6 +187,7 @@ void reduce_scatter_directly(Schedule& schedule, const RankSubset& subset, Block
 
 void allgather_directly(Schedule& schedule, const RankSubset& subset, BlockRange blocks,
                         BlockLocation own) {
+  schedule.start_round();
   for (int i = 1; i < subset.size(); ++i) {
     const int from = subset.wrap(subset.me - i);
     schedule.receive(subset[from], blocks.part(from, subset.size()), BlockLocation::output);
@@ -190,6 +201,7 @@ void allgather_around(Schedule& schedule, const RankSubset& subset, BlockRange b
     return blocks.part(by_rank ? subset[member] : subset.wrap(member), subset.size());
   };
   for (int hop = 0; hop + 1 < subset.size(); ++hop) {
+    schedule.start_round();
     schedule.send(subset[subset.me + 1], part(subset.me - hop), BlockLocation::output);
     schedule.receive(subset[subset.me - 1], part(subset.me - hop - 1), BlockLocation::output);
   }

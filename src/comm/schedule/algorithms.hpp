@@ -23,6 +23,7 @@ struct ScheduleKey {
   bool in_place = false;        // of an all-to-all; ranks may differ in this alone
   std::vector<int> roots = {};  // of a broadcast that has several
   int paths = 1;
+  bool in_rounds = false;  // as the transport's traits say
 
   int stripes() const { return std::max(static_cast<int>(roots.size()), 1) * paths; }
   auto operator<=>(const ScheduleKey&) const = default;  // NOLINT(modernize-use-nullptr)

@@ -24,6 +24,7 @@ void reduce_scatter_around(Schedule& schedule, const RankSubset& subset, BlockRa
                                schedule.add_scratch(piece(0, 0).count)};
   const int hops = subset.size() - 1;
   for (int hop = 0; hop <= hops; ++hop) {
+    schedule.start_round();
     for (const int half : {0, 1}) {
       const BlockRange passing = piece(subset.me - hop - 1, half);
       if (hop > 0) schedule.reduce(passing, {incoming[half], own}, output, last && hop == hops);
@@ -93,6 +94,7 @@ void among_power_of_two(Schedule& schedule, const RankSubset& subset, BlockLocat
     const int side = (subset.me & bit) != 0 ? 1 : 0;
     const BlockRange given = halving ? kept.part(1 - side, 2) : kept;
     if (halving) kept = kept.part(side, 2);
+    schedule.start_round();
     schedule.receive(subset[subset.me ^ bit], kept, incoming);
     schedule.send(subset[subset.me ^ bit], given, own);
     schedule.reduce(kept, side == 0 ? std::vector{own, incoming} : std::vector{incoming, own},
@@ -100,6 +102,7 @@ void among_power_of_two(Schedule& schedule, const RankSubset& subset, BlockLocat
     if (halving) trades.push_back({kept, given});
   }
   for (int bit = subset.size() / 2; !trades.empty(); bit /= 2, trades.pop_back()) {
+    schedule.start_round();
     schedule.send(subset[subset.me ^ bit], trades.back()[0], output);
     schedule.receive(subset[subset.me ^ bit], trades.back()[1], output);
   }
@@ -111,8 +114,10 @@ int power_of_two_within(int size) { return static_cast<int>(std::bit_floor<unsig
 void by_doubling(Schedule& schedule, const RankSubset& subset, BlockLocation own, bool halving) {
   const int core = power_of_two_within(subset.size());
   const BlockRange all = schedule.all_slices();
+  schedule.start_round();
   if (subset.me >= core) {
     schedule.send(subset[subset.me - core], all, own);
+    schedule.start_round();
     return schedule.receive(subset[subset.me - core], all, output);
   }
   const bool has_guest = subset.me + core < subset.size();
@@ -124,6 +129,7 @@ void by_doubling(Schedule& schedule, const RankSubset& subset, BlockLocation own
   }
   among_power_of_two(schedule, {{subset.ranks.begin(), subset.ranks.begin() + core}, subset.me},
                      has_guest ? output : own, incoming, halving);
+  schedule.start_round();
   if (has_guest) schedule.send(subset[subset.me + core], all, output);
 }
 

@@ -25,6 +25,8 @@ void ScheduleExecutor::prepare(const Collective& call, const Schedule& schedule,
     scratch_bytes_ = needed;
   }
   operands_.reserve(transport_.traits().size);
+  if (transport_.traits().in_rounds && schedule.steps().size() > messages_.size())
+    messages_ = std::vector<Message>(schedule.steps().size());
   turn_ = 0;
   next_step_ = 0;
 }
@@ -58,7 +60,7 @@ ScheduleExecutor::ByteSpan ScheduleExecutor::locate(BlockLocation place, BlockRa
 const Message* ScheduleExecutor::conflict(ByteSpan memory, bool written) const {
   constexpr std::less<> kBefore;
   for (Index n = retired_; n < posted_; ++n) {
-    const Message& message = messages_[n % kWindow];
+    const Message& message = messages_[n % messages_.size()];
     if ((written || message.way == SendOrReceive::receive) &&
         kBefore(message.data, memory.data + memory.bytes) &&
         kBefore(memory.data, message.data + message.bytes) && message.pending()) {
@@ -69,31 +71,20 @@ const Message* ScheduleExecutor::conflict(ByteSpan memory, bool written) const {
 }
 
 const Message* ScheduleExecutor::oldest_pending() {
-  while (retired_ < posted_ && !messages_[retired_ % kWindow].pending()) ++retired_;
-  return retired_ < posted_ ? &messages_[retired_ % kWindow] : nullptr;
-}
-
-// Where messages go in rounds, a rank that ends one between a receive and the send that follows it
-// waits for a peer that waits likewise. So if that send would be held up, the round ends first.
-bool ScheduleExecutor::needs_new_round(Index segment) const {
-  const std::span<const ScheduleStep> rest = schedule_->steps().subspan(next_step_);
-  if (rest.size() < 2 || rest[0].kind != ScheduleStep::Kind::receive ||
-      rest[1].kind != ScheduleStep::Kind::send)
-    return false;
-  const Index sent = segment + rest[0].lag - rest[1].lag;
-  if (sent < 0 || sent >= segments_) return false;
-  return posted_ - retired_ + 2 > kWindow ||
-         conflict(locate(rest[1].place, rest[1].blocks, sent), false) != nullptr;
+  while (retired_ < posted_ && !messages_[retired_ % messages_.size()].pending()) ++retired_;
+  return retired_ < posted_ ? &messages_[retired_ % messages_.size()] : nullptr;
 }
 
 const Message* ScheduleExecutor::issue_message(const ScheduleStep& step, ByteSpan memory) {
   const Message* oldest = oldest_pending();
-  if (posted_ - retired_ == kWindow) return oldest;
+  if (posted_ - retired_ == std::ssize(messages_)) return oldest;
   const SendOrReceive way =
       step.kind == ScheduleStep::Kind::send ? SendOrReceive::send : SendOrReceive::receive;
-  if (const Message* busy = conflict(memory, way == SendOrReceive::receive)) return busy;
+  if (!transport_.traits().in_rounds) {
+    if (const Message* busy = conflict(memory, way == SendOrReceive::receive)) return busy;
+  }
   const bool in_scratch = step.place != BlockLocation::input && step.place != BlockLocation::output;
-  transport_.post(messages_[posted_++ % kWindow],
+  transport_.post(messages_[posted_++ % messages_.size()],
                   {way, step.peer, Channel::collective, memory.data, memory.bytes,
                    step.place == BlockLocation::output ? store_ : StoreMode::cached,
                    in_scratch ? &scratch_ : nullptr});
@@ -133,12 +124,11 @@ const Message* ScheduleExecutor::advance() {
     for (; next_step_ < steps.size(); ++next_step_) {
       const ScheduleStep& step = steps[next_step_];
       const Index segment = turn_ - step.lag;
-      const bool active = segment >= 0 && segment < segments_;
-      if (transport_.traits().in_rounds && oldest_pending() != nullptr &&
-          (next_step_ == 0 || (active && needs_new_round(segment)))) {
+      if (transport_.traits().in_rounds && (next_step_ == 0 || step.starts_round) &&
+          oldest_pending() != nullptr) {
         return oldest_pending();
       }
-      if (!active) continue;
+      if (segment < 0 || segment >= segments_) continue;
       const ByteSpan memory = locate(step.place, step.blocks, segment);
       if (memory.bytes == 0) continue;
       const bool travels =
@@ -152,7 +142,8 @@ const Message* ScheduleExecutor::advance() {
 }
 
 void ScheduleExecutor::abandon() noexcept {
-  for (; retired_ < posted_; ++retired_) transport_.withdraw(messages_[retired_ % kWindow]);
+  for (; retired_ < posted_; ++retired_)
+    transport_.withdraw(messages_[retired_ % messages_.size()]);
 }
 
 }  // namespace dfft::comm

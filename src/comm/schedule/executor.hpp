@@ -1,7 +1,6 @@
 // Runs any Schedule on any Transport and Device.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "comm/collective.hpp"
@@ -12,7 +11,8 @@
 namespace dfft::comm {
 
 // Issues steps in order. A step is held up only by a pending message that writes what it touches,
-// or reads what it writes. The ScheduleExecutor never waits, so one thread can run many ranks.
+// or reads what it writes; and where messages go in rounds, by the end of a round. The
+// ScheduleExecutor never waits, so one thread can run many ranks.
 class ScheduleExecutor {
  public:
   ScheduleExecutor(Transport& transport, Device& device) : transport_(transport), device_(device) {}
@@ -27,7 +27,8 @@ class ScheduleExecutor {
   void abandon() noexcept;
 
  private:
-  // Messages in flight at most. It is even, so that it parts no exchange.
+  // Messages in flight at most, but for a round, which is never cut. It is even, so that it parts
+  // no exchange.
   static constexpr Index kWindow = 64;
 
   struct ByteSpan {
@@ -38,7 +39,6 @@ class ScheduleExecutor {
   ByteSpan locate(BlockLocation place, BlockRange blocks, Index segment) const;
   const Message* conflict(ByteSpan memory, bool written) const;
   const Message* oldest_pending();
-  bool needs_new_round(Index segment) const;
   const Message* issue_message(const ScheduleStep& step, ByteSpan memory);
   const Message* issue_local(const ScheduleStep& step, ByteSpan target, Index segment);
 
@@ -58,7 +58,7 @@ class ScheduleExecutor {
 
   Index turn_ = 0;
   std::size_t next_step_ = 0;
-  std::array<Message, kWindow> messages_;  // the n-th is at n % kWindow
+  std::vector<Message> messages_ = std::vector<Message>(kWindow);  // the n-th is at n % size
   Index retired_ = 0;
   Index posted_ = 0;
 };

@@ -34,6 +34,7 @@ struct ScheduleStep {
   enum class Kind : std::uint8_t { send, receive, copy, reduce, last_reduce };
 
   Kind kind;
+  bool starts_round;
   // In the loop's i-th turn the step works on segment i - lag, which makes a pipeline.
   std::uint16_t lag;
   int peer;
@@ -64,6 +65,10 @@ class Schedule {
   std::string describe() const;
 
   BlockLocation add_scratch(int blocks);
+  // The steps from here on are another round, as are those of each turn of the loop. Both ends of a
+  // message must be in corresponding rounds, and nothing in a round may touch the memory of one of
+  // its messages until the last is posted. NCCL runs each round as one group.
+  void start_round() { starts_round_ = true; }
   void send(int peer, BlockRange blocks, BlockLocation from, int lag = 0);
   void receive(int peer, BlockRange blocks, BlockLocation to, int lag = 0);
   void copy(BlockRange blocks, BlockLocation from, BlockLocation to);
@@ -78,6 +83,7 @@ class Schedule {
   int slices_;
   int scratch_blocks_ = 0;
   int longest_lag_ = 0;
+  bool starts_round_ = false;  // the next step
   std::vector<ScheduleStep> steps_;
   std::vector<BlockLocation> operands_;
 };

@@ -1,8 +1,11 @@
 #include "transport/nccl/communicator.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/os/thread.hpp"
+#include "transport/nccl/requirements.hpp"
+#include "transport/nccl/teardown.hpp"
 
 namespace dfft::nccl_module {
 namespace {
@@ -11,11 +14,9 @@ using namespace std::chrono_literals;
 using comm::Clock;
 
 constexpr Clock::duration kWatchPeriod = 20ms;
-// How long what this rank has sent may take to leave it, once its kernels have ended.
-constexpr Clock::duration kFlushTime = 1s;
 // From an abort until NCCL's own thread can launch nothing more.
 constexpr Clock::duration kHaltTime = 1s;
-// How long the other ranks of the host may keep an abort from ending, at most.
+// How long other ranks may keep a context from being finalised, at most.
 constexpr std::chrono::duration<double> kShutdownTime = 5s;
 
 // Keeps a GPU current until the thread ends, even if the Gpu does not last that long.
@@ -25,12 +26,24 @@ union LastScope {
   Gpu::Scope scope;
 };
 
+std::shared_ptr<void> token_of(const std::string& id) {
+  static std::mutex mutex;
+  static auto& tokens = *new std::map<std::string, std::weak_ptr<void>>;
+  const std::lock_guard lock(mutex);
+  std::erase_if(tokens, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<void> token = tokens[id].lock();
+  if (!token) tokens[id] = token = std::make_shared<char>();
+  return token;
+}
+
 }  // namespace
 
 Communicator::Communicator(comm::Rendezvous& ranks, Gpu& gpu, double timeout_seconds)
-    : gpu_(gpu), timeout_seconds_(timeout_seconds) {
+    : gpu_(gpu), timeout_seconds_(timeout_seconds), needs_one_thread_(needs_one_thread()) {
+  std::shared_ptr<std::byte>
+      word;  // letting go of it may wait for the GPU, so an abort comes first
   try {
-    join(ranks);
+    join(ranks, word);
   } catch (...) {
     abort({DFFT_ERROR_PEER, "NCCL did not start"});
     if (watchdog_.joinable()) retire_watchdog();
@@ -38,34 +51,60 @@ Communicator::Communicator(comm::Rendezvous& ranks, Gpu& gpu, double timeout_sec
   }
 }
 
-// The ranks tell each other how far they are, so that all learn at once if one cannot start.
-void Communicator::join(comm::Rendezvous& ranks) {
+// NCCL connects its ranks only when they first need it, and that is where it fails for want of
+// shared memory or a route. So an allreduce tries it while the ranks can still do without.
+void Communicator::join(comm::Rendezvous& ranks, std::shared_ptr<std::byte>& word) {
   const std::vector<std::string> ids = comm::all_or_none(ranks, [&] {
     stream_ = gpu_.make_stream();
-    const auto aborted = std::make_shared<std::promise<void>>();
-    aborted_ = aborted->get_future();
-    watchdog_ = start_thread("dfft-nccl", [this, aborted] {
-      if (ncclComm_t ended = watch()) ncclCommAbort(ended);
-      aborted->set_value();
+    const Gpu::Scope scope(gpu_, stream_.get());
+    word = gpu_.borrow_as(Memory::device, 1);
+    const auto ended = std::make_shared<std::promise<void>>();
+    ended_ = ended->get_future();
+    watchdog_ = start_thread("dfft-nccl", [this, ended] {
+      watch();
+      ended->set_value();
     });
-    const std::lock_guard lock(mutex_);
     ncclUniqueId id{};
-    if (ranks.rank() == 0) check(ncclGetUniqueId(&id), "starting");
+    if (ranks.rank() == 0) call_nccl([&] { check(ncclGetUniqueId(&id), "starting"); });
     return ranks.rank() == 0 ? comm::to_record(id) : "";
   });
+  poll_together(ranks, [&] {
+    bool started = false;
+    if (!ranks_in_process_) ranks_in_process_ = token_of(ids[0]);
+    call_nccl([&] {
+      if (communicator_ == nullptr) {
+        ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        config.blocking = 0;
+        const auto id = comm::from_record<ncclUniqueId>(ids[0]);
+        check(ncclCommInitRankConfig(&communicator_, ranks.size(), id, ranks.rank(), &config),
+              "starting");
+      }
+      started = settled("starting");
+    });
+    return started;
+  });
+  const Calls allreduce = [&](ncclComm_t comm, cudaStream_t stream) {
+    return ncclAllReduce(word.get(), word.get(), 1, ncclUint8, ncclSum, comm, stream);
+  };
+  bool begun = false;
+  std::shared_ptr<const Event> end;
+  poll_together(ranks, [&] {
+    const Gpu::Scope scope(gpu_, stream_.get());
+    if (!std::exchange(begun, true)) launch(allreduce, gpu_.record_event());
+    if (!end) end = launched();
+    const bool reached = end && end->reached();
+    require_healthy();
+    if (reached) word.reset();
+    return reached;
+  });
+}
+
+// The ranks tell each other how far they are, so that all learn at once if one cannot start.
+void Communicator::poll_together(comm::Rendezvous& ranks, const std::function<bool()>& is_done) {
   const Clock::time_point start = Clock::now();
   const auto report = [&]() -> std::string {
-    const Gpu::Scope scope(gpu_, stream_.get());
-    const std::lock_guard lock(mutex_);
-    if (communicator_ == nullptr && !fault_) {
-      ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-      config.blocking = 0;
-      check(ncclCommInitRankConfig(&communicator_, ranks.size(),
-                                   comm::from_record<ncclUniqueId>(ids[0]), ranks.rank(), &config),
-            "starting");
-    }
     std::this_thread::sleep_for(comm::backoff_time(Clock::now() - start, kWatchPeriod));
-    if (settled("starting")) return "";
+    if (is_done()) return "";
     if (!is_overdue(start)) return "starting";
     fail(DFFT_ERROR_TIMEOUT, "NCCL did not start within the timeout of ", timeout_seconds_,
          " s; set NCCL_DEBUG=INFO to see why");
@@ -74,22 +113,48 @@ void Communicator::join(comm::Rendezvous& ranks) {
   }
 }
 
+// Runs `calls` under the mutex, with the GPU current, unless there has been a fault.
+void Communicator::call_nccl(const std::function<void()>& calls) {
+  const auto guarded = [&] {
+    if (fault_) throw Error(*fault_);
+    const Gpu::Scope scope(gpu_, stream_.get());
+    calls();
+  };
+  std::unique_lock lock(mutex_);
+  if (!needs_one_thread_ || fault_) return guarded();
+  std::packaged_task<void()> task(guarded);
+  delegated_ = &task;
+  changed_.notify_all();
+  changed_.wait(lock, [this] { return delegated_ == nullptr; });
+  task.get_future().get();
+}
+
 Communicator::~Communicator() { retire_watchdog(); }
 
+// One thread may finalise several ranks in turn, so only the last in the process waits.
 void Communicator::retire_watchdog() noexcept {
   std::unique_lock lock(mutex_);
   closing_ = true;
   changed_.notify_all();
   changed_.wait(lock, [this] { return !watching_; });
+  const std::weak_ptr<void> others = std::exchange(ranks_in_process_, nullptr);
   const std::chrono::duration<double> timeout(timeout_seconds_);
-  const auto wait_policy = timeout > 0s ? std::min(timeout, kShutdownTime) : kShutdownTime;
-  const bool ended = aborted_.wait_until(stopped_at_ + wait_policy) == std::future_status::ready;
-  ended ? watchdog_.join() : watchdog_.detach();
+  auto patience = timeout > 0s ? std::min(timeout, kShutdownTime) : kShutdownTime;
+  if (closed_healthy_ && !others.expired()) patience = 0s;
+  if (ended_.wait_until(stopped_at_ + patience) == std::future_status::ready)
+    return watchdog_.join();
+  watchdog_.detach();
+  if (closed_healthy_) await_at_exit(ended_, deadline_from(stopped_at_));
+}
+
+Clock::time_point Communicator::deadline_from(Clock::time_point start) const {
+  const std::chrono::duration<double> timeout(timeout_seconds_);
+  return start +
+         std::chrono::ceil<Clock::duration>(timeout > 0s ? timeout : std::chrono::years(50));
 }
 
 bool Communicator::is_overdue(Clock::time_point since) const {
-  const std::chrono::duration<double> waited = Clock::now() - since;
-  return timeout_seconds_ > 0 && waited.count() >= timeout_seconds_;
+  return Clock::now() >= deadline_from(since);
 }
 
 void Communicator::check(ncclResult_t result, const char* doing) {
@@ -128,7 +193,7 @@ std::shared_ptr<const Event> Communicator::remains() {
   std::unique_lock lock(mutex_);
   const Clock::time_point halted = stopped_at_ + (launching_ ? kHaltTime : 0s);
   lock.unlock();
-  aborted_.wait_until(halted);
+  ended_.wait_until(halted);
   const Gpu::Scope scope(gpu_, stream_.get());
   return gpu_.record_event();
 }
@@ -139,29 +204,30 @@ void Communicator::require_healthy() {
 }
 
 void Communicator::launch(const Calls& calls, std::shared_ptr<const Event> start) {
-  const Gpu::Scope scope(gpu_, stream_.get());
-  const std::lock_guard lock(mutex_);
-  if (fault_) throw Error(*fault_);
-  gpu_.wait_event(*start);
-  launching_ = std::move(start);
-  busy_ = true;
-  check(ncclGroupStart(), "taking work");
-  const ncclResult_t result = calls(communicator_, static_cast<cudaStream_t>(stream_.get()));
-  const ncclResult_t ended = ncclGroupEnd();
-  check(result, "taking work");
-  check(ended, "taking work");
+  call_nccl([&] {
+    gpu_.wait_event(*start);
+    launching_ = std::move(start);
+    busy_ = true;
+    check(ncclGroupStart(), "taking work");
+    const ncclResult_t result = calls(communicator_, static_cast<cudaStream_t>(stream_.get()));
+    const ncclResult_t ended = ncclGroupEnd();
+    check(result, "taking work");
+    check(ended, "taking work");
+  });
 }
 
 std::shared_ptr<const Event> Communicator::launched() {
-  const Gpu::Scope scope(gpu_, stream_.get());
-  const std::lock_guard lock(mutex_);
-  if (!settled("taking work")) return nullptr;
-  if (launches_.empty()) {
-    last_move_ = Clock::now();
-    changed_.notify_all();
-  }
-  launches_.push_back({std::exchange(launching_, nullptr), gpu_.record_event()});
-  return launches_.back().end;
+  std::shared_ptr<const Event> end;
+  call_nccl([&] {
+    if (!settled("taking work")) return;
+    if (launches_.empty()) {
+      last_move_ = Clock::now();
+      changed_.notify_all();
+    }
+    end = gpu_.record_event();
+    launches_.push_back({std::exchange(launching_, nullptr), end});
+  });
+  return end;
 }
 
 // Time in which this rank's own GPU has not come to the work is no peer's fault.
@@ -180,36 +246,41 @@ void Communicator::inspect_launches() {
   }
 }
 
-// ncclCommDestroy would wait for the other ranks of the host, whatever becomes of them.
-void Communicator::flush() {
-  check(ncclCommFinalize(communicator_), "finishing");
-  const Clock::time_point end = Clock::now() + kFlushTime;
-  while (!settled("finishing") && Clock::now() < end) std::this_thread::sleep_for(100us);
-  stop({DFFT_ERROR_STATE, "the context has been finalised"});
-}
-
-// Gives what is to be aborted, with its GPU current.
-ncclComm_t Communicator::watch() noexcept {
+void Communicator::watch() noexcept {
   std::unique_lock lock(mutex_);
-  while (!fault_) {
-    changed_.wait(lock, [this] { return closing_ || fault_ || !launches_.empty(); });
-    if (!launches_.empty()) changed_.wait_for(lock, closing_ ? 1ms : kWatchPeriod);
+  const auto is_called = [this] { return delegated_ != nullptr || fault_; };
+  while (!fault_ || delegated_ != nullptr) {
+    changed_.wait(lock, [&] { return is_called() || closing_ || !launches_.empty(); });
+    if (!is_called() && !launches_.empty()) changed_.wait_for(lock, closing_ ? 1ms : kWatchPeriod);
+    if (delegated_ != nullptr) {
+      (*std::exchange(delegated_, nullptr))();
+      changed_.notify_all();
+    }
+    if (fault_) continue;
     try {
       const Gpu::Scope scope(gpu_, stream_.get());
-      if (!fault_) launches_.empty() ? flush() : inspect_launches();
+      inspect_launches();
+      closed_healthy_ = closing_ && !busy_;
+      if (closing_ && launches_.empty()) stop({DFFT_ERROR_STATE, "the context has been finalised"});
     } catch (const std::exception&) {
       const Failure failure = current_failure();
       stop({failure.status, failure.message});
     }
   }
-  watching_ = false;
-  changed_.notify_all();
+  ncclComm_t ending = std::exchange(communicator_, nullptr);
+  const bool healthy = closed_healthy_;
+  const Clock::time_point deadline = deadline_from(stopped_at_);
   try {
     const LastScope current{Gpu::Scope(gpu_, nullptr)};
-    return std::exchange(communicator_, nullptr);
   } catch (const std::exception&) {
-    return nullptr;  // CUDA has ended, and NCCL with it
+    ending = nullptr;  // CUDA has ended, and NCCL with it
   }
+  watching_ = false;
+  changed_.notify_all();
+  lock.unlock();  // from here on, this object may be gone
+  if (ending == nullptr) return;
+  if (healthy) return destroy_or_abort(ending, deadline);
+  ncclCommAbort(ending);
 }
 
 }  // namespace dfft::nccl_module

@@ -10,6 +10,7 @@
 #include "comm/rendezvous.hpp"
 #include "core/module.hpp"
 #include "transport/nccl/communicator.hpp"
+#include "transport/nccl/requirements.hpp"
 
 namespace dfft::nccl_module {
 namespace {
@@ -84,6 +85,9 @@ class NcclTransport final : public comm::GpuTransport {
   NcclTransport(std::unique_ptr<Communicator> communicator, std::unique_ptr<Transport> host,
                 Gpu& gpu)
       : GpuTransport("nccl", true, std::move(host), gpu), communicator_(std::move(communicator)) {}
+
+  // Ranks that wait for this one hear that it is gone before it waits for them to close.
+  ~NcclTransport() override { host_.reset(); }
 
   bool is_direct() const override { return true; }
 
@@ -187,20 +191,10 @@ class NcclTransport final : public comm::GpuTransport {
   std::deque<Round> rounds_;
 };
 
-// Before 2.27, a call that does not block leaves its state with the calling thread, and ours
-// come from several, some of which end.
-void check_version() {
-  constexpr int kOldest = NCCL_VERSION(2, 27, 0);
-  int version = 0;
-  if (ncclGetVersion(&version) != ncclSuccess || version < kOldest) {
-    fail(DFFT_ERROR_UNAVAILABLE, "NCCL has the version number ", version,
-         "; install 2.27 or later");
-  }
-}
-
 std::unique_ptr<comm::GpuTransport> connect_gpus(comm::Rendezvous& ranks,
                                                  std::unique_ptr<comm::Transport>& host, Gpu& gpu,
                                                  double timeout_seconds) {
+  require_own_gpus(ranks, gpu);
   auto communicator = std::make_unique<Communicator>(ranks, gpu, timeout_seconds);
   return std::make_unique<NcclTransport>(std::move(communicator), std::move(host), gpu);
 }
@@ -210,7 +204,7 @@ std::unique_ptr<comm::GpuTransport> connect_gpus(comm::Rendezvous& ranks,
 
 const dfft::Module* dfft_module_entry() {
   static constexpr dfft::Module kModule = {.version = dfft::kModuleVersion.data(),
-                                           .check = dfft::nccl_module::check_version,
+                                           .check = dfft::nccl_module::check_library,
                                            .connect_gpus = dfft::nccl_module::connect_gpus};
   return &kModule;
 }
