@@ -187,6 +187,15 @@ TEST_CASE("collectives take their counts from spans") {
         }) == Pair{{12, 1, 2, 11}, {2, 11, 12, 1}});
 }
 
+TEST_CASE("types know their names, their counterparts and a buffer's size") {
+  CHECK(dfft::name_of(Dtype::complex64) == std::string("complex64"));
+  static_assert(is_complex(Dtype::complex64) && !is_complex(Dtype::float64));
+  static_assert(real_type(Dtype::complex64) == Dtype::float32);
+  static_assert(complex_type(Dtype::float64) == Dtype::complex128);
+  static_assert(real_type(Dtype::int32) == Dtype::int32);
+  CHECK(Plan::fft(Context(), Dtype::float32, {8}, {0}).spectrum().bytes() == 5 * 8);
+}
+
 TEST_CASE("a span that is too short on one rank fails the call on all") {
   const auto [bystander, culprit] = on_two_ranks([](const Context& context, int rank) {
     std::string messages;

@@ -16,6 +16,8 @@ struct Layout {
   Shape shape, lower, extent, strides;
   std::int64_t count = 0;  // the elements that this rank's buffer must have
   std::int64_t first = 0;  // where the box's first element lies in it: 0 without negative strides
+
+  std::int64_t bytes() const { return count * bytes_of(dtype); }
 };
 
 class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {

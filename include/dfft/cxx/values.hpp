@@ -140,6 +140,29 @@ inline std::int64_t bytes_of(Dtype dtype) {
   return detail::result_of<std::int64_t>(dfft_dtype_bytes, detail::raw(dtype));
 }
 
+// As NumPy names it.
+inline const char* name_of(Dtype dtype) {
+  constexpr const char* kNames[] = {"float32", "float64",  "complex64", "complex128",
+                                    "float16", "bfloat16", "int8",      "uint8",
+                                    "int32",   "uint32",   "int64",     "uint64"};
+  const auto index = static_cast<std::size_t>(detail::raw(dtype) - DFFT_FLOAT32);
+  return index < std::size(kNames) ? kNames[index] : "an unknown type";
+}
+
+constexpr bool is_complex(Dtype dtype) {
+  return dtype == Dtype::complex64 || dtype == Dtype::complex128;
+}
+
+// The type of the same precision, for the four that transforms take. Any other stays as it is.
+constexpr Dtype real_type(Dtype dtype) {
+  if (dtype == Dtype::complex64) return Dtype::float32;
+  return dtype == Dtype::complex128 ? Dtype::float64 : dtype;
+}
+constexpr Dtype complex_type(Dtype dtype) {
+  if (dtype == Dtype::float32) return Dtype::complex64;
+  return dtype == Dtype::float64 ? Dtype::complex128 : dtype;
+}
+
 // Contiguous elements and their type. Vectors, arrays and std::span convert to it, and
 // {pointer, count} serves the rest, a GPU's memory included.
 template <class Void>
@@ -177,14 +200,6 @@ using Span = BasicSpan<void>;
 using ConstSpan = BasicSpan<const void>;
 
 namespace detail {
-
-inline const char* name_of(Dtype dtype) {
-  constexpr const char* kNames[] = {"float32", "float64",  "complex64", "complex128",
-                                    "float16", "bfloat16", "int8",      "uint8",
-                                    "int32",   "uint32",   "int64",     "uint64"};
-  const auto index = static_cast<std::size_t>(raw(dtype) - DFFT_FLOAT32);
-  return index < std::size(kNames) ? kNames[index] : "an unknown type";
-}
 
 // Why `span` cannot stand for `count` elements of `dtype`, or nothing.
 inline std::string misfit(const char* name, ConstSpan span, Dtype dtype, std::int64_t count) {
