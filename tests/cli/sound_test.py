@@ -140,11 +140,26 @@ class Sounds(CommandCase):
         self.input.write_bytes(tagged[:-10])
         self.assert_refused("is truncated")
 
-    def test_a_cut_within_the_last_block_of_adpcm(self):
-        write_with_libsndfile(self.input, samples_of((1, 1000)), 0x010012)
-        self.assertEqual(self.fft("--length", 1000).shape, (501,))
-        self.input.write_bytes(self.input.read_bytes()[:-10])
-        self.assert_refused("is truncated")
+    def test_a_cut_within_the_last_compressed_block(self):
+        # ADPCM in WAV, AIFF and AU, ALAC in CAF, A-law in WVE, and the blocks of SDS.
+        for code in (0x010012, 0x020012, 0x030030, 0x180070, 0x190011, 0x110002):
+            with self.subTest(hex(code)):
+                write_with_libsndfile(self.input, samples_of((1, 10_000)), code)
+                self.assertEqual(self.fft("--length", 1000).shape, (501,))
+                self.input.write_bytes(self.input.read_bytes()[:-10])
+                self.assert_refused("is truncated")
+
+    def test_a_voc_of_several_blocks_is_not_read_as_one(self):
+        write_with_libsndfile(self.input, samples_of((1, 1000)), LOSSLESS["voc"])
+        more = b"\2" + (100).to_bytes(3, "little") + bytes(100)
+        self.input.write_bytes(self.input.read_bytes()[:-1] + more + b"\0")
+        self.assert_refused("several VOC blocks")
+
+    def test_a_header_on_which_libsndfile_loops(self):
+        # The list has a damaged length. Where libsndfile gets past it, there are no samples.
+        damaged = b"LIST\4" + b"\xf7" * 8 + b"\xff" * 8 + b"\xf7" * 22 + b"\0\0\0INFO"
+        self.input.write_bytes(wav_bytes(np.empty(0), after=damaged))
+        self.assert_refused("in.sound")
 
     def test_an_aiff_from_a_pipe(self):
         samples = samples_of((2, 1000))

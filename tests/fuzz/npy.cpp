@@ -2,10 +2,6 @@
 // which the version and the length are supplied.
 #include <cstring>
 
-#include "input/byte_order.hpp"
-#include "input/npy.hpp"
-#include "input/sample_encoding.hpp"
-#include "input/signal_array.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
@@ -15,28 +11,29 @@ std::string npy_bytes(std::string_view input) {
   std::string bytes(cli::kNpyMagic);
   if (input.starts_with('{')) {
     const std::size_t length = std::min(input.find('\n'), input.size() - 1) + 1;
-    bytes += cli::encode_unsigned(2, 2) + cli::encode_unsigned(length, 4);
+    bytes += encode_unsigned(2, 2) + encode_unsigned(length, 4);
   }
   return bytes.append(input);
 }
 
 // Reads a box that the end of the file chooses, and finds each element in the file's own bytes.
 void check_elements(cli::SignalArray& array, const cli::NpyHeader& header, std::string_view bytes) {
-  const cli::Shape& shape = header.shape;
+  const Shape& shape = header.shape;
   cli::Box box;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const int choice = static_cast<unsigned char>(bytes[bytes.size() - 1 - axis]);
     const cli::Index first = choice % 4 - 1;
     const cli::Index most = std::max<cli::Index>(256 / box.size(), 1);
-    box = box.then({first, first + std::clamp<cli::Index>(shape[axis] + 1 - choice / 64, 1, most)});
+    box.lower.push_back(first);
+    box.extent.push_back(std::clamp<cli::Index>(shape[axis] + 1 - choice / 64, 1, most));
   }
   const cli::SampleEncoding elements = cli::npy_encoding(header.type).value();
-  const cli::Index width = cli::bytes_of(elements.dtype);
+  const cli::Index width = bytes_of(elements.dtype);
   std::vector<std::byte> values(box.size() * width, std::byte{1});
   array.read_padded(box, elements.dtype, values.data());
 
   for (cli::Index index = 0; index < box.size(); ++index) {
-    const cli::Shape at = box.element(index).lower;
+    const Shape at = box.element(index).lower;
     cli::Index position = 0;
     for (std::size_t step = 0; step < shape.size() && position >= 0; ++step) {
       const std::size_t axis = header.fortran_order ? shape.size() - 1 - step : step;
@@ -44,8 +41,10 @@ void check_elements(cli::SignalArray& array, const cli::NpyHeader& header, std::
     }
     alignas(double) std::array<std::byte, 16> expected{};
     if (position >= 0) {
-      const char* stored = &bytes.at(header.data_offset + position * elements.stored_bytes);
-      elements.convert(reinterpret_cast<const std::byte*>(stored), 0, expected.data(), 1);
+      const char* first = &bytes.at(header.data_offset + position * elements.bytes);
+      std::memcpy(expected.data(), first, elements.bytes);
+      auto stored = expected;
+      if (elements.convert) elements.convert(stored.data(), expected.data(), 1);
     }
     require(std::memcmp(&values[index * width], expected.data(), width) == 0,
             "an element is the file's, or zero outside the array");
@@ -55,16 +54,15 @@ void check_elements(cli::SignalArray& array, const cli::NpyHeader& header, std::
 bool run_npy(std::string_view input) {
   const std::string bytes = npy_bytes(input);
   const cli::File file = memory_file(bytes);
-  std::unique_ptr<cli::SignalArray> array;
-  if (!command_accepts(
-          [&] { array = cli::open_signals(file.duplicate(), cli::InputSettings({})); })) {
+  std::optional<cli::SignalArray> array;
+  if (!command_accepts([&] { array = cli::open_signals(file, cli::InputSettings({})); })) {
     return false;
   }
   const cli::NpyHeader header = cli::read_npy_header(file);
-  const std::string text = cli::npy_header_text(array->format.dtype, array->format.shape);
+  const std::string text = cli::npy_header_text(array->dtype, array->shape);
   const cli::NpyHeader again = cli::read_npy_header(memory_file(text));
   require(again.shape == header.shape && again.data_offset == std::ssize(text) &&
-              cli::npy_encoding(again.type).value().dtype == array->format.dtype,
+              cli::npy_encoding(again.type).value().dtype == array->dtype,
           "a header reads back the same");
   check_elements(*array, header, bytes);
   return true;

@@ -8,8 +8,6 @@
 #include <typeinfo>
 
 #include "core/error.hpp"
-#include "support/failure.hpp"
-#include "support/text.hpp"
 
 namespace dfft::fuzz {
 namespace {
@@ -36,12 +34,6 @@ void forget_environment() {
   for (const std::string& name : names) unsetenv(name.c_str());
 }
 
-void check_message(const std::exception& error) {
-  if (is_sentence(error.what())) return;
-  throw std::logic_error("the message is not one line of UTF-8: " +
-                         cli::printable(error.what(), 300));
-}
-
 }  // namespace
 
 const std::vector<Parser>& parsers() {
@@ -66,11 +58,6 @@ void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(concat("it is not so that ", promise));
 }
 
-// By GLib's decoder, which shares nothing with the library's.
-bool is_sentence(std::string_view text) {
-  return !text.empty() && cli::printable(text, text.size()) == text;
-}
-
 bool library_accepts(const std::function<void()>& parse) {
   try {
     parse();
@@ -78,19 +65,6 @@ bool library_accepts(const std::function<void()>& parse) {
   } catch (const Error& error) {
     const dfft_status status = error.status();
     if (status != DFFT_ERROR_ARGUMENT && status != DFFT_ERROR_MISMATCH) throw;
-    check_message(error);
-    return false;
-  }
-}
-
-bool command_accepts(const std::function<void()>& parse) {
-  try {
-    parse();
-    return true;
-  } catch (const std::runtime_error& error) {
-    if (typeid(error) != typeid(std::runtime_error) && typeid(error) != typeid(cli::UsageError)) {
-      throw;
-    }
     check_message(error);
     return false;
   }

@@ -43,10 +43,11 @@ void require(bool holds, const char* promise);
 // One line of UTF-8, without control characters.
 bool is_sentence(std::string_view text);
 
-// Whether `parse` returns. If not, it must give the documented error of the library, or of the
-// command, and a sentence.
+// Throws unless the error's message is such a sentence.
+void check_message(const std::exception& error);
+
+// Whether `parse` returns. If not, it must give the library's documented error, and a sentence.
 bool library_accepts(const std::function<void()>& parse);
-bool command_accepts(const std::function<void()>& parse);
 
 // Removes what precedes the first `separator`, and that, from `input`.
 std::string_view take_field(std::string_view& input, char separator);

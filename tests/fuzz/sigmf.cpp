@@ -1,7 +1,6 @@
 // The metadata of a SigMF recording, whose data has 48 bytes.
 #include <cmath>
 
-#include "input/signal_array.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
@@ -9,18 +8,18 @@ namespace {
 
 bool run_sigmf(std::string_view input) {
   constexpr cli::Index kDataBytes = 48;
-  std::unique_ptr<cli::SignalArray> recording;
+  std::optional<cli::SignalArray> recording;
   if (!command_accepts([&] {
         recording = cli::open_sigmf(memory_file(std::string(kDataBytes, '\1')), memory_file(input),
                                     cli::InputSettings({}));
       })) {
     return false;
   }
-  const cli::SignalFormat& format = recording->format;
-  require(cli::product(format.shape) <= kDataBytes, "the samples fit into the file");
-  require(format.sample_rate.value_or(1) > 0, "the sample rate is positive");
-  require(std::isfinite(format.center_frequency), "the center frequency is a number");
-  require(is_sentence(format.description), "the description is printable");
+  const cli::SignalArray& signals = *recording;
+  require(cli::product(signals.shape) <= kDataBytes, "the samples fit into the file");
+  require(signals.sample_rate.value_or(1) > 0, "the sample rate is positive");
+  require(std::isfinite(signals.center_frequency), "the center frequency is a number");
+  require(is_sentence(signals.description), "the description is printable");
   read_all(*recording);
   return true;
 }

@@ -1,31 +1,26 @@
 // Whether a sound file is whole. Its format is for libsndfile, libmpg123 and libogg to read.
-#include "input/byte_order.hpp"
 #include "memory_file.hpp"
 
 namespace dfft::fuzz {
 namespace {
 
 bool run_sound(std::string_view input) {
-  std::unique_ptr<cli::SignalArray> sound;
+  std::optional<cli::SignalArray> sound;
   const bool accepted = command_accepts([&] {
     sound = cli::open_sound(memory_file(input));
-    if (sound && cli::product(sound->format.shape) < cli::kMiB) read_all(*sound);
+    if (sound && cli::product(sound->shape) < cli::kMiB) read_all(*sound);
   });
   if (!accepted || !sound) return false;
-  require(sound->format.length() >= 0 && sound->format.rows() > 0, "a sound has channels");
-  require(sound->format.sample_rate > 0, "the sample rate is positive");
+  require(sound->length() >= 0 && sound->rows() > 0, "a sound has channels");
+  require(sound->sample_rate > 0, "the sample rate is positive");
   return true;
 }
 
 }  // namespace
 
 Parser sound_parser() {
-  const auto little = [](std::uint64_t value, int bytes) {
-    return cli::encode_unsigned(value, bytes);
-  };
-  const auto big = [](std::uint64_t value) {
-    return cli::encode_unsigned(value, 4, std::endian::big);
-  };
+  const auto little = [](std::uint64_t value, int bytes) { return encode_unsigned(value, bytes); };
+  const auto big = [](std::uint64_t value) { return encode_unsigned(value, 4, std::endian::big); };
   const auto chunk = [&](const char* id, std::uint64_t length, const std::string& body = "") {
     return id + little(length, 4) + body;
   };

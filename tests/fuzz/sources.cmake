@@ -3,7 +3,7 @@
 set(library_fuzzers
   cards.cpp cpus.cpp launch.cpp options.cpp records.cpp topology.cpp tuning.cpp libfuzzer.cpp
   parser.cpp)
-set(command_fuzzers npy.cpp sigmf.cpp sound.cpp table.cpp)
+set(command_fuzzers message.cpp npy.cpp sigmf.cpp sound.cpp table.cpp)
 set(fuzz_sources ${library_fuzzers} ${command_fuzzers})
 list(TRANSFORM fuzz_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 list(TRANSFORM command_fuzzers PREPEND ${CMAKE_CURRENT_LIST_DIR}/)

@@ -1,20 +1,17 @@
 // A table, after a line of flags such as "--time=2 --even" if it starts with one.
 #include <cmath>
 
-#include "input/signal_array.hpp"
-#include "input/table/rows.hpp"
 #include "memory_file.hpp"
-#include "support/text.hpp"
 
 namespace dfft::fuzz {
 namespace {
 
-cli::CommandLine read_flags(std::string_view line) {
-  cli::CommandLine arguments;
+cli::NamedValues read_flags(std::string_view line) {
+  cli::NamedValues arguments;
   for (const std::string& word : cli::split(cli::printable(line, 200), ' ')) {
     std::string_view value = word;
     const std::string name(take_field(value, '='));
-    arguments.values[name] = value;
+    arguments[name] = value;
   }
   return arguments;
 }
@@ -22,29 +19,30 @@ cli::CommandLine read_flags(std::string_view line) {
 bool run_table(std::string_view input) {
   const std::string_view flags = input.starts_with("--") ? take_field(input, '\n') : "";
   const cli::File file = memory_file(input);
-  std::unique_ptr<cli::SignalArray> table;
+  std::optional<cli::SignalArray> table;
   if (!cli::is_text(file) || !command_accepts([&] {
         table = cli::open_table(file, cli::InputSettings(read_flags(flags)));
       })) {
     return false;
   }
-  const cli::SignalFormat& format = table->format;
-  require(format.length() > 0 && format.rows() > 0, "a table has samples");
-  require(std::ssize(format.names) == format.rows(), "each signal has a name");
-  require(!format.sample_rate || std::isnormal(*format.sample_rate), "the sample rate is a number");
-  require(format.sample_rate.value_or(1) > 0, "the sample rate is positive");
-  for (const std::string& part : format.skipped)
+  const cli::SignalArray& signals = *table;
+  require(signals.length() > 0 && signals.rows() > 0, "a table has samples");
+  require(std::ssize(signals.row_names) == signals.rows(), "each signal has a name");
+  require(!signals.sample_rate || std::isnormal(*signals.sample_rate),
+          "the sample rate is a number");
+  require(signals.sample_rate.value_or(1) > 0, "the sample rate is positive");
+  for (const std::string& part : signals.skipped)
     require(is_sentence(part), "what is skipped is said");
-  for (const std::string& note : format.notes) require(is_sentence(note), "a note is a sentence");
+  for (const std::string& note : signals.notes) require(is_sentence(note), "a note is a sentence");
 
   const std::vector<double> numbers = read_all(*table);
   std::string column;
   for (const double number : numbers) {
     require(std::isfinite(number), "a sample is finite");
-    column += cli::shortest(number) + "\n";
+    column += cli::to_text(number) + "\n";
   }
-  require(read_all(*cli::open_table(memory_file(column),
-                                    cli::InputSettings(read_flags("--skip=0")))) == numbers,
+  require(read_all(cli::open_table(memory_file(column),
+                                   cli::InputSettings(read_flags("--skip=0")))) == numbers,
           "printed samples read back the same");
   return true;
 }

@@ -42,7 +42,7 @@ VENDOR_HEADERS = {
     "nccl": ["src/transport/nccl", "tools/bench"],
     "spdlog/": ["src/core/os/log.cpp"],
     "fftw3": ["tools/bench"],
-    "CLI/": ["tools/cli/parser.cpp", "tools/bench"],
+    "CLI/": ["tools/cli/main.cpp", "tools/bench"],
     "sndfile": ["tools/cli"],
     "soxr.h": ["tools/cli/input/resample.cpp"],
     "cairo.h": ["tools/cli/output/drawing.cpp"],

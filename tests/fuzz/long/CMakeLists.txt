@@ -32,9 +32,9 @@ target_compile_options(fuzz PRIVATE -fno-sanitize=undefined)  # compiles sooner
 unit(parsers src core/error core/options/option_table core/options/options core/text
   comm/rendezvous comm/topology comm/tuning/tuning_file
   runtime/bootstrap/cpu_share runtime/bootstrap/launch runtime/bootstrap/location)
-unit(readers tools/cli input/sample_encoding input/npy input/radio input/signal_array input/sound
-  input/mpeg input/file_array input/table/reader input/table/data_block input/table/cell
-  input/table/columns input/table/rows input/table/sample_rate)
+unit(readers tools/cli input/formats input/mpeg input/npy input/radio input/sample_encoding
+  input/signal_array input/sound input/table/cell input/table/columns input/table/data_block
+  input/table/names input/table/reader input/table/rows)
 
 # Not instrumented.
 unit(library_rest . src/core/dtype src/core/os/fork src/core/os/log src/comm/collective

@@ -2,14 +2,8 @@
 #include <jansson.h>
 
 #include <iomanip>
-#include <iostream>
 
 #include "commands/commands.hpp"
-#include "input/input_file.hpp"
-#include "input/npy.hpp"
-#include "support/failure.hpp"
-#include "support/ranks.hpp"
-#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -18,7 +12,13 @@ void print(const std::string& label, const std::string& value) {
   std::cout << std::left << std::setw(18) << label + ':' << value << '\n';
 }
 
-void print_modules(const Context& context) {
+void print_installation(const Context& context) {
+  print("version", library_version());
+  print("instruction set", context.query_text("isa") + " (of " + context.query_text("isas") + ')');
+  print("threads", concat(context.query("threads")));
+  print("devices", context.query_text("devices"));
+  print("ranks", concat(context.size()));
+  print("transport", context.query_text("transport"));
   for (const std::string& name : split(context.query_text("modules"), ',')) {
     try {
       load_module(name);
@@ -29,43 +29,43 @@ void print_modules(const Context& context) {
   }
 }
 
-void print_file(const std::string& name, const SignalFormat& format) {
-  print("file", printable(name, 4096));
-  print("format", format.description);
-  print("shape", tuple_text(format.shape));
-  print("type",
-        type_name(format.dtype) + (format.integers ? ", from integers of an unknown scale" : ""));
-  for (std::size_t row = 0; row < format.names.size(); ++row) {
-    if (!format.names[row].empty())
-      print(concat("signal ", row + 1), printable(format.names[row], 200));
+void print_file(const SignalArray& signals) {
+  print("file", printable(signals.name, 4096));
+  print("format", signals.description);
+  print("shape", tuple_text(signals.shape));
+  print("type", concat(name_of(signals.dtype),
+                       signals.integers ? ", from integers of an unknown scale" : ""));
+  for (std::size_t row = 0; row < signals.row_names.size(); ++row) {
+    if (!signals.row_names[row].empty())
+      print(concat("signal ", row + 1), printable(signals.row_names[row], 200));
   }
-  const std::optional<double> rate = format.sample_rate;
+  const std::optional<double> rate = signals.sample_rate;
   print("sample rate",
-        rate ? concat(rounded(*rate, 15), " Hz, from ", format.rate_source) : "unknown");
-  if (rate) print("duration", rounded(static_cast<double>(format.length()) / *rate, 6) + " s");
-  if (format.center_frequency != 0)
-    print("center frequency", rounded(format.center_frequency, 15) + " Hz");
-  for (const std::string& part : format.skipped) print("skipped", part);
-  for (const std::string& note : format.notes) print("note", note);
+        rate ? concat(rounded(*rate, 15), " Hz, from ", signals.rate_source) : "unknown");
+  if (rate) print("duration", rounded(static_cast<double>(signals.length()) / *rate, 6) + " s");
+  if (signals.center_frequency != 0)
+    print("center frequency", rounded(signals.center_frequency, 15) + " Hz");
+  for (const std::string& part : signals.skipped) print("skipped", part);
+  for (const std::string& note : signals.notes) print("note", note);
 }
 
-void print_file_as_json(const std::string& name, const SignalFormat& format) {
-  const auto texts = [](const std::vector<std::string>& items) {
+void print_file_as_json(const SignalArray& signals) {
+  const auto texts = [](const Strings& items) {
     json_t* const list = json_array();
     for (const std::string& item : items)
       json_array_append_new(list, json_string(printable(item, 4096).c_str()));
     return list;
   };
   json_t* const shape = json_array();
-  for (const Index extent : format.shape) json_array_append_new(shape, json_integer(extent));
-  const std::optional<double> rate = format.sample_rate;
+  for (const Index extent : signals.shape) json_array_append_new(shape, json_integer(extent));
+  const std::optional<double> rate = signals.sample_rate;
   const UniqueHandle<json_t*, json_decref> root(json_pack(
       "{s:s, s:s, s:o, s:s, s:b, s:o, s:o?, s:s?, s:f, s:o, s:o}", "file",
-      printable(name, 4096).c_str(), "format", format.description.c_str(), "shape", shape, "dtype",
-      type_name(format.dtype).c_str(), "integers", format.integers, "names", texts(format.names),
-      "sample_rate", rate ? json_real(*rate) : nullptr, "sample_rate_source",
-      rate ? format.rate_source.c_str() : nullptr, "center_frequency", format.center_frequency,
-      "skipped", texts(format.skipped), "notes", texts(format.notes)));
+      printable(signals.name, 4096).c_str(), "format", signals.description.c_str(), "shape", shape,
+      "dtype", name_of(signals.dtype), "integers", signals.integers, "names",
+      texts(signals.row_names), "sample_rate", rate ? json_real(*rate) : nullptr,
+      "sample_rate_source", rate ? signals.rate_source.c_str() : nullptr, "center_frequency",
+      signals.center_frequency, "skipped", texts(signals.skipped), "notes", texts(signals.notes)));
   const UniqueHandle<char*, free> text(json_dumps(root.get(), JSON_INDENT(2)));
   if (!text) throw std::bad_alloc();
   std::cout << text.get() << '\n';
@@ -83,32 +83,20 @@ void print_option_table() {
 }
 
 int run_info(const CommandLine& arguments) {
-  const InputSettings settings(arguments);
-  for (const auto& [name, value] : arguments.values) {
+  InputSettings settings(arguments);
+  settings.reports_notes = false;  // they are part of the description
+  for (const auto& [name, value] : arguments) {
     if (name != "input" && arguments.has("input") == (name == "--options")) {
       fail<UsageError>(name, arguments.has("input") ? " takes no file" : " needs a file");
     }
   }
   const Context context = join_ranks(arguments);
   if (arguments.has("input")) {
-    const InputFile job = open_input(context, settings, arguments.text("input"));
-    if (context.rank() == 0)
-      (arguments.has("--json") ? print_file_as_json : print_file)(job.name, job.format());
-    return 0;
+    const InputFile input(context, settings, arguments.at("input"));
+    if (context.rank() == 0) (arguments.has("--json") ? print_file_as_json : print_file)(input);
+  } else if (context.rank() == 0) {
+    arguments.has("--options") ? print_option_table() : print_installation(context);
   }
-  if (context.rank() != 0) return 0;
-  if (arguments.has("--options")) {
-    print_option_table();
-    return 0;
-  }
-  print("version", library_version());
-  print("instruction set",
-        concat(context.query_text("isa"), " (of ", context.query_text("isas"), ')'));
-  print("threads", concat(context.query("threads")));
-  print("devices", context.query_text("devices"));
-  print("ranks", concat(context.size()));
-  print("transport", context.query_text("transport"));
-  print_modules(context);
   return 0;
 }
 

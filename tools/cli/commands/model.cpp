@@ -1,10 +1,7 @@
 // dfft model: what collectives and transforms would cost on a cluster that is only described.
-#include <cstdio>
-#include <map>
-#include <numeric>
+#include <cinttypes>
 
 #include "commands/commands.hpp"
-#include "commands/message_sizes.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -13,96 +10,90 @@ constexpr int kMostModelledRanks = 4096;
 constexpr int kModelFactor = 8;
 
 Context dry_run_context(const CommandLine& arguments, Index rank) {
-  return Context(arguments.options({{"rendezvous", "dry_run"},
-                                    {"rank", concat(rank)},
-                                    {"size", arguments.text("--ranks")},
-                                    {"threads", "1"}}));
+  const NamedValues fixed = {
+      {"rendezvous", "dry_run"}, {"size", arguments.at("--ranks")}, {"threads", "1"}};
+  return Context(to_options(arguments.options.with("rank", concat(rank)), fixed));
 }
 
 void print_heading(const Context& context, const std::string& subject) {
   std::printf("# A prediction, not a measurement: %s\n", subject.c_str());
   std::istringstream lines(context.query_text("tuning"));
-  std::string facts;
+  Strings facts;
   for (std::string key, value; lines >> key && std::getline(lines, value);) {
     const bool counts = key == "ranks" || key == "hosts" || key == "racks";
     const char* unit = counts ? "" : key == "link_latency" ? " ns" : " MB/s";
-    if (counts || key.starts_with("link_") || key == "reduce_bandwidth") {
-      facts += concat(facts.empty() ? "" : "; ", key, value, unit);
-    }
+    if (counts || key.starts_with("link_") || key == "reduce_bandwidth")
+      facts.push_back(key + value + unit);
   }
-  std::printf("# %s\n", facts.c_str());
-}
-
-Prediction predict(const Context& context, const CommandLine& arguments, Index bytes) {
-  return context.predict(arguments.text("what"), (bytes + 3) / 4, Dtype::float32,
-                         arguments.options());
+  std::printf("# %s\n", joined(facts, "; ").c_str());
 }
 
 // Those that the collective takes with these options, unless the user has named one.
-std::vector<std::string> algorithms_to_show(const Context& context, const CommandLine& arguments) {
-  std::vector<std::string> names;
-  if (arguments.library_options.contains("algorithm")) return names;
+Strings algorithms_to_show(const NamedValues& options, const auto& predict) {
+  if (options.has("algorithm")) return {};
   const std::vector<OptionInfo> table = option_table();
-  std::istringstream words(std::ranges::find(table, "algorithm", &OptionInfo::key)->values);
-  for (std::string name; std::getline(words >> std::ws, name, ',');) {
-    const Options options = arguments.with("algorithm", name).options();
-    if (name != "auto" &&
-        dfft_predict(context.get(), arguments.text("what").c_str(), 0, DFFT_FLOAT32, options.get(),
-                     nullptr, nullptr, nullptr) == DFFT_OK) {
-      names.push_back(name);
+  Strings names;
+  for (const std::string& word :
+       split(std::ranges::find(table, "algorithm", &OptionInfo::key)->values, ',')) {
+    try {
+      predict(options.with("algorithm", std::string(trimmed(word))), 0);
+      if (trimmed(word) != "auto") names.emplace_back(trimmed(word));
+    } catch (const Error&) {
+      continue;
     }
   }
   return names;
 }
 
 void model_collective(const CommandLine& arguments) {
-  const std::vector<Index> sizes = message_sizes(arguments, kModelFactor);
+  const Shape sizes = message_sizes(arguments, kModelFactor);
   const Context context = dry_run_context(arguments, 0);
+  const auto predict = [&](const NamedValues& options, Index bytes) {
+    return context.predict(arguments.at("what"), divide_up(bytes, 4), Dtype::float32,
+                           to_options(options));
+  };
   try {
-    predict(context, arguments, 0);
+    predict(arguments.options, 0);
   } catch (const Error& error) {
     throw UsageError(describe(error));
   }
-  const std::vector<std::string> others = algorithms_to_show(context, arguments);
+  const Strings others = algorithms_to_show(arguments.options, predict);
   const auto width = [](const std::string& name) { return std::max<int>(12, name.size()); };
-  print_heading(context, concat(arguments.text("what"), " of float32, in microseconds"));
+  print_heading(context, arguments.at("what") + " of float32, in microseconds");
   std::printf("# %11s %18s %9s %12s", "bytes", "algorithm", "segment", "time");
   for (const std::string& name : others) std::printf(" %*s", width(name), name.c_str());
   for (const Index bytes : sizes) {
-    const Prediction chosen = predict(context, arguments, bytes);
-    std::printf("\n%13lld %18s %9lld %12.2f", static_cast<long long>(bytes),
-                chosen.algorithm.c_str(), static_cast<long long>(chosen.segment_bytes),
-                1e6 * chosen.seconds);
+    const Prediction chosen = predict(arguments.options, bytes);
+    std::printf("\n%13" PRId64 " %18s %9" PRId64 " %12.2f", bytes, chosen.algorithm.c_str(),
+                chosen.segment_bytes, 1e6 * chosen.seconds);
     for (const std::string& name : others) {
-      std::printf(" %*.2f", width(name),
-                  1e6 * predict(context, arguments.with("algorithm", name), bytes).seconds);
+      const double seconds = predict(arguments.options.with("algorithm", name), bytes).seconds;
+      std::printf(" %*.2f", width(name), 1e6 * seconds);
     }
   }
   std::printf("\n");
 }
 
-Dtype chosen_dtype(const CommandLine& arguments) {
-  if (!arguments.has("--dtype")) return Dtype::complex128;
+Dtype dtype_named(const std::string& name) {
   for (const Dtype dtype : {Dtype::float32, Dtype::float64, Dtype::complex64, Dtype::complex128}) {
-    if (arguments.text("--dtype") == type_name(dtype)) return dtype;
+    if (name == name_of(dtype)) return dtype;
   }
-  fail<UsageError>("--dtype is '", arguments.text("--dtype"),
-                   "'; it must be float32, float64, complex64 or complex128");
+  fail<UsageError>("--dtype is '", name, "'; it must be float32, float64, complex64 or complex128");
 }
 
 // The first rank holds the most, and the last may have the farthest peers.
 void model_transform(const CommandLine& arguments, Index ranks) {
   if (!arguments.has("--shape")) fail<UsageError>("dfft model fft needs --shape");
-  const Shape shape = integer_list("--shape", arguments.text("--shape"), 1, Index{1} << 60);
-  const Dtype dtype = chosen_dtype(arguments);
+  const Shape shape = read_list(arguments, "--shape", 1, Index{1} << 60);
+  const Dtype dtype = dtype_named(arguments.text("--dtype", "complex128"));
   const double rate = 1e9 * arguments.number("--gflops", 1e-3, 1e9).value_or(10);
-  std::vector<std::int32_t> axes(shape.size());
+  Axes axes(shape.size());
   std::iota(axes.begin(), axes.end(), 0);
   std::map<std::string, double> most = {
       {"exchanges", 0}, {"messages", 0}, {"sent_bytes", 0}, {"flops", 0}, {"message_seconds", 0}};
   for (const Index rank : {ranks - 1, Index{0}}) {
     const Context context = dry_run_context(arguments, rank);
-    const Plan plan = Plan::fft(context, dtype, shape, axes, arguments.options());
+    const Plan plan = Plan::fft(context, dtype, shape, axes, to_options(arguments.options));
     for (auto& [key, greatest] : most) greatest = std::max(greatest, plan.query(key));
     if (rank != 0) continue;
     const std::string text = plan.describe();
@@ -121,11 +112,7 @@ void model_transform(const CommandLine& arguments, Index ranks) {
 
 int run_model(const CommandLine& arguments) {
   const Index ranks = *arguments.integer("--ranks", 1, kMostModelledRanks);
-  if (arguments.text("what") == "fft") {
-    model_transform(arguments, ranks);
-  } else {
-    model_collective(arguments);
-  }
+  arguments.at("what") == "fft" ? model_transform(arguments, ranks) : model_collective(arguments);
   return 0;
 }
 

@@ -4,17 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <chrono>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <utility>
 
 #include "commands/commands.hpp"
-#include "support/failure.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -27,24 +23,10 @@ constexpr std::array kForwarded = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 // After a failure the other ranks have this long to report it, and as long again to obey SIGTERM.
 constexpr auto kGraceTime = std::chrono::milliseconds(1500);
 
-// Only this user can put files there, and so pose as a rank.
-class PrivateFolder {
- public:
-  PrivateFolder() : path_(fs::absolute(fs::temp_directory_path()) / "dfft-run-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) {
-      fail("cannot make the folder ", path_, ": ", std::strerror(errno), "; set TMPDIR");
-    }
-  }
-  ~PrivateFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
+void remove_folder(const char* path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
 
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
@@ -65,7 +47,6 @@ class RankProcesses {
  public:
   RankProcesses() : inherited_(own_children()) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    std::signal(SIGCHLD, SIG_DFL);
     sigemptyset(&awaited_);
     sigaddset(&awaited_, SIGCHLD);
     for (const int signal : kForwarded) sigaddset(&awaited_, signal);
@@ -81,7 +62,7 @@ class RankProcesses {
     }
   }
 
-  void start_rank(std::vector<std::string> words) {
+  void start_rank(Strings words) {
     std::vector<char*> argv(words.size() + 1);
     std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
     // A pipe that a successful exec closes, and a failed one writes its errno to.
@@ -142,9 +123,9 @@ class RankProcesses {
       if (how == 0 || status_ != 0) continue;
       status_ = WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
       failed_at_ = Clock::now();
-      report(concat("rank ", rank - ranks_.begin(),
-                    WIFSIGNALED(how) ? concat(" was ended by a signal: ", strsignal(WTERMSIG(how)))
-                                     : concat(" exited with status ", status_)));
+      report("rank ", rank - ranks_.begin(),
+             WIFSIGNALED(how) ? concat(" was ended by a signal: ", strsignal(WTERMSIG(how)))
+                              : concat(" exited with status ", status_));
     }
   }
 
@@ -159,9 +140,12 @@ class RankProcesses {
 int run_ranks(const CommandLine& arguments) {
   const std::int64_t size = *arguments.integer("--ranks", 1, kMaxRanks);
   if (arguments.trailing.empty()) fail<UsageError>("name the program to run, after --");
-  const PrivateFolder folder;
+  // Only this user can put files there, and so pose as a rank.
+  std::string path = fs::absolute(fs::temp_directory_path()) / "dfft-run-XXXXXX";
+  const UniqueHandle<char*, remove_folder> folder(mkdtemp(path.data()));
+  if (!folder) fail("cannot make the folder ", path, ": ", std::strerror(errno), "; set TMPDIR");
   RankProcesses ranks;
-  setenv("DFFT_RUN_RENDEZVOUS", concat("file:", folder.path()).c_str(), 1);
+  setenv("DFFT_RUN_RENDEZVOUS", concat("file:", path).c_str(), 1);
   setenv("DFFT_RUN_SIZE", concat(size).c_str(), 1);
   for (int rank = 0; rank < size; ++rank) {
     setenv("DFFT_RUN_RANK", concat(rank).c_str(), 1);

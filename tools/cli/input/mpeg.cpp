@@ -3,8 +3,7 @@
 #include <mpg123.h>
 #include <unistd.h>
 
-#include "input/file_array.hpp"
-#include "support/failure.hpp"
+#include "input/formats.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -21,7 +20,7 @@ class MpegFrames {
                  0);
     if (lseek(file.descriptor(), 0, SEEK_SET) != 0 ||
         mpg123_open_fd(get(), file.descriptor()) != MPG123_OK) {
-      fail_with_errno("read", file.name());
+      fail_with_errno("read", file.name);
     }
   }
 
@@ -52,17 +51,16 @@ class MpegFrames {
 
 }  // namespace
 
-std::unique_ptr<SignalArray> open_mpeg(const File& file) {
+std::optional<SignalArray> open_mpeg(const File& file) {
   MpegFrames frames(file);
   long rate = 0;
   int channels = 0;
   int encoding = 0;
   if (!frames.next() || mpg123_getformat(frames.get(), &rate, &channels, &encoding) != MPG123_OK)
-    return nullptr;
+    return std::nullopt;
   const Index promised = mpg123_length(frames.get());
 
-  File scratch = File::scratch();
-  Index bytes = 0;
+  const File scratch = File::scratch();
   Index count = 0;
   Index end = 0;
   for (bool more = true; more && frames.run > count; more = frames.next()) {
@@ -70,40 +68,33 @@ std::unique_ptr<SignalArray> open_mpeg(const File& file) {
     unsigned char* samples = nullptr;
     std::size_t size = 0;
     if (mpg123_framebyframe_decode(frames.get(), &number, &samples, &size) != MPG123_OK) {
-      fail(file.name(), " is damaged at byte ", end, ": ", mpg123_strerror(frames.get()));
+      fail(file.name, " is damaged at byte ", end, ": ", mpg123_strerror(frames.get()));
     }
-    scratch.write(bytes, samples, static_cast<Index>(size));
-    bytes += static_cast<Index>(size);
+    scratch.append(samples, static_cast<Index>(size));
     end = frames.end;
     ++count;
   }
-  if (count < kFramesOfProof && end != file.size() && promised <= 0) return nullptr;
+  if (count < kFramesOfProof && end != file.size() && promised <= 0) return std::nullopt;
 
   // Tags and padding may follow the frames, but no further stream.
   mpg123_param(frames.get(), MPG123_RESYNC_LIMIT, -1, 0);
   while (frames.next()) {
     if (frames.run < kFramesOfProof) continue;
-    fail(file.name(), " is damaged at byte ", end,
+    fail(file.name, " is damaged at byte ", end,
          ", or is several MPEG streams in a row; encode it as one");
   }
-  const Index present = bytes / channels / Index{sizeof(float)};
-  if (present < promised) {
-    fail(file.name(), " is truncated: its header promises ", promised, " samples, but it has ",
-         present);
-  }
+  SignalArray signals = interleaved_array(scratch, {0, scratch.size()}, {Dtype::float32}, channels);
+  check_not_truncated(file, promised, signals.length(), "samples");
   const std::string rest = file.read_text(end, 2);
   if (rest.starts_with('\xff') &&
       (rest.size() == 1 || ((rest[1] & 0xe0) == 0xe0 && rest[1] != '\xff'))) {
-    fail(file.name(), " is truncated: it ends inside an MPEG frame");
+    fail(file.name, " is truncated: it ends inside an MPEG frame");
   }
-
-  auto array = std::make_unique<FileArray>(std::move(scratch), 0, native_encoding(Dtype::float32),
-                                           shape_of_channels(channels, present), true);
-  array->format.description = "MPEG audio";
-  array->format.sample_rate = rate;
+  signals.description = "MPEG audio";
+  signals.sample_rate = rate;
   if (end < file.size())
-    array->format.skipped.push_back(concat(file.size() - end, " bytes after the last frame"));
-  return array;
+    signals.skipped = {concat(file.size() - end, " bytes after the last frame")};
+  return signals;
 }
 
 }  // namespace dfft::cli

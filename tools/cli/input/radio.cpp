@@ -1,36 +1,9 @@
 // A radio's samples without a header: raw IQ, and SigMF, which describes them in a file of JSON.
 #include <jansson.h>
 
-#include "input/file_array.hpp"
-#include "support/failure.hpp"
-#include "support/text.hpp"
+#include "input/formats.hpp"
 
 namespace dfft::cli {
-namespace {
-
-constexpr Index kMaxMetadataBytes = 64 * kMiB;
-constexpr Index kMaxChannels = 65536;
-
-// `bytes` are those of the file that hold samples.
-std::unique_ptr<SignalArray> open_samples(File file, Range bytes, const std::string& type,
-                                          Index channels, const InputSettings& settings) {
-  const std::optional<SampleEncoding> elements = sigmf_encoding(type, settings.iq_zero);
-  if (!elements)
-    fail(file.name(), " has the datatype '", printable(type), "', which SigMF does not define");
-  const Index frame_bytes = channels * elements->stored_bytes;
-  if (bytes.size() < 0 || bytes.size() % frame_bytes != 0) {
-    fail(file.name(), " is truncated, or is not ", type, ": its ", bytes.size(),
-         " bytes are not whole samples of ", frame_bytes);
-  }
-  auto array =
-      std::make_unique<FileArray>(std::move(file), bytes.begin, *elements,
-                                  shape_of_channels(channels, bytes.size() / frame_bytes), true);
-  array->format.kind = FileKind::radio;
-  array->format.description = "raw IQ of " + type;
-  return array;
-}
-
-}  // namespace
 
 std::string iq_type(std::string_view name) {
   if (is_one_of(name, {"cf32", "fc32", "cfile"})) return "cf32";
@@ -39,18 +12,28 @@ std::string iq_type(std::string_view name) {
   return name == "cu8" ? "cu8" : "";
 }
 
-std::unique_ptr<SignalArray> open_iq(File file, const std::string& type,
-                                     const InputSettings& settings) {
-  const Range all{0, file.size()};
-  return open_samples(std::move(file), all, type, 1, settings);
+SignalArray open_iq(const File& file, Range bytes, const std::string& type, Index channels,
+                    const InputSettings& settings) {
+  const std::optional<SampleEncoding> encoding = sigmf_encoding(type, settings.iq_zero);
+  if (!encoding)
+    fail(file.name, " has the datatype '", printable(type), "', which SigMF does not define");
+  const Index frame_bytes = channels * encoding->bytes;
+  if (bytes.size() < 0 || bytes.size() % frame_bytes != 0) {
+    fail(file.name, " is truncated, or is not ", type, ": its ", bytes.size(),
+         " bytes are not whole samples of ", frame_bytes);
+  }
+  SignalArray signals = interleaved_array(file, bytes, *encoding, channels);
+  signals.kind = FileKind::radio;
+  signals.description = "raw IQ of " + type;
+  return signals;
 }
 
-std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
-                                        const InputSettings& settings) {
-  const std::string& name = metadata.name();
-  if (metadata.size() > kMaxMetadataBytes)
-    fail(name, " is longer than the limit of ", kMaxMetadataBytes / kMiB, " MiB");
-  const std::string text = replaced(metadata.read_text(0, metadata.size()), "\ufeff", "");
+SignalArray open_sigmf(const File& data, const File& metadata, const InputSettings& settings) {
+  constexpr Index kMaxChannels = 65536;
+  const std::string& name = metadata.name;
+  if (metadata.size() > 64 * kMiB) fail(name, " is longer than the limit of 64 MiB");
+  const Index mark = metadata.read_text(0, 3) == "\ufeff" ? 3 : 0;
+  const std::string text = metadata.read_text(mark, metadata.size());
   json_error_t error{};
   const UniqueHandle<json_t*, json_decref> root(json_loadb(text.data(), text.size(), 0, &error));
   const auto require = [&](bool holds, const char* cause) {
@@ -68,7 +51,7 @@ std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
                                  "core:trailing_bytes", &trailing, "captures", &captures) == 0,
           error.text);
   require(channels >= 1 && channels <= kMaxChannels && trailing >= 0 && offset >= 0 &&
-              (rate == 0 || (rate >= 1 / kMaxSampleRate && rate <= kMaxSampleRate)),
+              (rate == 0 || is_sample_rate(rate)),
           "its sample rate or one of its counts is out of range");
   if (!iq_type(settings.iq).empty() &&
       !is_one_of(type, {iq_type(settings.iq), iq_type(settings.iq) + "_le"})) {
@@ -95,17 +78,15 @@ std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
     bytes.begin += header;
     center = frequency;
   }
-  std::unique_ptr<SignalArray> signals =
-      open_samples(std::move(data), bytes, type, channels, settings);
-  SignalFormat& format = signals->format;
-  if (last_start > offset && last_start - offset >= format.length()) {
+  SignalArray signals = open_iq(data, bytes, type, channels, settings);
+  if (last_start > offset && last_start - offset >= signals.length()) {
     fail(name, " has a capture from sample ", last_start, ", but its data is truncated at ",
-         format.length());
+         signals.length());
   }
-  format.description = concat("SigMF of ", type);
-  if (rate > 0) format.sample_rate = rate;
-  format.rate_source = "core:sample_rate";
-  if (is_complex(format.dtype)) format.center_frequency = center;
+  signals.description = concat("SigMF of ", type);
+  if (rate > 0) signals.sample_rate = rate;
+  signals.rate_source = "core:sample_rate";
+  if (is_complex(signals.dtype)) signals.center_frequency = center;
   return signals;
 }
 

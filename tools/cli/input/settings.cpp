@@ -1,73 +1,36 @@
-#include "input/settings.hpp"
-
-#include "input/signal_array.hpp"
-#include "input/table/names.hpp"
-#include "input/table/rows.hpp"
-#include "support/failure.hpp"
+#include "input/table/table.hpp"
 
 namespace dfft::cli {
-namespace {
 
-constexpr std::string_view kTableGroup = "Tables";
-
-std::optional<char> read_mark(const CommandLine& arguments, const std::string& name,
-                              std::string_view marks, const char* choices) {
-  if (!arguments.has(name)) return std::nullopt;
-  const std::string& word = arguments.text(name);
-  const char mark = word == "tab"      ? '\t'
-                    : word == "space"  ? kBlanks
-                    : word == "none"   ? kNoSeparator
-                    : word.size() == 1 ? word[0]
-                                       : '?';
-  if (marks.find(mark) == std::string_view::npos) {
-    fail<UsageError>(name, " is '", printable(word), "'; it must be ", choices);
-  }
-  return mark;
+std::optional<char> InputSettings::read_mark(const std::string& name, std::string_view marks,
+                                             const char* choices) const {
+  if (!flags.has(name)) return std::nullopt;
+  const NamedValues spelled = {{"tab", "\t"}, {"space", {kBlanks}}, {"none", {kNoSeparator}}};
+  const std::string mark = spelled.text(flags.at(name), flags.at(name));
+  if (mark.size() == 1 && contains(marks, mark)) return mark[0];
+  fail<UsageError>(name, " is '", printable(flags.at(name)), "'; it must be ", choices);
 }
 
-}  // namespace
-
-InputSettings::InputSettings(const CommandLine& arguments)
-    : sample_rate(arguments.number("--sample-rate", 1 / kMaxSampleRate, kMaxSampleRate)),
-      resample(arguments.has("--resample")),
-      start(arguments.number("--start", 0, kMaxSampleRate)),
-      duration(arguments.number("--duration", 1 / kMaxSampleRate, kMaxSampleRate)),
-      full_scale(arguments.number("--full-scale", 1e-30, 1e30)),
-      mono(arguments.has("--mono")),
-      iq(arguments.text_or("--iq", "")),
-      iq_zero(arguments.number("--iq-zero", 0, 255)),
-      center_frequency(arguments.number("--center-frequency", -kMaxSampleRate, kMaxSampleRate)),
-      time_format(arguments.text_or("--time-format", "")),
-      encoding(arguments.text_or("--encoding", "")),
-      separator(
-          read_mark(arguments, "--separator", ",;|\t \n", "',', ';', '|', tab, space or none")),
-      decimal_mark(read_mark(arguments, "--decimal", ".,", "'.' or ','")),
-      skip(arguments.integer("--skip", 0, kMaxIndex)),
-      even(arguments.has("--even")),
-      inverse(arguments.has("--inverse")) {
-  if (arguments.has("--iq") && iq != "channels" && iq_type(iq).empty()) {
+InputSettings::InputSettings(NamedValues given) : flags(std::move(given)) {
+  if (flags.has("--iq") && iq != "channels" && iq_type(iq).empty()) {
     fail<UsageError>("--iq is '", printable(iq), "'; it must be cf32, ci16, ci8, cu8 or channels");
   }
-  if (arguments.has("--channels"))
-    channels = integer_list("--channels", arguments.text("--channels"), 1, kMaxIndex);
-  for (Index& channel : channels) --channel;
-  if (arguments.has("--columns")) columns = split(arguments.text("--columns"), ',');
-  if (arguments.has("--time")) time = arguments.text("--time");
-  if (arguments.has("--time-unit")) {
-    time_unit = seconds_in(arguments.text("--time-unit"));
-    if (!time_unit) time_unit = arguments.number("--time-unit", 1 / kMaxSampleRate, kMaxSampleRate);
-  }
+  flags.emplace("--axes", "-1");
+  if (flags.at("--axes") != "all") axes = read_list(flags, "--axes", -max_dims, max_dims - 1);
+  if (flags.has("--columns")) columns = split(flags.at("--columns"), ',');
+  if (flags.has("--time")) time = flags.at("--time");
+  time_unit = seconds_in(flags.text("--time-unit"));
+  if (!time_unit) time_unit = positive("--time-unit");
   for (const Parameter& parameter : with_input_parameters({})) {
-    if (parameter.group == kTableGroup && arguments.has(parameter.name))
-      table_flag = parameter.name;
+    if (parameter.group == "Tables" && flags.has(parameter.name)) table_flag = parameter.name;
   }
 }
 
 std::vector<Parameter> with_input_parameters(std::vector<Parameter> parameters) {
   constexpr Parameter::Kind kFlag = Parameter::Kind::flag;
-  std::string_view group = "Reading";
+  std::string group = "Reading";
   const auto add = [&](const char* name, const char* help, Parameter::Kind kind = {}) {
-    parameters.push_back({.name = name, .help = help, .kind = kind, .group = group.data()});
+    parameters.push_back({.name = name, .help = help, .kind = kind, .group = group});
   };
   add("--sample-rate",
       "Samples a second, for a file that does not say. With --resample, the rate to convert a file "
@@ -84,7 +47,7 @@ std::vector<Parameter> with_input_parameters(std::vector<Parameter> parameters) 
       "default, its extension tells.");
   add("--iq-zero", "The value of zero in cu8. By default, 127.5.");
   add("--center-frequency", "The frequency in Hz that a complex signal has at 0.");
-  group = kTableGroup;
+  group = "Tables";
   add("--columns",
       "The signals, by name or by number from 1, with commas between. By default, every column of "
       "numbers but the time.");

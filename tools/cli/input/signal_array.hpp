@@ -1,20 +1,22 @@
-// An input, whatever its file: an array whose last axis is time, read a box at a time.
+// An array of samples, whatever holds it, that is read and written a box at a time. Its last axis
+// is time.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+#include <cmath>
+#include <functional>
 
-#include "input/settings.hpp"
 #include "support/file.hpp"
 
 namespace dfft::cli {
 
-constexpr double kMaxSampleRate = 1e18;  // and the least is its inverse
+constexpr double kMaxSampleRate = 1e18;
+
+inline bool is_sample_rate(double rate) {
+  return rate >= 1 / kMaxSampleRate && rate <= kMaxSampleRate;
+}
 
 // Within what the rounding of a table's times explains.
-bool is_same_rate(double one, double other);
+inline bool is_same_rate(double one, double other) { return std::abs(one - other) <= 1e-4 * other; }
 
 enum class FileKind { array, sound, table, radio };
 
@@ -25,73 +27,79 @@ struct FrequencyGrid {
   bool two_sided = false;
 };
 
-struct SignalFormat {
-  Dtype dtype{};  // as read() delivers it: one of the four types that transforms take
+// A view of an array is a copy of this value with another `read`.
+struct SignalArray {
+  Dtype dtype{};  // one of the four types that transforms take
   Shape shape{};  // at least one axis
+  // The elements of the box are packed in row-major order. Only a file_array() can be written.
+  std::function<void(const Box&, void*)> read{};
+  std::function<void(const Box&, const void*)> write{};
+  Shape file_order{};  // the axes from the fastest, if the file is not row-major
+
+  // What is known of an input.
+  std::string name{};  // of its file
   FileKind kind = FileKind::array;
   std::string description{};  // of the file's format
   std::optional<double> sample_rate{};
   std::string rate_source{};
   double center_frequency = 0;  // in Hz; what a radio has moved to 0
   double start = 0;             // of the first sample: in seconds, or without a rate in samples
-  bool interleaved = false;     // in the file, the first axis counts fastest
   bool integers = false;        // counts of an unknown full scale
   std::optional<FrequencyGrid> grid{};
-  std::vector<std::string> names{};    // of the rows, where the file has any
-  std::vector<std::string> notes{};    // what every command tells the user
-  std::vector<std::string> skipped{};  // what else is not read as samples
+  Strings row_names{};  // where the file has any
+  Strings notes{};      // what every command tells the user
+  Strings skipped{};    // what else is not read as samples
 
+  Index ndim() const { return std::ssize(shape); }
   Index length() const { return shape.back(); }
-  Index rows() const { return product(shape, 0, std::ssize(shape) - 1); }
+  Index rows() const { return product(shape, 0, ndim() - 1); }
+  Index bytes() const { return product(shape) * bytes_of(dtype); }
+  Box row(Index number) const { return Box::whole(shape).with_last({0, 1}).element(number); }
+
+  // As `read`, but the box may reach beyond the array, on either side, where all is zero. If
+  // `wanted` is complex, real elements are widened to it.
+  void read_padded(const Box& box, Dtype wanted, void* out) const;
+
+  [[noreturn]] void refuse_no_samples() const {
+    fail(name, " has no samples to transform: its shape is ", tuple_text(shape));
+  }
 };
 
-class SignalArray {
- public:
-  virtual ~SignalArray() = default;
-
-  // Writes the elements of `box` to `out`, packed in row-major order.
-  virtual void read(const Box& box, std::byte* out) = 0;
-
-  // As read(), but the box may reach beyond the array, on either side, where all is zero. If
-  // `dtype` is complex, real elements are widened to it.
-  void read_padded(const Box& box, Dtype dtype, std::byte* out);
-
-  SignalFormat format;
+// How a file stores the elements of an array.
+struct SampleEncoding {
+  Dtype dtype;  // as they are read
+  Index bytes = bytes_of(dtype);
+  // Converts `count` of them, and may change `in`. Null if they are stored as `dtype`.
+  std::function<void(std::byte* in, void* out, Index count)> convert{};
 };
 
-// Tells the kind of file by its contents, or a radio's by its name, and checks that it is whole.
-std::unique_ptr<SignalArray> open_signals(File file, const InputSettings& settings);
+// `type` is a header's descr, such as "<f4". The precision is that in which NumPy 2 transforms it.
+// Nothing if it is not a number that dfft can take.
+std::optional<SampleEncoding> npy_encoding(std::string_view type);
+
+// `type` is as SigMF names it, such as ci16_le or ru8. Integers are scaled to ±1.
+std::optional<SampleEncoding> sigmf_encoding(std::string_view type,
+                                             std::optional<double> unsigned_zero);
+
+// Row-major, from byte `offset` on.
+SignalArray file_array(const File& file, Index offset, const SampleEncoding& encoding,
+                       const Shape& shape);
+
+inline SignalArray scratch_array(Dtype dtype, const Shape& shape) {
+  return file_array(File::scratch(), 0, {dtype}, shape);
+}
+
+// A view whose axis i is axis order[i] of `source`. If an index of the source's first axis has
+// fewer than kShortFrameBytes, it reads whole ones, which saves a system call for each.
+SignalArray transposed(const SignalArray& source, const Shape& order);
+constexpr Index kShortFrameBytes = 2 * kKiB;
+
+// The `bytes` of a file that has a sample of each channel in turn: (channels, samples), or
+// (samples) for one channel.
+SignalArray interleaved_array(const File& file, Range bytes, const SampleEncoding& encoding,
+                              Index channels);
 
 // Fails if an array of `shape` may have more bytes than an Index counts.
 void check_size(const std::string& name, const Shape& shape);
-
-[[noreturn]] void refuse_no_samples(const std::string& name, const Shape& shape);
-
-// The readers. Those of sound return null for a file of another kind.
-std::unique_ptr<SignalArray> open_sound(const File& file);
-std::unique_ptr<SignalArray> open_mpeg(const File& file);
-std::unique_ptr<SignalArray> open_table(const File& file, const InputSettings& settings);
-std::unique_ptr<SignalArray> open_iq(File file, const std::string& type,
-                                     const InputSettings& settings);
-std::unique_ptr<SignalArray> open_sigmf(File data, const File& metadata,
-                                        const InputSettings& settings);
-
-// The name that dfft uses for one of those that radio programs use, or nothing.
-std::string iq_type(std::string_view name);
-
-// Of a sound or a recording: (samples) for one channel, and else (channels, samples).
-inline Shape shape_of_channels(Index channels, Index samples) {
-  return channels == 1 ? Shape{samples} : Shape{channels, samples};
-}
-
-// What --start, --duration and --full-scale make of `signals`, which come from the file `name`.
-std::unique_ptr<SignalArray> excerpt(std::unique_ptr<SignalArray> signals, const std::string& name,
-                                     const InputSettings& settings);
-// The same for --channels, --iq and --mono.
-std::unique_ptr<SignalArray> mixed(std::unique_ptr<SignalArray> signals, const std::string& name,
-                                   const InputSettings& settings);
-
-// The rows of `signals`, which must have a sample rate, at another one.
-std::unique_ptr<SignalArray> resampled(SignalArray& signals, double sample_rate);
 
 }  // namespace dfft::cli

@@ -1,20 +1,13 @@
 // One transform that is larger than memory, through scratch files.
-#include <bit>
-#include <cmath>
-#include <complex>
 #include <numbers>
 
-#include "out_of_core/tiles.hpp"
 #include "out_of_core/transform.hpp"
-#include "support/failure.hpp"
-#include "support/ranks.hpp"
 
 namespace dfft::cli {
 namespace {
 
 constexpr Index kMaxTileBytes = 128 * kMiB;
-constexpr Index kExactEvery =
-    64;  // twiddles, between which a recurrence in double precision serves
+constexpr Index kExactEvery = 64;  // twiddles; between them, a recurrence in double precision
 
 Index factor_below_root(Index length) {
   auto factor = static_cast<Index>(std::sqrt(static_cast<double>(length)));
@@ -28,9 +21,9 @@ Index padded_length(Index length) {
 }
 
 // Besides the tiles, for the transforms of the longer factor.
-double pass_bytes(const InputFile& job, Dtype dtype, Index length) {
+double pass_bytes(const InputFile& input, Dtype dtype, Index length) {
   return working_bytes(dtype, length / factor_below_root(length)) *
-         static_cast<double>(job.threads);
+         static_cast<double>(input.threads);
 }
 
 std::complex<double> root(Direction direction, Index power, Index order) {
@@ -44,25 +37,7 @@ struct FourStepFft {
   // Supplies, or takes, the values of a range of indices.
   using RangeAccess = std::function<void(Range, Complex*)>;
 
-  static constexpr Dtype kDtype = sizeof(Real) == 4 ? Dtype::complex64 : Dtype::complex128;
-
-  static Complex* room(AlignedBuffer& buffer, Index count) {
-    return reinterpret_cast<Complex*>(buffer.at_least(count * Index{sizeof(Complex)}));
-  }
-  static std::byte* bytes(Complex* values) { return reinterpret_cast<std::byte*>(values); }
-
-  // The ranks meet after each step, also those that have no line of their own.
-  void step(const std::function<void()>& work) const {
-    on_every_rank(job.context, [&] {
-      if (active) work();
-    });
-  }
-
-  std::optional<FileArray> scratch(const Shape& shape) const {
-    std::optional<FileArray> array;
-    step([&] { array.emplace(File::scratch(), 0, kDtype, shape); });
-    return array;
-  }
+  static constexpr Dtype kDtype = dtype_of<Complex>;
 
   // With length = rows * columns, sample j1 * columns + j2 and bin k1 + rows * k2, the first pass
   // transforms over j1 and multiplies by w^(k1 j2), and the second transforms over j2.
@@ -70,44 +45,37 @@ struct FourStepFft {
                   const RangeAccess& write) const {
     const Index rows = factor_below_root(length);
     const Index columns = length / rows;
-    const Index spare = job.memory - static_cast<Index>(pass_bytes(job, kDtype, length));
+    const Index spare = input.memory - static_cast<Index>(pass_bytes(input, kDtype, length));
     const Index tile =
-        std::max(std::min(spare / 2, kMaxTileBytes) / Index{sizeof(Complex)}, columns);
-    std::optional<FileArray> between = scratch({rows, columns});
-    AlignedBuffer input;
-    AlignedBuffer output;
+        std::clamp(std::min(spare / 2, kMaxTileBytes) / bytes_of(kDtype), columns, length);
+    const SignalArray between = scratch_array(kDtype, {rows, columns});
+    AlignedBuffer buffer;
+    Complex* const values = buffer.at_least<Complex>(2 * tile);
+    Complex* const results = values + tile;
     const auto transform = [&](const Shape& shape, std::int32_t axis, const Shape& strides) {
       Options options{{"distribution", "local"}, {"norm", "none"}};
       options.set(direction == Direction::forward ? "spectrum_strides" : "signal_strides", strides);
-      Complex* const results = room(output, product(shape));
-      execute(Plan::fft(job.context, kDtype, shape, {axis}, options), direction, room(input, 0),
-              results);
-      return results;
+      Plan::fft(context, kDtype, shape, {axis}, options)
+          .exec(direction, {values, product(shape)}, {results, product(shape)});
     };
 
     Range{0, columns}.in_pieces(tile / rows, [&](Range part) {
-      step([&] {
-        Complex* const values = room(input, rows * part.size());
-        for (Index row = 0; row < rows; ++row) {
-          read({row * columns + part.begin, row * columns + part.end}, values + row * part.size());
-        }
-        Complex* const results = transform({rows, part.size()}, 0, {part.size(), 1});
-        for (Index row = 0; row < rows; ++row) {
-          twiddle(results + row * part.size(), part, direction, row, length);
-        }
-        between->write(Box{}.then({0, rows}).then(part), bytes(results));
-      });
+      for (Index row = 0; row < rows; ++row) {
+        read({row * columns + part.begin, row * columns + part.end}, values + row * part.size());
+      }
+      transform({rows, part.size()}, 0, {part.size(), 1});
+      for (Index row = 0; row < rows; ++row) {
+        twiddle(results + row * part.size(), part, direction, row, length);
+      }
+      between.write(box_of({0, rows}, part), results);
     });
     Range{0, rows}.in_pieces(tile / columns, [&](Range part) {
-      step([&] {
-        between->read(Box{}.then(part).then({0, columns}),
-                      bytes(room(input, part.size() * columns)));
-        Complex* const results = transform({part.size(), columns}, 1, {1, part.size()});
-        for (Index column = 0; column < columns; ++column) {
-          write({column * rows + part.begin, column * rows + part.end},
-                results + column * part.size());
-        }
-      });
+      between.read(box_of(part, {0, columns}), values);
+      transform({part.size(), columns}, 1, {1, part.size()});
+      for (Index column = 0; column < columns; ++column) {
+        write({column * rows + part.begin, column * rows + part.end},
+              results + column * part.size());
+      }
     });
   }
 
@@ -134,7 +102,7 @@ struct FourStepFft {
         *values = Complex(std::complex<double>(*values) * chirp(j) * scale);
       }
     };
-    std::optional<FileArray> product = scratch({padded});
+    const SignalArray spectrum = scratch_array(kDtype, {padded});
     AlignedBuffer earlier;
 
     by_factors(
@@ -145,7 +113,7 @@ struct FourStepFft {
             *values++ = lag < length ? Complex(std::conj(chirp(lag))) : Complex();
           }
         },
-        [&](Range range, Complex* values) { product->write(Box{}.then(range), bytes(values)); });
+        [&](Range range, Complex* values) { spectrum.write(box_of(range), values); });
     by_factors(
         padded, Direction::forward,
         [&](Range range, Complex* values) {
@@ -154,91 +122,82 @@ struct FourStepFft {
           times_chirp(range, values, 1 / static_cast<double>(padded));
         },
         [&](Range range, Complex* values) {
-          Complex* const factors = room(earlier, range.size());
-          product->read(Box{}.then(range), bytes(factors));
+          Complex* const factors = earlier.at_least<Complex>(range.size());
+          spectrum.read(box_of(range), factors);
           std::transform(values, values + range.size(), factors, values, std::multiplies());
-          product->write(Box{}.then(range), bytes(values));
+          spectrum.write(box_of(range), values);
         });
     by_factors(
         padded, Direction::inverse,
-        [&](Range range, Complex* values) { product->read(Box{}.then(range), bytes(values)); },
+        [&](Range range, Complex* values) { spectrum.read(box_of(range), values); },
         [&](Range range, Complex* values) {
           times_chirp(range, values, 1);
           write(range.within({0, length}), values);
         });
   }
 
-  const InputFile& job;
-  bool active;
+  const InputFile& input;
+  const Context& context;  // of this rank alone
 };
 
-double scale_for(const FftRequest& transform) {
-  const std::string norm = transform.arguments.option("norm", "backward");
-  const auto length = static_cast<double>(transform.lengths[0]);
+double scale_for(const FftRequest& fft) {
+  const std::string norm = fft.options.text("norm", "backward");
+  const auto length = static_cast<double>(fft.lengths[0]);
   if (norm == "ortho") return 1 / std::sqrt(length);
-  return norm == (transform.inverse() ? "backward" : "forward") ? 1 / length : 1;
+  return norm == (fft.inverse() ? "backward" : "forward") ? 1 / length : 1;
 }
 
 // `line` is a box of one element, which says where along the other axes.
 template <class Real>
-void transform_line(const FourStepFft<Real>& passes, const FftRequest& transform, const Box& line,
-                    SignalArray& in, FileArray& out) {
+void transform_line(const FourStepFft<Real>& passes, const FftRequest& fft, const Box& line,
+                    const SignalArray& in, const SignalArray& out) {
   using Complex = std::complex<Real>;
-  const Index axis = transform.axes[0];
-  const Index length = transform.lengths[0];
-  const bool real_result = transform.inverse() && !is_complex(transform.dtype);
-  const double scale = scale_for(transform);
+  const Index axis = fft.axes[0];
+  const Index length = fft.lengths[0];
+  const bool real_result = fft.inverse() && !is_complex(fft.dtype);
+  const double scale = scale_for(fft);
   // A real signal is the real part of the inverse of its half spectrum, once the bins that have a
   // mirror image are doubled.
   const auto read = [&](Range range, Complex* values) {
-    in.read_padded(line.with(axis, range), passes.kDtype, passes.bytes(values));
+    in.read_padded(line.with(axis, range), passes.kDtype, values);
     for (Index bin = std::max<Index>(range.begin, 1); real_result && bin < range.end; ++bin) {
       values[bin - range.begin] *= Real(2 * bin < length ? 2 : 2 * bin == length ? 1 : 0);
     }
   };
-  AlignedBuffer finished;
+  AlignedBuffer converted;
   const auto write = [&](Range range, Complex* values) {
-    range = range.within({0, out.format.shape[axis]});
+    range = range.within({0, out.shape[axis]});
     if (range.size() == 0) return;
-    for (Index i = 0; i < range.size(); ++i)
+    for (Index i = 0; i < range.size(); ++i) {
       values[i] = Complex(std::complex<double>(values[i]) * scale);
-    std::byte* results = passes.bytes(values);
-    if (real_result) {
-      for (Index i = 0; i < range.size(); ++i)
-        reinterpret_cast<Real*>(values)[i] = values[i].real();
-    } else if (out.format.dtype != passes.kDtype) {
-      results = finished.at_least(range.size() * Index{sizeof(Real)});
-      convert_spectrum(passes.job.context, transform.arguments, passes.kDtype, range.size(), values,
-                       results);
+      if (real_result) reinterpret_cast<Real*>(values)[i] = values[i].real();
     }
-    out.write(line.with(axis, range), results);
+    Span results(values, range.size());
+    if (!real_result && out.dtype != passes.kDtype)
+      results = convert_spectrum(passes.context, fft.options, results, converted);
+    out.write(line.with(axis, range), results.data());
   };
-  if (2 * pass_bytes(passes.job, passes.kDtype, length) <= static_cast<double>(passes.job.memory)) {
-    passes.by_factors(length, transform.direction, read, write);
+  if (2 * pass_bytes(passes.input, passes.kDtype, length) <=
+      static_cast<double>(passes.input.memory)) {
+    passes.by_factors(length, fft.direction, read, write);
   } else {
-    passes.by_convolution(length, transform.direction, read, write);
+    passes.by_convolution(length, fft.direction, read, write);
   }
 }
 
 }  // namespace
 
-void run_four_step(const InputFile& job, const FftRequest& transform, SignalArray& in,
-                   FileArray& out, Index ranks, double bytes) {
-  const Index axis = transform.axes[0];
-  const Shape& shape = out.format.shape;
-  if (transform.has_window())
-    job.check_memory("with a window, one transform", bytes, ", or use dfft psd");
-  job.check_memory("even in passes, one transform",
-                   2 * pass_bytes(job, transform.dtype, padded_length(transform.lengths[0])));
-
-  const Box lines = Box::whole(shape).with(axis, {0, 1});
-  Range{0, lines.size()}.in_pieces(ranks, [&](Range round) {
-    const Index mine = round.begin + job.context.rank();
-    with_real_type(transform.dtype, [&]<class Real>(Real) {
-      transform_line(FourStepFft<Real>{job, mine < round.end}, transform, lines.element(mine), in,
-                     out);
+void run_four_step(const Context& context, const InputFile& input, const FftRequest& fft,
+                   const SignalArray& in, const SignalArray& out) {
+  const double bytes = 2 * pass_bytes(input, fft.dtype, padded_length(fft.lengths[0]));
+  on_every_rank(context, [&] { input.check_fits("even in passes, one transform", bytes); });
+  const Box lines = Box::whole(out.shape).with(fft.axes[0], {0, 1});
+  const auto transform = [&](const Context& alone, Index line) {
+    as_reals(fft.dtype, nullptr, [&]<class Real>(Real*) {
+      transform_line(FourStepFft<Real>{input, alone}, fft, lines.element(line), in, out);
     });
-  });
+  };
+  distribute_without_timeout(context, lines.size(), transform);
 }
 
 }  // namespace dfft::cli

@@ -1,8 +1,7 @@
-// The Fourier transform of a stored array along any of its axes, within a job's memory.
+// The Fourier transform of an array along any of its axes, within an input's memory.
 #pragma once
 
-#include "input/file_array.hpp"
-#include "input/input_file.hpp"
+#include "out_of_core/tiles.hpp"
 
 namespace dfft::cli {
 
@@ -11,35 +10,37 @@ struct FftRequest {
   Direction direction;
   Shape axes;     // from 0
   Shape lengths;  // for each of them
-  CommandLine arguments;
+  NamedValues options;
 
   bool inverse() const { return direction == Direction::inverse; }
   bool has_window() const {
-    return arguments.option("window", "rectangular") != "rectangular" ||
-           arguments.library_options.contains("window_values");
+    return options.text("window", "rectangular") != "rectangular" || options.has("window_values");
   }
-  Dtype in_dtype() const { return inverse() ? complex_type(dtype) : dtype; }
-  Dtype out_dtype() const;
+  Dtype out_dtype() const {
+    if (inverse()) return dtype;
+    return options.text("output", "complex") == "complex" ? complex_type(dtype) : real_type(dtype);
+  }
   // The part of an input of `shape` that is used, with any padding that an inverse needs.
   Shape in_shape(Shape shape) const;
   Shape out_shape(Shape shape) const;
   // For an input of `shape`.
-  Plan plan(const Context& context, const Shape& shape, const std::string& distribution) const;
+  Plan plan(const Context& context, const Shape& shape, const char* distribution) const;
 };
 
-// Collective. The first `ranks` ranks share the work.
-void run_transform(const InputFile& job, const FftRequest& transform, SignalArray& in,
-                   FileArray& out, Index ranks);
+// Both are collective. The second is for one axis whose lines do not fit in memory.
+void run_transform(const Context& context, const InputFile& input, const FftRequest& fft,
+                   const SignalArray& in, const SignalArray& out);
+void run_four_step(const Context& context, const InputFile& input, const FftRequest& fft,
+                   const SignalArray& in, const SignalArray& out);
 
-// Turns the values of a spectrum into the kind that `arguments` ask for, such as dB.
-void convert_spectrum(const Context& context, const CommandLine& arguments, Dtype dtype,
-                      Index count, const void* values, void* results);
+// Turns the values of a spectrum into the kind that `options` ask for, such as dB.
+Span convert_spectrum(const Context& context, const NamedValues& options, ConstSpan values,
+                      AlignedBuffer& results);
 
 // About the bytes that a transform of `length` takes besides its input and output.
 double working_bytes(Dtype dtype, Index length);
 
-// The same for a last axis whose lines do not fit in memory; it needs `bytes` to run within it.
-void run_four_step(const InputFile& job, const FftRequest& transform, SignalArray& in,
-                   FileArray& out, Index ranks, double bytes);
+// Fails if there are no samples, or if the frames that `options` ask for do not fit in memory.
+void check_frames_fit(const InputFile& input, const NamedValues& options);
 
 }  // namespace dfft::cli

@@ -6,8 +6,6 @@
 #include <pugixml.hpp>
 
 #include "support/failure.hpp"
-#include "support/library.hpp"
-#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -20,15 +18,11 @@ void check_cairo(cairo_status_t status) {
   if (status != CAIRO_STATUS_SUCCESS) fail("cannot draw: ", cairo_status_to_string(status));
 }
 
-int rows_of(const Drawing::Raster& raster) {
-  return static_cast<int>(raster.cells.size()) / raster.columns;
-}
-
 // It borrows the cells, which cairo only reads.
 Surface surface_of(const Drawing::Raster& raster) {
   auto* cells = reinterpret_cast<unsigned char*>(const_cast<Colour*>(raster.cells.data()));
   return Surface(cairo_image_surface_create_for_data(cells, CAIRO_FORMAT_RGB24, raster.columns,
-                                                     rows_of(raster), raster.columns * 4));
+                                                     raster.rows, raster.columns * 4));
 }
 
 std::string png_of(const Surface& surface) {
@@ -54,9 +48,10 @@ pugi::xml_node add_element(pugi::xml_node parent, const char* name,
 
 void paint(cairo_t* pen, const Drawing::Raster& raster) {
   const Surface cells = surface_of(raster);
-  cairo_rectangle(pen, raster.place.x, raster.place.y, raster.place.width, raster.place.height);
-  cairo_translate(pen, raster.place.x, raster.place.y);
-  cairo_scale(pen, raster.place.width / raster.columns, raster.place.height / rows_of(raster));
+  const auto& [x, y, width, height] = raster.place;
+  cairo_rectangle(pen, x, y, width, height);
+  cairo_translate(pen, x, y);
+  cairo_scale(pen, width / raster.columns, height / raster.rows);
   cairo_set_source_surface(pen, cells.get(), 0, 0);
   cairo_pattern_set_filter(cairo_get_source(pen), CAIRO_FILTER_NEAREST);
   cairo_pattern_set_extend(cairo_get_source(pen), CAIRO_EXTEND_PAD);

@@ -1,5 +1,4 @@
-// A picture as a value, in points from its top left corner, and the two formats that it is saved
-// in.
+// A picture as a value, in points from its top left corner, and its two file formats.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +28,7 @@ struct Rectangle {
 struct Drawing {
   struct Raster {
     Rectangle place;
+    int rows;
     int columns;
     std::vector<Colour> cells;  // by rows, from the top
   };

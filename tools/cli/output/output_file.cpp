@@ -2,20 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/limits.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
-#include <cstdio>
 #include <filesystem>
-
-#include "support/failure.hpp"
-#include "support/ranks.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -57,19 +50,6 @@ fs::path follow_links(const std::string& path) {
   fail_with_errno("write", path);
 }
 
-// Of the file that the output will replace, if there is one.
-std::optional<struct stat> earlier_status(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) {
-    if (errno != ENOENT) fail_with_errno("write", path);
-    return std::nullopt;
-  }
-  if (S_ISDIR(status.st_mode)) fail("cannot write ", path, ": it is a folder");
-  if (!S_ISREG(status.st_mode)) fail("cannot write ", path, ": it is a pipe or a device");
-  if (access(path.c_str(), W_OK) != 0) fail_with_errno("write", path);
-  return status;
-}
-
 // Nobody may read the new file who could not read the one at `path`. Only root can keep the owner.
 void copy_access(const std::string& path, const struct stat& earlier, int descriptor) {
   constexpr const char* kAcl = "system.posix_acl_access";
@@ -88,62 +68,38 @@ void copy_access(const std::string& path, const struct stat& earlier, int descri
 }
 
 void replace_in_slot(const char* earlier, const char* later) {
-  const auto holds_earlier = [&](const auto& slot) { return slot.load() == earlier; };
-  remove_on_signal.at(std::ranges::find_if(remove_on_signal, holds_earlier) -
-                      remove_on_signal.begin()) = later;
-}
-
-std::uint64_t random_token(const std::string& path) {
-  std::uint64_t token = 0;
-  if (getrandom(&token, sizeof token, 0) < 0) fail_with_errno("name a temporary for", path);
-  return token;
+  remove_on_signal[remove_on_signal[0] == earlier ? 0 : 1] = later;
 }
 
 }  // namespace
 
-TemporaryName::TemporaryName(std::string path) : path_(std::move(path)) {
-  replace_in_slot(nullptr, path_.c_str());
+OutputFile::OutputFile(const std::string& path, const std::string& token)
+    : path_(path),
+      target_(follow_links(path)),
+      temporary_(fs::path(target_).replace_filename(".dfft-" + token + ".tmp")) {
+  replace_in_slot(nullptr, temporary_.c_str());
   catch_fatal_signals();
 }
 
-TemporaryName::~TemporaryName() {
-  unlink(path_.c_str());
-  replace_in_slot(path_.c_str(), nullptr);
-}
-
-OutputFile::OutputFile(const std::string& path) : path_(path) {
-  choose_name(random_token(path));
-  create(0);
-}
-
-// Every rank knows the temporary name before the file exists, so any survivor can remove it.
-OutputFile::OutputFile(const Context& context, const std::string& path, Index bytes) : path_(path) {
-  std::uint64_t token = 0;
-  on_first_rank(context, [&] { token = random_token(path); });
-  context.broadcast({&token, 1}, 0);
-  on_every_rank(context, [&] { choose_name(token); });
-  on_first_rank(context, [&] { create(bytes); });
-  on_every_rank(context, [&] {
-    if (!file_) join();
-  });
-}
-
-void OutputFile::choose_name(std::uint64_t token) {
-  const fs::path target = follow_links(path_);
-  target_ = target;
-  temporary_.emplace(target.parent_path() / concat(".dfft-", std::hex, token, ".tmp"));
+OutputFile::~OutputFile() {
+  unlink(temporary_.c_str());
+  replace_in_slot(temporary_.c_str(), nullptr);
 }
 
 void OutputFile::create(Index bytes) {
-  const std::optional<struct stat> earlier = earlier_status(path_);
-  const int descriptor = open(temporary_->path(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-                              earlier ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+  struct stat earlier {};
+  const bool replaces = stat(path_.c_str(), &earlier) == 0;
+  if (S_ISDIR(earlier.st_mode)) fail("cannot write ", path_, ": it is a folder");
+  if (replaces && !S_ISREG(earlier.st_mode))
+    fail("cannot write ", path_, ": it is a pipe or a device");
+  if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT) fail_with_errno("write", path_);
+  const int descriptor = open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                              replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE);
   if (descriptor < 0 && errno == ENOENT) {
     fail("cannot write ", path_, ": there is no folder ", fs::path(target_).parent_path().string());
   }
-  if (descriptor < 0) fail_with_errno("write", path_);
-  file_.emplace(descriptor, path_);
-  if (earlier) copy_access(path_, *earlier, descriptor);
+  file_.emplace(descriptor, "write", path_);
+  if (replaces) copy_access(path_, earlier, descriptor);
   // A full disk is found before the work, wherever the file system can reserve space.
   if (fallocate(descriptor, 0, 0, bytes) != 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
@@ -152,24 +108,22 @@ void OutputFile::create(Index bytes) {
 }
 
 void OutputFile::join() {
-  const int descriptor = open(temporary_->path(), O_RDWR | O_CLOEXEC);
+  const int descriptor = open(temporary_.c_str(), O_RDWR | O_CLOEXEC);
   if (descriptor < 0 && errno == ENOENT) {
     fail("cannot write ", path_, ": its folder is not the one that rank 0 sees; ",
          "all ranks need one shared folder");
   }
-  if (descriptor < 0) fail_with_errno("write", path_);
-  file_.emplace(descriptor, path_);
+  file_.emplace(descriptor, "write", path_);
 }
 
-void OutputFile::close() {
-  if (file_ && fsync(file_->descriptor()) != 0) fail_with_errno("write", path_);
-  if (file_) file_->close();
-  file_.reset();
+// This is also where a network file system reports a failed write.
+void OutputFile::sync() const {
+  if (fsync(file_->descriptor()) != 0) fail_with_errno("write", path_);
 }
 
-void OutputFile::commit() {
-  close();
-  if (std::rename(temporary_->path(), target_.c_str()) != 0) fail_with_errno("write", path_);
+void OutputFile::commit() const {
+  sync();
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno("write", path_);
 }
 
 }  // namespace dfft::cli

@@ -1,11 +1,5 @@
-#include "output/plot.hpp"
-
-#include <cmath>
-#include <limits>
-#include <numeric>
-
-#include "support/failure.hpp"
-#include "support/text.hpp"
+// Curves and spectrograms, with labelled axes.
+#include "output/result.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -17,7 +11,6 @@ constexpr double kBelow = 56;
 constexpr double kCurveDecibels = 140;  // shown below the peak, at most
 constexpr double kImageDecibels = 80;
 constexpr Index kMaxSpectrograms = 4;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr Colour kInk = 0x333333;
 constexpr Colour kGrid = 0xe4e4e4;
@@ -29,8 +22,8 @@ constexpr std::array<Colour, 7> kHeat = {0x000004, 0x2c115f, 0x721f81, 0xb73779,
                                          0xf1605d, 0xfeb078, 0xfcfdbf};
 
 struct ValueRange {
-  double low = kInfinity;
-  double high = -kInfinity;
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
 
   bool empty() const { return low > high; }
   double fraction(double value) const { return std::clamp((value - low) / (high - low), 0.0, 1.0); }
@@ -66,10 +59,8 @@ std::string tick_text(double value, double largest) {
 std::vector<Tick> round_ticks(ValueRange range, double most) {
   const double rough = (range.high - range.low) / most;
   const double power = std::pow(10, std::floor(std::log10(rough)));
-  const double step = power * (rough <= power       ? 1
-                               : rough <= 2 * power ? 2
-                               : rough <= 5 * power ? 5
-                                                    : 10);
+  const std::array<double, 4> steps = {power, 2 * power, 5 * power, 10 * power};
+  const double step = *std::lower_bound(steps.begin(), steps.end() - 1, rough);
   std::vector<Tick> ticks;
   const double first = std::ceil(range.low / step - 1e-9);
   for (int i = 0; i <= most && (first + i) * step <= range.high + 1e-9 * step; ++i) {
@@ -116,10 +107,10 @@ double size_of(const double* value, Index parts, const PlotScale& scale) {
 // NaN for what cannot be drawn; silence is minus infinity.
 double level_of(double size, const PlotScale& scale) {
   const double level = scale.factor * (scale.logarithm ? std::log10(size) : size) + scale.offset;
-  return level == kInfinity ? NAN : level;
+  return level == HUGE_VAL ? NAN : level;
 }
 
-Colour heat(double fraction) {
+Colour heat_colour(double fraction) {
   const double place = fraction * (kHeat.size() - 1);
   const std::size_t lower = std::min(static_cast<std::size_t>(place), kHeat.size() - 2);
   Colour colour = 0;
@@ -178,73 +169,63 @@ struct PixelColumn {
 
 struct PlotCurve {
   std::string name;
-  std::vector<PixelColumn> buckets;
+  std::vector<PixelColumn> columns;
 };
 
-// A complex signal in time has a curve for each part.
+// A complex signal in time has a curve for each part. The finite levels are added to `y_range`.
 std::vector<PlotCurve> trace_curves(const ResultView& view, Index shown, ValueRange x_range,
-                                    Index columns) {
-  const PlotScale& scale = view.format.scale;
+                                    ValueRange& y_range) {
+  constexpr Index kColumns = Index{2} * kWidth;
+  const PlotScale& scale = view.scale;
   const Index each = scale.logarithm ? 1 : view.parts();
-  std::vector<PlotCurve> curves(shown * each, {"", std::vector<PixelColumn>(columns + 1)});
+  std::vector<PlotCurve> curves(shown * each, {"", std::vector<PixelColumn>(kColumns + 1)});
   for (Index i = 0; i < std::ssize(curves); ++i) {
     curves[i].name = printable(view.name(i / each), 14);
     if (each == 2) curves[i].name += i % 2 == 0 ? " real" : " imag";
   }
   view.for_each_line({0, shown}, [&](Index index, const double* values) {
-    const double x = view.format.along.at(index);
-    const auto column = static_cast<Index>(x_range.fraction(x) * static_cast<double>(columns));
+    const double x = view.along.at(index);
+    const auto column = static_cast<Index>(x_range.fraction(x) * kColumns);
     for (PlotCurve& curve : curves) {
       const double level = level_of(size_of(values, view.parts(), scale), scale);
       values += view.parts() / each;
       if (std::isnan(level)) continue;
-      curve.buckets[column].x = x;
-      curve.buckets[column].levels.add(level);
+      curve.columns[column].x = x;
+      curve.columns[column].levels.add(level);
+      if (std::isfinite(level)) y_range.add(level);
     }
   });
   return curves;
 }
 
-ValueRange shown_levels(const std::vector<PlotCurve>& curves, bool decibels) {
-  ValueRange levels;
-  for (const PlotCurve& curve : curves) {
-    for (const PixelColumn& bucket : curve.buckets) {
-      if (std::isfinite(bucket.levels.low)) levels.add(bucket.levels.low);
-      if (std::isfinite(bucket.levels.high)) levels.add(bucket.levels.high);
-    }
-  }
-  if (decibels && !levels.empty()) {
-    levels.low = std::clamp(levels.low, levels.high - kCurveDecibels, levels.high - 10);
-  }
-  return levels.widened(0.04);
-}
-
 Drawing plot_curves(const ResultView& view, const std::string& title) {
-  const ResultFormat& format = view.format;
-  const Index most = std::ssize(kCurveColours) / (format.scale.logarithm ? 1 : view.parts());
+  const Index most = std::ssize(kCurveColours) / (view.scale.logarithm ? 1 : view.parts());
   const Index shown = std::min(view.signals(), most);
   Drawing drawing = titled(560, title, shown, view.signals());
   ValueRange x_range;
-  for (Index i = 0; i < view.length(); ++i) x_range.add(format.along.at(i));
-  x_range = x_range.widened(format.separate_points ? 0.05 : 0);
-  const std::vector<PlotCurve> curves = trace_curves(view, shown, x_range, Index{2} * kWidth);
-  const ValueRange y_range = shown_levels(curves, format.scale.decibels);
+  for (Index i = 0; i < view.length(); ++i) x_range.add(view.along.at(i));
+  x_range = x_range.widened(view.separate_points ? 0.05 : 0);
+  ValueRange y_range;
+  const std::vector<PlotCurve> curves = trace_curves(view, shown, x_range, y_range);
+  if (view.scale.decibels && !y_range.empty())
+    y_range.low = std::clamp(y_range.low, y_range.high - kCurveDecibels, y_range.high - 10);
+  y_range = y_range.widened(0.04);
 
   const bool legend = !curves[0].name.empty();
   const Rectangle box{kLeft, kTop, kWidth - kLeft - (legend ? 170 : 36),
                       drawing.height - kTop - kBelow};
-  draw_x_axis(drawing, box, x_range, format.along.label(), true);
-  draw_y_axis(drawing, box, round_ticks(y_range, 10), format.scale.label, -1, true);
+  draw_x_axis(drawing, box, x_range, view.along.label(), true);
+  draw_y_axis(drawing, box, round_ticks(y_range, 10), view.scale.label, -1, true);
   for (std::size_t i = 0; i < curves.size(); ++i) {
     Drawing::Polyline line{{}, kCurveColours[i], 1.2};
-    for (const auto& [x, levels] : curves[i].buckets) {
+    for (const auto& [x, levels] : curves[i].columns) {
       if (levels.empty()) continue;
       const auto point = [&, x = x](double level) {
         return Point{box.x + x_range.fraction(x) * box.width,
                      box.bottom() - y_range.fraction(level) * box.height};
       };
       const Point top = point(levels.high);
-      if (format.separate_points || view.length() == 1) {
+      if (view.separate_points || view.length() == 1) {
         drawing.lines.push_back({{point(y_range.low), top}, line.colour});
         drawing.lines.push_back({{top, top}, line.colour, 8});
         continue;
@@ -265,12 +246,12 @@ Drawing plot_curves(const ResultView& view, const std::string& title) {
 // The highest level in each cell, by rows from the top. `order` lists the bins from the lowest.
 std::vector<double> pooled_levels(const ResultView& view, Index signal, const Shape& order,
                                   Index rows, Index columns) {
-  const PlotScale& scale = view.format.scale;
+  const PlotScale& scale = view.scale;
   const Index parts = view.parts();
   const Index bins = view.width();
   Shape row_of(bins);
   for (Index i = 0; i < bins; ++i) row_of[order[i]] = rows - 1 - i * rows / bins;
-  std::vector<double> cells(rows * columns, -kInfinity);
+  std::vector<double> cells(rows * columns, -HUGE_VAL);
   view.for_each_line({signal, signal + 1}, [&](Index frame, const double* values) {
     const Index column = frame * columns / view.length();
     for (Index bin = 0; bin < bins; ++bin) {
@@ -278,21 +259,20 @@ std::vector<double> pooled_levels(const ResultView& view, Index signal, const Sh
       cell = std::max(cell, size_of(values + bin * parts, parts, scale));
     }
   });
-  for (double& cell : cells) cell = std::max(-kInfinity, level_of(cell, scale));  // drops NaN
+  for (double& cell : cells) cell = std::max(-HUGE_VAL, level_of(cell, scale));  // drops NaN
   return cells;
 }
 
 void draw_colour_bar(Drawing& drawing, const Rectangle& place, ValueRange range,
                      const std::string& label) {
-  Drawing::Raster bar{place, 1, {}};
-  for (int step = 255; step >= 0; --step) bar.cells.push_back(heat(step / 255.0));
+  Drawing::Raster bar{place, 256, 1, {}};
+  for (int step = 255; step >= 0; --step) bar.cells.push_back(heat_colour(step / 255.0));
   drawing.rasters.push_back(bar);
   draw_border(drawing, place);
   draw_y_axis(drawing, place, round_ticks(range, place.height / 40), label, 1, false);
 }
 
 Drawing plot_spectrograms(const ResultView& view, const std::string& title) {
-  const ResultFormat& format = view.format;
   const Index shown = std::min(view.signals(), kMaxSpectrograms);
   const double height = shown == 1 ? 460 : 250;
   const double heading = view.name(0).empty() ? 0 : 14;
@@ -301,12 +281,11 @@ Drawing plot_spectrograms(const ResultView& view, const std::string& title) {
 
   Shape order(view.width());
   std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin(), std::ranges::min_element(order, {}, format.across->at), order.end());
+  std::rotate(order.begin(), std::ranges::min_element(order, {}, view.across->at), order.end());
   std::vector<double> frequencies;
-  for (const Index bin : order) frequencies.push_back(format.across->at(bin));
-  const double half_hop = (format.along.at(1) - format.along.at(0)) / 2;
-  const ValueRange times{format.along.at(0) - half_hop,
-                         format.along.at(view.length() - 1) + half_hop};
+  for (const Index bin : order) frequencies.push_back(view.across->at(bin));
+  const double half_hop = (view.along.at(1) - view.along.at(0)) / 2;
+  const ValueRange times{view.along.at(0) - half_hop, view.along.at(view.length() - 1) + half_hop};
 
   for (Index signal = 0; signal < shown; ++signal) {
     const Rectangle box{kLeft, kTop + pitch * signal + heading, kWidth - kLeft - 112, height};
@@ -317,18 +296,18 @@ Drawing plot_spectrograms(const ResultView& view, const std::string& title) {
     for (const double level : levels) {
       if (std::isfinite(level)) range.add(level);
     }
-    if (format.scale.decibels && !range.empty()) range.low = range.high - kImageDecibels;
+    if (view.scale.decibels && !range.empty()) range.low = range.high - kImageDecibels;
     range = range.widened(0);
 
-    Drawing::Raster raster{box, static_cast<int>(columns), {}};
-    for (const double level : levels) raster.cells.push_back(heat(range.fraction(level)));
+    Drawing::Raster raster{box, static_cast<int>(rows), static_cast<int>(columns), {}};
+    for (const double level : levels) raster.cells.push_back(heat_colour(range.fraction(level)));
     drawing.rasters.push_back(std::move(raster));
     if (heading > 0) drawing.labels.push_back({{box.x, box.y - 7}, printable(view.name(signal))});
     draw_border(drawing, box);
-    draw_x_axis(drawing, box, times, format.along.label(), false);
-    draw_y_axis(drawing, box, frequency_ticks(frequencies, height / 40), format.across->label(), -1,
+    draw_x_axis(drawing, box, times, view.along.label(), false);
+    draw_y_axis(drawing, box, frequency_ticks(frequencies, height / 40), view.across->label(), -1,
                 false);
-    draw_colour_bar(drawing, {box.right() + 16, box.y, 16, height}, range, format.scale.label);
+    draw_colour_bar(drawing, {box.right() + 16, box.y, 16, height}, range, view.scale.label);
   }
   return drawing;
 }
@@ -336,7 +315,7 @@ Drawing plot_spectrograms(const ResultView& view, const std::string& title) {
 }  // namespace
 
 Drawing plot(const ResultView& view, const std::string& title) {
-  return view.format.across ? plot_spectrograms(view, title) : plot_curves(view, title);
+  return view.across ? plot_spectrograms(view, title) : plot_curves(view, title);
 }
 
 }  // namespace dfft::cli

@@ -2,15 +2,8 @@
 
 #include <csv.h>
 
-#include <iostream>
 #include <numbers>
 #include <utility>
-
-#include "input/npy.hpp"
-#include "output/plot.hpp"
-#include "support/failure.hpp"
-#include "support/ranks.hpp"
-#include "support/text.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -20,7 +13,8 @@ constexpr Index kPieceBytes = 4 * kMiB;
 // A spreadsheet would run a name that starts like a formula.
 std::string csv_text(const std::string& name) {
   std::string text = name;
-  std::ranges::replace_if(text, is_control, ' ');
+  std::ranges::replace_if(
+      text, [](char byte) { return g_ascii_iscntrl(byte); }, ' ');
   if (trimmed(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   std::string quoted(2 * text.size() + 2, '\0');
@@ -31,41 +25,51 @@ std::string csv_text(const std::string& name) {
 // A line for each index along the result. Signals are columns, but those of a spectrogram, whose
 // columns are its frequencies, follow each other.
 void write_csv(const ResultView& view, const std::function<void(const std::string&)>& write) {
-  const ResultFormat& format = view.format;
-  const bool stacked = format.across && view.signals() != 1;
-  const Index columns = format.across ? view.width() : view.signals();
-  std::string text = concat(stacked ? "signal," : "", format.along.label());
+  const bool stacked = view.across && view.signals() != 1;
+  const Index columns = view.across ? view.width() : view.signals();
+  std::string text = concat(stacked ? "signal," : "", view.along.label());
   const auto flush = [&] {
     if (std::ssize(text) >= kPieceBytes / 16) write(std::exchange(text, {}));
   };
   for (Index column = 0; column < columns; ++column) {
     const std::string name =
-        format.across ? concat(rounded(format.across->at(column), 10), ' ', format.across->unit)
-                      : view.name(column);
+        view.across ? concat(rounded(view.across->at(column), 10), ' ', view.across->unit)
+                    : view.name(column);
     for (Index part = 0; part < view.parts(); ++part) {
-      const std::string what = view.parts() == 1 ? format.kind : part == 0 ? "real" : "imag";
+      const std::string what = view.parts() == 1 ? view.kind : part == 0 ? "real" : "imag";
       const bool bare = !name.empty() && view.parts() == 1;
       const std::string title = bare ? name : name.empty() ? what : concat(name, ' ', what);
-      text.append(1, ',').append(format.across ? title : csv_text(title));
+      text.append(1, ',').append(view.across ? title : csv_text(title));
       flush();
     }
   }
   text += '\n';
 
-  const bool single = real_type(format.dtype) == Dtype::float32;
-  Range{0, view.signals()}.in_pieces(format.across ? 1 : view.signals(), [&](Range signals) {
+  const bool single = is_single(view.dtype);
+  Range{0, view.signals()}.in_pieces(view.across ? 1 : view.signals(), [&](Range signals) {
     const std::string start = stacked ? csv_text(view.name(signals.begin)) + ',' : "";
     view.for_each_line(signals, [&](Index index, const double* values) {
-      text.append(start).append(rounded(format.along.at(index), 15));
+      text.append(start).append(rounded(view.along.at(index), 15));
       for (Index i = 0; i < columns * view.parts(); ++i) {
         text += ',';
-        text += single ? shortest(static_cast<float>(values[i])) : shortest(values[i]);
+        text += single ? to_text(static_cast<float>(values[i])) : to_text(values[i]);
         flush();
       }
       text += '\n';
     });
   });
   write(text);
+}
+
+// Collective. Brings the scratch files of all ranks together on rank 0. Each byte is zero on all
+// ranks but the one that wrote it.
+void gather(const Context& context, const File& file, Index bytes) {
+  Range{0, bytes}.in_pieces(kPieceBytes, [&](Range part) {
+    std::vector<std::uint8_t> piece(part.size());
+    on_every_rank(context, [&] { file.read_some(part.begin, piece.data(), part.size()); });
+    context.reduce(piece, piece, Op::sum, 0);
+    on_first_rank(context, [&] { file.write(part.begin, piece.data(), part.size()); });
+  });
 }
 
 }  // namespace
@@ -76,14 +80,19 @@ ResultAxis time_axis(Index number, std::optional<double> sample_rate, double fir
           }};
 }
 
-ResultAxis frequency_axis(Index number, bool in_hertz, double center,
-                          std::function<double(Index)> at) {
-  return {number, "frequency", in_hertz ? "Hz" : "cycles/sample",
+ResultAxis frequency_axis(const InputFile& input, Index axis, std::function<double(Index)> at) {
+  const double center = axis + 1 == input.ndim() ? input.center_frequency : 0;
+  return {axis, "frequency", input.sample_rate_along(axis) ? "Hz" : "cycles/sample",
           [center, at = std::move(at)](Index bin) { return center + at(bin); }};
 }
 
+ResultAxis frequency_axis(const InputFile& input, const Plan& plan) {
+  const auto at = [all = plan.frequencies()](Index bin) { return all[bin]; };
+  return frequency_axis(input, input.ndim() - 1, at);
+}
+
 PlotScale scale_of(const std::string& kind) {
-  if (kind == "value") return {.label = kind, .decibels = false};
+  if (kind == "value" || kind == "frames") return {.label = "value", .decibels = false};
   if (kind == "phase") return {.label = "phase (rad)", .decibels = false};
   const bool amplitude = is_one_of(kind, {"complex", "magnitude", "log"});
   PlotScale scale{.label = amplitude ? "magnitude (dB)" : "power (dB)",
@@ -98,121 +107,97 @@ PlotScale scale_of(const std::string& kind) {
   return scale;
 }
 
-ResultView::ResultView(const ResultFormat& result, FileArray& array, std::vector<std::string> names)
-    : format(result),
-      names_(std::move(names)),
-      inner_(product(format.shape, format.along.number + 1, std::ssize(format.shape))),
-      array_(array.file().duplicate(), array.offset(), format.dtype,
-             {product(format.shape, 0, format.along.number), length(), inner_}) {
-  signals_ = format.across ? product(format.shape, 0, std::ssize(format.shape) - 2)
-                           : array_.format.shape[0] * inner_;
-  if (std::ssize(names_) != signals_ || (!format.across && inner_ > 1)) names_.clear();
+Index ResultView::signals() const {
+  if (across) return product(shape, 0, std::ssize(shape) - 2);
+  return Box::whole(shape).with(along.number, {0, 1}).size();
 }
 
 std::string ResultView::name(Index signal) const {
-  if (!names_.empty() && !names_[signal].empty()) return names_[signal];
-  return signals_ == 1 ? "" : concat("signal ", signal);
+  const bool are_rows = across || product(shape, along.number + 1, std::ssize(shape)) == 1;
+  if (are_rows && std::ssize(names) == signals() && !names[signal].empty()) return names[signal];
+  return signals() == 1 ? "" : concat("signal ", signal);
 }
 
-// The values of a line are numbered outer * inner_ + inner, whichever axis comes first.
+// The array is seen as (outer, along, inner), and read with `along` first.
 void ResultView::for_each_line(Range signals,
                                const std::function<void(Index, const double*)>& visit) const {
-  const Range cells{signals.begin * width(), signals.end * width()};
-  if (cells.size() == 0) return;
-  const Range outer{cells.begin / inner_, divide_up(cells.end, inner_)};
-  const Index line_bytes = outer.size() * inner_ * bytes_of(format.dtype);
-  std::vector<double> values(cells.size() * parts());
+  const Index inner = product(shape, along.number + 1, std::ssize(shape));
+  std::vector<double> values(signals.size() * width() * parts());
+  if (values.empty()) return;
+  const Shape stored = {product(shape, 0, along.number), length(), inner};
+  const SignalArray lines = transposed(file_array(file, offset, {dtype}, stored), {1, 0, 2});
+  const Range outer{signals.begin * width() / inner, divide_up(signals.end * width(), inner)};
+  const Index line = outer.size() * inner;
   AlignedBuffer buffer;
-  Range{0, length()}.in_pieces(std::max<Index>(kPieceBytes / line_bytes, 1), [&](Range lines) {
-    std::byte* const block = buffer.at_least(lines.size() * line_bytes);
-    array_.read(Box{}.then(outer).then(lines).then({0, inner_}), block);
-    for (Index line = 0; line < lines.size(); ++line) {
-      with_real_type(format.dtype, [&]<class Real>(Real) {
-        double* value = values.data();
-        for (Index cell = cells.begin; cell < cells.end; ++cell) {
-          const Index at =
-              ((cell / inner_ - outer.begin) * lines.size() + line) * inner_ + cell % inner_;
-          value = std::copy_n(reinterpret_cast<const Real*>(block) + at * parts(), parts(), value);
-        }
+  Range{0, length()}.in_pieces(kPieceBytes / (line * bytes_of(dtype)), [&](Range piece) {
+    void* const block = buffer.at_least(piece.size() * line * bytes_of(dtype));
+    lines.read(Box::whole(lines.shape).with(0, piece).with(1, outer), block);
+    for (Index i = 0; i < piece.size(); ++i) {
+      as_reals(dtype, block, [&](const auto* reals) {
+        std::copy_n(reals + i * line * parts(), values.size(), values.begin());
       });
-      visit(lines.begin + line, values.data());
+      visit(piece.begin + i, values.data());
     }
   });
 }
 
-ResultWriter::ResultWriter(const InputFile& job, ResultFormat format)
-    : job_(job), format_(std::move(format)) {
-  const auto& [data, plot] = job.destination;
-  const bool as_csv = extension_of(data) == "csv";
-  on_first_rank(job.context, [&] {
-    const Index line =
-        product(format_.shape) / std::max<Index>(format_.shape[format_.along.number], 1);
-    if ((as_csv || data == "-") && !format_.across && line > 64 * kKiB) {
-      job.check_fits("a line of CSV", 3 * static_cast<double>(line * bytes_of(format_.dtype)));
-    }
-    if (as_csv) csv_.emplace(job.destination.data);
-    if (job.destination.plot.empty()) return;
-    if (product(format_.shape) == 0) fail(job.name, " gives an empty result, with nothing to plot");
-    plot_.emplace(job.destination.plot);
+void write_result(const InputFile& input, const ResultFormat& format,
+                  const std::function<void(const SignalArray&)>& compute) {
+  const Context& context = input.context;
+  const OutputPaths& paths = input.output;
+  const bool as_csv = extension_of(paths.data) == "csv" || paths.data == "-";
+  const bool as_npy = !as_csv && !paths.data.empty();
+  const std::string header = as_npy ? npy_header_text(format.dtype, format.shape) : "";
+  const Index offset = std::ssize(header);
+  const Index bytes = product(format.shape) * bytes_of(format.dtype);
+
+  const std::string token = broadcast_text(context, 0, GlibText(g_uuid_string_random()).get());
+  std::optional<OutputFile> data;
+  std::optional<OutputFile> picture;
+  on_every_rank(context, [&] {
+    if (as_npy || (as_csv && paths.data != "-" && context.rank() == 0))
+      data.emplace(paths.data, token);
+  });
+  on_first_rank(context, [&] {
+    const Index line = Box::whole(format.shape).with(format.along.number, {0, 1}).size();
+    if (as_csv && !format.across && line > 64 * kKiB)
+      input.check_fits("a line of CSV", 3 * static_cast<double>(line * bytes_of(format.dtype)));
+    if (data) data->create(as_npy ? offset + bytes : 0);
+    if (as_npy) data->file().write(0, header.data(), offset);
+    if (paths.plot.empty()) return;
+    if (bytes == 0) fail(input.name, " gives an empty result, with nothing to plot");
+    picture.emplace(paths.plot, token + "-plot").create();
+  });
+  File file = make_on_every_rank(context, [&] {
+    if (as_npy && context.rank() != 0) data->join();
+    return as_npy ? data->file() : File::scratch();
   });
 
-  const Index bytes = product(format_.shape) * bytes_of(format_.dtype);
-  const std::string header = npy_header_text(format_.dtype, format_.shape);
-  if (!data.empty() && data != "-" && !as_csv) {
-    npy_.emplace(job.context, data, std::ssize(header) + bytes);
-  }
-  on_every_rank(job.context, [&] {
-    File file = npy_ ? npy_->file().duplicate() : File::scratch();
-    if (!npy_) file.resize(bytes);
-    if (npy_ && job.context.rank() == 0) file.write(0, header.data(), std::ssize(header));
-    array_.emplace(std::move(file), npy_ ? std::ssize(header) : 0, format_.dtype, format_.shape);
-  });
-}
-
-// Each byte is zero on all ranks but the one that wrote it.
-void ResultWriter::gather() {
-  const Context& context = job_.context;
-  if (context.size() == 1) return;
-  const File& file = array_->file();
-  std::vector<std::uint8_t> piece(kPieceBytes);
-  Range{0, product(format_.shape) * bytes_of(format_.dtype)}.in_pieces(
-      kPieceBytes, [&](Range part) {
-        on_every_rank(context, [&] { file.read(part.begin, piece.data(), part.size()); });
-        const Span bytes(piece.data(), part.size());
-        context.reduce(bytes, bytes, Op::sum, 0);
-        on_first_rank(context, [&] { file.write(part.begin, piece.data(), part.size()); });
-      });
-}
-
-void ResultWriter::finish() {
-  if (npy_) {
-    const Index offset = array_->offset();
-    array_.reset();
-    on_every_rank(job_.context, [&] { npy_->close(); });
-    on_first_rank(job_.context, [&] {
-      if (plot_) array_.emplace(npy_->reopen(), offset, format_.dtype, format_.shape);
-      npy_->commit();
-    });
-  } else {
-    gather();
+  compute(file_array(file, offset, {format.dtype}, format.shape));
+  if (as_npy) {
+    on_every_rank(context, [&] { data->sync(); });
+    on_first_rank(context, [&] { data->commit(); });
+  } else if (context.size() > 1) {
+    gather(context, file, bytes);
   }
   // The rest may take longer than ranks wait for each other, so rank 0 goes on alone.
-  if (job_.context.rank() != 0 || !array_) return;
+  if (context.rank() != 0) return;
 
-  const ResultView view(format_, *array_, job_.format().names);
-  if (csv_) write_csv(view, [&](const std::string& text) { csv_->file().append(text); });
-  if (job_.destination.data == "-") {
-    write_csv(view, [](const std::string& text) {
+  // A network file system shows what other hosts wrote only to a file that is opened afterwards.
+  if (as_npy && picture) file = File::open_to_read(paths.data);
+  const ResultView view{format, file, offset, input.row_names};
+  if (as_csv) {
+    write_csv(view, [&](const std::string& text) {
+      if (data) return data->file().append(text);
       if (!(std::cout << text)) fail("cannot write to standard output");
     });
   }
-  if (plot_) {
-    const Drawing drawing = plot(view, job_.name.substr(job_.name.rfind('/') + 1));
-    plot_->file().append(extension_of(job_.destination.plot) == "svg" ? as_svg(drawing)
-                                                                      : as_png(drawing));
-    plot_->commit();
+  if (picture) {
+    const Drawing drawing = plot(view, input.name.substr(input.name.rfind('/') + 1));
+    picture->file().append(extension_of(paths.plot) == "svg" ? as_svg(drawing) : as_png(drawing));
+    picture->commit();
   }
-  if (csv_) csv_->commit();
+  if (as_csv && data) data->commit();
 }
 
 }  // namespace dfft::cli

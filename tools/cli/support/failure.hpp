@@ -1,9 +1,11 @@
 // How the command fails. main() prints the message and turns the kind into the exit status.
 #pragma once
 
-#include <sstream>
-#include <stdexcept>
-#include <string>
+#include <cerrno>
+#include <cstring>
+#include <iostream>
+
+#include "support/text.hpp"
 
 namespace dfft::cli {
 
@@ -18,25 +20,16 @@ struct UsageError : std::runtime_error {
 // A failure of all ranks, which one of them has printed.
 struct AlreadyReported : std::exception {};
 
-template <class... Values>
-std::string concat(const Values&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
+template <class Exception = std::runtime_error>
+[[noreturn]] void fail(const auto&... message) {
+  throw Exception(concat(message...));
 }
 
-template <class Error = std::runtime_error, class... Values>
-[[noreturn]] void fail(const Values&... parts) {
-  throw Error(concat(parts...));
+[[noreturn]] inline void fail_with_errno(const char* action, const std::string& name) {
+  fail("cannot ", action, ' ', name, ": ", std::strerror(errno));
 }
-
-// The library says "dfft_exec on rank 1: option mel_max is...", where the user wrote --mel-max.
-std::string in_terms_of_flags(std::string message);
-
-// The cause in the user's terms.
-std::string describe(const std::exception& error);
 
 // Prints one line to standard error, in one write, so that the lines of ranks do not mix.
-void report(const std::string& message);
+void report(const auto&... message) { std::cerr << concat("dfft: ", message..., '\n'); }
 
 }  // namespace dfft::cli

@@ -1,15 +1,13 @@
 // An open file that is read and written by position. Every failure names the file and the cause.
 #pragma once
 
-#include <string>
+#include <bit>
 
-#include "support/array.hpp"
+#include "support/failure.hpp"
 
 namespace dfft::cli {
 
-// Fails with "cannot ACTION NAME: " and errno in words.
-[[noreturn]] void fail_with_errno(const char* action, const std::string& name);
-
+// Copies share the descriptor, and the last one closes it.
 class File {
  public:
   // Fails for anything but a regular file.
@@ -18,35 +16,27 @@ class File {
   // An empty file without a name, in $TMPDIR or /var/tmp. It is gone once it is closed.
   static File scratch();
 
-  // Takes over the descriptor. Messages call the file `name`.
-  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
-  File(File&& other) noexcept;
-  File& operator=(File&&) = delete;
-  ~File();
+  // Takes over the result of a call that has just opened a file, or failed to `action` it.
+  File(int descriptor, const char* action, const std::string& file_name);
 
-  const std::string& name() const { return name_; }
-  void rename(std::string name) { name_ = std::move(name); }
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return *descriptor_; }
   Index size() const;
-  // The same open file, with a descriptor of its own.
-  File duplicate() const;
 
-  // Reads fewer than `bytes` only at the end of the file.
+  // These three read fewer than `bytes` only at the end of the file.
   Index read_some(Index offset, void* data, Index bytes) const;
   std::string read_text(Index offset, Index bytes) const;
-  // Of a pipe: what comes next. Fewer than `bytes` only at its end.
-  std::string read_next(Index bytes) const;
+  std::uint64_t read_unsigned(Index offset, Index bytes, std::endian = std::endian::little) const;
   // Reads all of `bytes`, or fails.
   void read(Index offset, void* data, Index bytes) const;
+
   void write(Index offset, const void* data, Index bytes) const;
-  void append(const std::string& text) const { write(size(), text.data(), std::ssize(text)); }
-  void resize(Index bytes) const;
-  // Network file systems report a failed write only here.
-  void close();
+  void append(const void* data, Index bytes) const { write(size(), data, bytes); }
+  void append(std::string_view text) const { append(text.data(), std::ssize(text)); }
+
+  std::string name;  // in messages
 
  private:
-  int descriptor_;
-  std::string name_;
+  std::shared_ptr<const int> descriptor_;
 };
 
 }  // namespace dfft::cli

@@ -5,77 +5,48 @@
 
 #include <future>
 #include <iomanip>
-#include <optional>
 #include <set>
 #include <thread>
 
-#include "support/failure.hpp"
-#include "support/text.hpp"
-
 namespace dfft::cli {
 
-std::vector<std::string> with_context_keys(std::vector<std::string> keys) {
+Strings with_context_keys(Strings keys) {
   keys.insert(keys.end(), {"devices", "threads", "isa", "rendezvous", "rank", "size", "transport",
                            "interface", "timeout", "log"});
   return keys;
 }
 
-Context join_ranks(const CommandLine& arguments, std::map<std::string, std::string> defaults) {
-  defaults["rendezvous"] = "auto";
-  Context context(arguments.options(defaults));
+Context join_ranks(const CommandLine& arguments, const NamedValues& defaults) {
+  Context context(to_options(arguments.options, defaults.with("rendezvous", "auto")));
   // Ranks may differ in where and how they run, but in nothing that they compute or write.
   std::string words = arguments.command;
   for (const std::string& word : arguments.several) words += concat(' ', std::quoted(word));
-  for (const auto& [name, value] : arguments.values) {
-    if (name != "--memory") words += concat(' ', name, ' ', std::quoted(value));
+  for (const auto& [name, value] : arguments.without({"--memory"})) {
+    words += concat(' ', name, ' ', std::quoted(value));
   }
-  for (const auto& [key, value] : arguments.without(with_context_keys({"rack"})).library_options) {
+  for (const auto& [key, value] : arguments.options.without(with_context_keys({"rack"}))) {
     words += concat(' ', flag_for(key), ' ', value);
   }
-  const std::string first = broadcast_text(context, 0, words);
-  on_every_rank(context, [&] {
-    if (words == first) return;
-    fail("its command is dfft ", printable(words, 200), ", but that of rank 0 is dfft ",
-         printable(first, 200), "; for each rank to work alone, give --rendezvous none");
-  });
-  if (cpu_set_t allowed;
-      context.rank() == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-      CPU_COUNT(&allowed) <
-          std::min<Index>(context.query("threads"), sysconf(_SC_NPROCESSORS_ONLN))) {
-    report(concat("warning: ", context.query("threads"), " threads share the ", CPU_COUNT(&allowed),
-                  " CPUs to which this process is bound; give mpirun --bind-to none"));
+  check_ranks_agree(context, "the command is", words,
+                    "; for each rank to work alone, give --rendezvous none");
+
+  const Index threads = context.query("threads");
+  cpu_set_t allowed;
+  if (context.rank() == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+      CPU_COUNT(&allowed) < std::min<Index>(threads, sysconf(_SC_NPROCESSORS_ONLN))) {
+    report("warning: ", threads, " threads share the ", CPU_COUNT(&allowed),
+           " CPUs to which this process is bound; give mpirun --bind-to none");
   }
   report_warnings(context);
   return context;
 }
 
 void report_warnings(const Context& context) {
-  static std::set<std::string> reported;
+  static std::set<std::string> reported = {""};
   if (context.rank() != 0) return;
   for (const std::string& line : split(context.query_text("warnings"), '\n')) {
-    if (!line.empty() && reported.insert(line).second)
-      report("warning: " + in_terms_of_flags(line));
+    if (reported.insert(line).second) report("warning: ", in_terms_of_flags(line));
   }
-}
-
-// The work has a thread of its own, so that this one can answer the other ranks meanwhile.
-void distribute_without_timeout(const Context& context, Index count,
-                                const std::function<void(Index)>& visit) {
-  constexpr auto kInterval = std::chrono::milliseconds(20);
-  const auto run_share = [&](const std::stop_token& stop) {
-    for (Index i = context.rank(); i < count && !stop.stop_requested(); i += context.size())
-      visit(i);
-  };
-  if (context.size() == 1) return run_share({});
-  std::packaged_task<void(std::stop_token)> task(run_share);
-  std::future<void> done = task.get_future();
-  const std::jthread worker(std::move(task));
-  while (max_over_ranks(
-             context, done.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? 0 : 1) >
-         0) {
-    std::this_thread::sleep_for(kInterval);
-  }
-  on_every_rank(context, [&] { done.get(); });
 }
 
 void on_every_rank(const Context& context, const std::function<void()>& step) {
@@ -87,16 +58,16 @@ void on_every_rank(const Context& context, const std::function<void()>& step) {
     cause = describe(error);
   }
 
-  std::int32_t first_failed = cause ? context.rank() : context.size();
+  int first_failed = 0;
   try {
-    context.allreduce({&first_failed, 1}, Op::min);
+    first_failed = over_ranks(context, Op::min, cause ? context.rank() : context.size());
   } catch (const Error& error) {
     fail(cause.value_or(describe(error)));  // out of touch, each rank speaks for itself
   }
   if (first_failed == context.size()) return;
 
   if (first_failed == context.rank()) {
-    report(context.rank() == 0 ? *cause : concat("rank ", context.rank(), ": ", *cause));
+    report(context.rank() == 0 ? "" : concat("rank ", context.rank(), ": "), *cause);
   }
   // A launcher ends the job when the first rank exits, which must be after the report.
   context.barrier();
@@ -104,14 +75,54 @@ void on_every_rank(const Context& context, const std::function<void()>& step) {
 }
 
 void on_first_rank(const Context& context, const std::function<void()>& step) {
+  on_every_rank(
+      context, context.rank() == 0 ? step : [] {});
+}
+
+void check_ranks_agree(const Context& context, const std::string& subject, const std::string& text,
+                       const char* remedy) {
+  const std::string first = broadcast_text(context, 0, text);
   on_every_rank(context, [&] {
-    if (context.rank() == 0) step();
+    if (text == first) return;
+    fail(subject, ' ', printable(text, 200), " here, but ", printable(first, 200), " on rank 0",
+         remedy);
   });
 }
 
-void fail_on_all(const Context& context, const std::string& cause) {
-  on_every_rank(context, [&] { fail(cause); });
-  throw AlreadyReported();
+// Ranks meet after each round, so a failure stops the others soon, and no rank waits for longer
+// than a round.
+void distribute_work(const Context& context, Index count, Index bytes,
+                     const std::function<void(Index)>& visit) {
+  constexpr Index kRoundBytes = 256 * kMiB;
+  const Index ranks = context.size();
+  const auto start = [&](Index rank) {
+    return std::min(rank * (count / ranks) + std::min(rank, count % ranks), count);
+  };
+  const Range share{start(context.rank()), start(context.rank() + 1)};
+  const Index per_round = kRoundBytes / std::max<Index>(bytes, 1);
+  Range{0, divide_up(count, ranks)}.in_pieces(per_round, [&](Range round) {
+    const Range mine = Range{share.begin + round.begin, share.begin + round.end}.within(share);
+    on_every_rank(context, [&] {
+      for (Index number = mine.begin; number < mine.end; ++number) visit(number);
+    });
+  });
+}
+
+// The work has a thread of its own, so that this one can answer the other ranks meanwhile.
+void distribute_without_timeout(const Context& context, Index count,
+                                const std::function<void(const Context&, Index)>& visit) {
+  using namespace std::chrono_literals;
+  const Index rank = context.rank();
+  const Index ranks = context.size();
+  const Context alone = context.split(context.rank());
+  std::packaged_task<void(std::stop_token)> task([&](const std::stop_token& stop) {
+    for (Index i = rank; i < count && !stop.stop_requested(); i += ranks) visit(alone, i);
+  });
+  std::future<void> done = task.get_future();
+  const std::jthread worker(std::move(task));
+  while (over_ranks<int>(context, Op::max, done.wait_for(20ms) != std::future_status::ready) > 0)
+    continue;
+  on_every_rank(context, [&] { done.get(); });
 }
 
 std::string broadcast_text(const Context& context, int root, std::string text) {
@@ -121,11 +132,6 @@ std::string broadcast_text(const Context& context, int root, std::string text) {
   text.resize(size);
   context.broadcast(text, root);
   return text;
-}
-
-Index max_over_ranks(const Context& context, Index value) {
-  context.allreduce({&value, 1}, Op::max);
-  return value;
 }
 
 }  // namespace dfft::cli

@@ -1,38 +1,88 @@
-// Text that came from a file or from its name.
+// Text as bytes, whatever the locale. It may have come from a file or from its name.
 #pragma once
 
 #include <glib.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
-#include <initializer_list>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
+#include <sstream>
 
-#include "support/array.hpp"
+#include "support/memory.hpp"
 
 namespace dfft::cli {
 
+using Strings = std::vector<std::string>;
+using GlibText = UniqueHandle<char*, g_free>;
+
+// A Perl-compatible pattern of bytes. Unlike std::regex, a long text does not overflow its stack.
+class Regex {
+ public:
+  explicit Regex(const std::string& pattern)
+      : regex_(g_regex_new(pattern.c_str(), G_REGEX_RAW, {}, nullptr)) {}
+
+  // The first match, and then what each group holds. Empty if there is no match.
+  Strings search(std::string_view text) const {
+    GMatchInfo* match = nullptr;
+    const char* const data = text.empty() ? "" : text.data();
+    const bool found = g_regex_match_full(regex_.get(), data, std::ssize(text), 0, {}, &match, {});
+    const UniqueHandle<GMatchInfo*, g_match_info_free> owner(match);
+    Strings groups(found ? g_regex_get_capture_count(regex_.get()) + 1 : 0);
+    for (int i = 0, begin = 0, end = 0; i < std::ssize(groups); ++i) {
+      if (g_match_info_fetch_pos(match, i, &begin, &end) && begin >= 0)
+        groups[i] = text.substr(begin, end - begin);
+    }
+    return groups;
+  }
+  bool matches(std::string_view text) const { return !search(text).empty(); }
+
+  std::string replace(const std::string& text, const std::string& by) const {
+    const GlibText result(g_regex_replace(regex_.get(), text.c_str(), -1, 0, by.c_str(), {}, {}));
+    return result ? result.get() : text;
+  }
+
+ private:
+  UniqueHandle<GRegex*, g_regex_unref> regex_;
+};
+
+std::string concat(const auto&... values) {
+  std::ostringstream text;
+  (text << ... << values);
+  return text.str();
+}
+
+std::string joined(const auto& values, std::string_view separator) {
+  std::string text;
+  for (const auto& value : values) text += concat(separator, value);
+  return text.erase(0, separator.size());
+}
+
+inline Strings split(const std::string& text, char separator) {
+  Strings parts;
+  std::istringstream stream(text + separator);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-inline bool is_ascii(char letter) { return (letter & 0x80) == 0; }
-inline bool is_control(char letter) { return is_ascii(letter) && (letter < ' ' || letter > '~'); }
+inline bool is_digits(std::string_view text) { return std::ranges::all_of(text, is_digit); }
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
 
-inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t\r") {
+inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t\r\n") {
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 inline std::string lower_case(std::string_view text) {
   std::string lowered(text);
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
+  std::ranges::transform(text, lowered.begin(), g_ascii_tolower);
   return lowered;
 }
 
@@ -41,27 +91,6 @@ inline std::string extension_of(const std::string& path) {
   const std::size_t dot = path.find_last_of("./");
   return dot != std::string::npos && path[dot] == '.' ? lower_case(path.substr(dot + 1)) : "";
 }
-
-inline std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    if (letter == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += letter;
-    }
-  }
-  return parts;
-}
-
-inline std::string replaced(std::string text, std::string_view part, std::string_view by) {
-  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += by.size()) {
-    text.replace(at, part.size(), by);
-  }
-  return text;
-}
-
-using GlibText = UniqueHandle<char*, g_free>;
 
 inline bool is_utf8(std::string_view text) {
   return text.empty() || g_utf8_validate_len(text.data(), text.size(), nullptr);
@@ -81,29 +110,27 @@ inline std::string printable(std::string_view text, std::size_t limit = 40) {
   return result;
 }
 
-// East Asian keyboards type full-width digits and brackets, whose UTF-8 starts as below.
-inline std::string without_full_width(std::string_view text) {
-  if (text.find("\xef\xbc") == std::string_view::npos || !is_utf8(text)) return std::string(text);
-  return GlibText(g_utf8_normalize(text.data(), std::ssize(text), G_NORMALIZE_NFKC)).get();
+// Nothing unless all of `text` is a number as C writes it.
+template <class Number>
+std::optional<Number> to_number(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-// What to add to a message about `text`, if its meaning depends on the encoding.
-inline const char* encoding_hint(std::string_view text) {
-  return is_utf8(text) ? "" : "; the file is not UTF-8, so give --encoding";
-}
-
-// The fewest digits that read back as `value`, whatever the locale.
-template <class Real>
-std::string shortest(Real value) {
+// Without a `format`, the fewest digits that read back as `value`.
+std::string to_text(auto value, auto... format) {
   std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+  return {digits.begin(), std::to_chars(digits.begin(), digits.end(), value, format...).ptr};
 }
 
-inline std::string rounded(double value, int precision) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value,
-                                       std::chars_format::general, precision)
-                             .ptr};
+inline std::string rounded(double value, int digits) {
+  return to_text(value, std::chars_format::general, digits);
+}
+
+// As Python prints a tuple.
+inline std::string tuple_text(const Shape& shape) {
+  return concat('(', joined(shape, ", "), shape.size() == 1 ? ",)" : ")");
 }
 
 }  // namespace dfft::cli

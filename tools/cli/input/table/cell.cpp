@@ -1,61 +1,10 @@
-#include "input/table/cell.hpp"
-
-#include <cmath>
+// What one cell of a table says. The locale plays no part.
 #include <ctime>
 
-#include "support/text.hpp"
+#include "input/table/table.hpp"
 
 namespace dfft::cli {
 namespace {
-
-using Kind = Cell::Kind;
-
-bool take(std::string_view& text, std::initializer_list<std::string_view> prefixes) {
-  for (const std::string_view prefix : prefixes) {
-    if (!text.starts_with(prefix)) continue;
-    text.remove_prefix(prefix.size());
-    return true;
-  }
-  return false;
-}
-
-// ########, #N/A, #NV, #DIV/0! and their like in any language, but not #1.5 or #remark.
-bool is_spreadsheet_error(std::string_view text) {
-  const auto is_prose = [](char letter) { return letter == ' ' || g_ascii_islower(letter); };
-  return text.size() > 1 && text[0] == '#' && text.find_first_of("0123456789+-.") != 1 &&
-         std::ranges::none_of(text, is_prose);
-}
-
-// Digits and marks, with an apostrophe for each kind of space that stands between digits.
-std::string take_mantissa(std::string_view& text) {
-  std::string mantissa;
-  while (!text.empty()) {
-    std::string_view rest = text;
-    if (is_digit(text[0]) || text[0] == '.' || text[0] == ',') {
-      mantissa += text[0];
-      rest.remove_prefix(1);
-    } else if (take(rest, {" ", "'", "\xa0", "\u00a0", "\u202f", "\u2009", "\u2019"}) &&
-               !rest.empty() && is_digit(rest[0])) {
-      mantissa += '\'';
-    } else {
-      break;
-    }
-    text = rest;
-  }
-  return mantissa;
-}
-
-// Fortran writes D for E.
-std::string take_exponent(std::string_view& text) {
-  if (text.find_first_of("eEdD") != 0) return "";
-  std::size_t end = text.find_first_of("+-") == 1 ? 2 : 1;
-  if (end >= text.size() || !is_digit(text[end])) return "";
-  while (end < text.size() && is_digit(text[end])) ++end;
-  std::string exponent(text.substr(0, end));
-  exponent[0] = 'e';
-  text.remove_prefix(end);
-  return exponent;
-}
 
 // Whether one kind of mark divides `digits` into thousands.
 bool is_grouped(std::string_view digits) {
@@ -67,20 +16,13 @@ bool is_grouped(std::string_view digits) {
   return true;
 }
 
-bool is_unit(std::string_view text) {
-  const auto fits = [](char letter) {
-    return g_ascii_isalpha(letter) || letter == '%' || letter == '/' || !is_ascii(letter);
-  };
-  return text.size() <= 12 && !text.starts_with('/') && std::ranges::all_of(text, fits) &&
-         !is_one_of(text, {"e", "E", "i", "j"});
-}
-
 // Whether `text` is a number as C writes it.
 bool read_plain(std::string_view text, Cell& cell) {
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, cell.value);
-  if (error != std::errc() || stop != end) return false;
-  cell.kind = std::isfinite(cell.value) ? Kind::number : Kind::missing;
+  const std::optional<double> value = to_number<double>(text);
+  if (!value) return false;
+  const char* const end = text.end();
+  cell.value = *value;
+  cell.kind = std::isfinite(cell.value) ? CellKind::number : CellKind::missing;
   const char* at = text.data();
   for (bool fraction = false; at < end && (*at | 0x20) != 'e'; ++at) {
     cell.last_place -= fraction ? 1 : 0;
@@ -94,12 +36,17 @@ bool read_plain(std::string_view text, Cell& cell) {
 }
 
 std::optional<Cell> read_numeral(std::string_view text, char decimal_mark) {
-  const bool negative = take(text, {"-", "\u2212"});
-  if (!negative) take(text, {"+"});
-  const std::string digits = take_mantissa(text);
-  const std::string exponent = take_exponent(text);
-  Cell cell{.unit = std::string(trimmed(text))};
-  if (!is_unit(cell.unit) || digits.ends_with(',')) return std::nullopt;
+  static const std::string space = "(?:[ '\xa0]|\u00a0|\u202f|\u2009|\u2019)";  // between digits
+  static const Regex spaces(space);
+  static const Regex numeral("^(?:(-|\u2212)|\\+)?((?:[0-9.,]++|" + space +
+                             "(?=[0-9]))++)(?<!,)"
+                             R"((?:[eEdD]([-+]?[0-9]++))?[ \t\r]*+)"  // Fortran writes D for E
+                             R"((?![eEij]\z|/)([a-zA-Z%/\x80-\xff]{0,12})\z)");  // the unit
+  const Strings parts = numeral.search(text);
+  if (parts.empty()) return std::nullopt;
+  const std::string digits = spaces.replace(parts[2], "'");
+  const std::string exponent = parts[3].empty() ? "" : 'e' + parts[3];
+  Cell cell{.unit = parts[4]};
 
   std::size_t point = digits.find_last_of(".,");
   if (point != std::string::npos) {
@@ -117,33 +64,35 @@ std::optional<Cell> read_numeral(std::string_view text, char decimal_mark) {
   if (is_grouped(plain) && (point >= digits.size() || digits.find(digits[point]) == point)) {
     std::erase_if(plain, [](char letter) { return !is_digit(letter); });
   }
-  if (!std::ranges::all_of(plain, is_digit)) return std::nullopt;
+  if (!is_digits(plain)) return std::nullopt;
   if (point < digits.size()) plain.append(1, '.').append(digits, point + 1);
   if (!read_plain(plain + exponent, cell)) return std::nullopt;
-  if (negative) cell.value = -cell.value;
+  if (!parts[1].empty()) cell.value = -cell.value;
   return cell;
 }
 
 }  // namespace
 
 Cell read_cell(std::string_view text, char decimal_mark) {
-  // Nearly every cell is a plain number.
-  if (Cell plain; read_plain(text, plain)) {
-    if (text.find('.') == std::string_view::npos) return plain;
-    plain.decimal_mark = '.';
-    if (!is_grouped(text.substr(text[0] == '-' ? 1 : 0))) return plain;
+  // Nearly every cell is a plain number, with one mark at most.
+  const std::size_t mark = std::min(text.find('.'), text.find(','));
+  std::string plain(text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0));
+  std::ranges::replace(plain, ',', '.');
+  if (Cell cell; !text.ends_with(',') && read_plain(plain, cell)) {
+    if (mark < text.size()) cell.decimal_mark = text[mark];
+    if (!is_grouped(trimmed(text, "+-"))) return cell;
   }
   if (auto number = read_numeral(without_full_width(text), decimal_mark)) return *number;
-  const bool missing = is_spreadsheet_error(text) ||
-                       is_one_of(lower_case(text), {"", "na", "n/a", "null", "none", "?", "+inf"});
-  return {.kind = missing ? Kind::missing : Kind::text};
+  // A spreadsheet's error is ########, #N/A, #NV or their like in any language, but not #1.5.
+  static const Regex missing(R"(^((?i:|na|n/a|null|none|\?)|#(?![-+.0-9])[^ a-z]++)\z)");
+  return {.kind = missing.matches(text) ? CellKind::missing : CellKind::text};
 }
 
 std::optional<Cell> read_timestamp(std::string_view text, const std::string& format) {
-  const auto has = [&](const char* field) { return format.find(field) != std::string::npos; };
-  const bool has_seconds = has("%S") || has("%T");
-  std::string whole = replaced(std::string(text), "\u202f", " ");  // which may stand before PM
-  Cell fraction{.last_place = std::log10(has_seconds ? 1 : has("%M") ? 60 : 86400)};
+  const bool has_seconds = contains(format, "%S") || contains(format, "%T");
+  std::string whole(text);
+  if (contains(whole, "\u202f")) whole.replace(whole.find("\u202f"), 3, " ");  // as before PM
+  Cell fraction{.last_place = std::log10(has_seconds ? 1 : contains(format, "%M") ? 60 : 86400)};
   const std::size_t mark = whole.find_last_of(".,");
   if (has_seconds && mark != std::string::npos && mark >= 3 && whole[mark - 3] == ':') {
     const std::size_t size = whole.find_first_not_of("0123456789", mark + 1) - mark;
@@ -154,13 +103,13 @@ std::optional<Cell> read_timestamp(std::string_view text, const std::string& for
   fields.tm_mday = 1;
   if (strptime(whole.c_str(), format.c_str(), &fields) != whole.c_str() + whole.size()) return {};
   const auto zone = static_cast<double>(fields.tm_gmtoff);  // which timegm() clears
-  return Cell{.kind = Kind::timestamp,
+  return Cell{.kind = CellKind::timestamp,
               .value = static_cast<double>(timegm(&fields)) - zone + fraction.value,
               .last_place = fraction.last_place};
 }
 
-std::vector<std::string> timestamp_formats(std::string_view text, const std::string& given) {
-  std::vector<std::string> formats;
+Strings timestamp_formats(std::string_view text, const std::string& given) {
+  Strings formats;
   const auto consider = [&](const std::string& format) {
     if (read_timestamp(text, format)) formats.push_back(format);
   };
@@ -174,7 +123,7 @@ std::vector<std::string> timestamp_formats(std::string_view text, const std::str
         "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d %Y", "%b %d, %Y", ""}) {
     if (std::tm fields{}; strptime(whole.c_str(), date.c_str(), &fields) == nullptr) continue;
     consider(date.empty() ? "%M:%S" : date);
-    if (text.find(':') == std::string_view::npos) continue;
+    if (!contains(text, ":")) continue;
     for (const char* clock :
          {" %H:%M:%S", "T%H:%M:%S", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"}) {
       for (const char* zone : {"", " %z", " UTC"}) consider(date + clock + zone);

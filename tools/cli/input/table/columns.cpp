@@ -1,8 +1,5 @@
-#include "input/table/columns.hpp"
-
-#include "input/table/names.hpp"
-#include "input/table/sample_rate.hpp"
-#include "support/failure.hpp"
+// What each column is, by the names and units above it and by its first values.
+#include "input/table/table.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -11,11 +8,11 @@ constexpr std::size_t kMaxHeaderRows = 3;  // names, units, and how a logger sam
 
 // The cells of a row of the header, each above its column. None if they do not match the columns.
 TableRow aligned(TableRow row, const DataBlock& block) {
-  std::vector<std::string>& cells = row.cells;
+  Strings& cells = row.cells;
   const bool comment = row.has_comment_mark();
   if (comment) cells[0] = trimmed(cells[0], "#% ");
   if (block.separator == kBlanks) {
-    std::vector<std::string> joined;  // "Time (ms)" is one name
+    Strings joined;  // "Time (ms)" is one name
     for (const std::string& cell : cells) {
       const bool is_unit =
           !joined.empty() && cell.find_first_of("([") == 0 && !is_unit_name(joined.back());
@@ -33,8 +30,7 @@ TableRow aligned(TableRow row, const DataBlock& block) {
   if (row.width() == last && last > 1 && block.data[0][0] == "1") cells.emplace(cells.begin());
 
   const auto is_setting = [&](Index column) {
-    return block.kind_of(row[column]) > Cell::Kind::text &&
-           !std::ranges::all_of(row[column], is_digit);
+    return block.kind_of(row[column]) > CellKind::text && !is_digits(row[column]);
   };
   const bool exact = row.width() == width || row.cells.size() == block.typical.cells.size();
   const bool fits = row.width() > last && (exact || !(comment || block.separator == kBlanks)) &&
@@ -52,7 +48,7 @@ class ColumnFinder {
     find_decimal_marks();
     for (const std::string& word : settings_.columns) {
       found_.signals.push_back(take(column_called(word, "--columns")));
-      found_.signals.back().kind = Cell::Kind::number;
+      found_.signals.back().kind = CellKind::number;
     }
     if (settings_.time != "none") choose_axes();
     if (found_.signals.empty()) choose_signals();
@@ -90,7 +86,7 @@ class ColumnFinder {
     columns_.resize(found_.width);
     taken_.resize(found_.width);
     for (Index index = 0; index < found_.width; ++index) {
-      Column& column = columns_[index];
+      TableColumn& column = columns_[index];
       column.index = index;
       if (has_header_) column.name = (*names)[index];
       if (names != rows.begin()) column.unit = names[-1][index];
@@ -107,9 +103,8 @@ class ColumnFinder {
            " columns; give --time with a column's number, and --time-unit");
     }
     for (const Index column : block_.value_columns) {
-      if (column == 0 || !settings_.columns.empty() ||
-          block_.kinds[column - 1] != Cell::Kind::text ||
-          !std::ranges::all_of(block_.typical[column], is_digit))
+      if (column == 0 || !settings_.columns.empty() || block_.kinds[column - 1] != CellKind::text ||
+          !is_digits(block_.typical[column]))
         continue;
       fail(file_, ", line ", block_.typical.line, ": '", printable(block_.typical[column - 1]), ' ',
            printable(block_.typical[column]), "' may be one cell or two; give --columns by number");
@@ -118,31 +113,31 @@ class ColumnFinder {
 
   // A column that does not show its own mark has that of the others.
   void find_decimal_marks() {
-    for (Column& column : columns_) column.decimal_mark = settings_.decimal_mark.value_or(0);
+    for (TableColumn& column : columns_) column.decimal_mark = settings_.decimal_mark.value_or(0);
     std::string shown;
     for (const TableRow& row : block_.data) {
       for (Index index = 0; index < std::min(std::ssize(row.cells), found_.width); ++index) {
-        Column& column = columns_[index];
-        if (column.kind != Cell::Kind::number || column.decimal_mark != 0) continue;
+        TableColumn& column = columns_[index];
+        if (column.kind != CellKind::number || column.decimal_mark != 0) continue;
         column.decimal_mark = read_cell(row[index]).decimal_mark;
         if (column.decimal_mark != 0) shown += column.decimal_mark;
       }
     }
     const bool agree = !shown.empty() && shown.find_first_not_of(shown[0]) == std::string::npos;
-    for (Column& column : columns_) {
+    for (TableColumn& column : columns_) {
       if (column.decimal_mark == 0 && agree) column.decimal_mark = shown[0];
     }
   }
 
   // The differences between a column's first values.
-  std::vector<double> steps_of(const Column& column) const {
+  std::vector<double> steps_of(const TableColumn& column) const {
     std::vector<double> steps;
     std::optional<double> last;
     for (const TableRow& row : block_.data) {
       const std::string_view text = row[column.index];
-      const bool comma = column.decimal_mark != '.' && text.find(',') != std::string_view::npos;
+      const bool comma = column.decimal_mark != '.' && contains(text, ",");
       const Cell cell = read_cell(text, comma || column.decimal_mark == ',' ? ',' : '.');
-      if (cell.kind != Cell::Kind::number) break;
+      if (cell.kind != CellKind::number) break;
       if (last) steps.push_back(cell.value - *last);
       last = cell.value;
     }
@@ -150,37 +145,36 @@ class ColumnFinder {
   }
 
   // Rounded times may repeat.
-  bool rises(const Column& column) const {
+  bool rises(const TableColumn& column) const {
     const std::vector<double> steps = steps_of(column);
     return steps.size() > 1 && std::ranges::min(steps) >= 0 && std::ranges::max(steps) > 0;
   }
 
-  bool counts_rows(const Column& column) const {
-    const bool may_count =
-        has_header_ ? is_index_name(column.name) && !names_time_unit(column) : true;
+  bool counts_rows(const TableColumn& column) const {
+    const bool may_count = !has_header_ || (is_index_name(column.name) && !names_time_unit(column));
     if (!may_count || (column.index > 0 && (column.name.empty() || lower_case(column.name) == "x")))
       return false;
     const std::vector<double> steps = steps_of(column);
     return steps.size() > (has_header_ ? 0 : 1) &&
            std::ranges::count(steps, 1) == std::ssize(steps) &&
-           std::ranges::all_of(block_.typical[column.index], is_digit);
+           is_digits(block_.typical[column.index]);
   }
 
-  bool is_time(const Column& column) const {
-    if (column.kind == Cell::Kind::timestamp) return true;
+  bool is_time(const TableColumn& column) const {
+    if (column.kind == CellKind::timestamp) return true;
     if (is_time_name(column.name)) return found_.times.empty() || rises(column);
     const bool may_be = first_word(column.name) == "t" || names_time_unit(column);
     return may_be && columns_.size() > 1 && rises(column);
   }
 
-  const Column& column_called(const std::string& word, const char* flag) const {
+  const TableColumn& column_called(const std::string& word, const char* flag) const {
     const std::string wanted = lower_case(trimmed(word));
     std::string known;
-    for (const Column& column : columns_) {
+    for (const TableColumn& column : columns_) {
       if (!wanted.empty() && lower_case(column.name) == wanted) return column;
       if (known.size() < 200) known += concat(", ", column.index + 1, ' ', printable(column.name));
     }
-    for (const Column& column : columns_) {
+    for (const TableColumn& column : columns_) {
       if (std::to_string(column.index + 1) == wanted) return column;
     }
     fail(file_, " has no column '", printable(word), "', which ", flag, " names; it has",
@@ -188,28 +182,28 @@ class ColumnFinder {
          encoding_hint(known));
   }
 
-  Column take(const Column& column) {
+  TableColumn take(const TableColumn& column) {
     taken_[column.index] = true;
     return column;
   }
 
-  std::vector<const Column*> free_columns() const {
-    std::vector<const Column*> free;
-    for (const Column& column : columns_) {
-      if (column.kind != Cell::Kind::text && !taken_[column.index]) free.push_back(&column);
+  std::vector<const TableColumn*> free_columns() const {
+    std::vector<const TableColumn*> free;
+    for (const TableColumn& column : columns_) {
+      if (column.kind != CellKind::text && !taken_[column.index]) free.push_back(&column);
     }
     return free;
   }
 
   void choose_axes() {
-    if (settings_.inverse && columns_[0].name.find("frequency") != std::string::npos) {
+    if (settings_.inverse && contains(columns_[0].name, "frequency")) {
       found_.frequency = take(columns_[0]);
     }
     if (settings_.time) found_.times.push_back(take(column_called(*settings_.time, "--time")));
-    for (const Column* column : free_columns()) {
+    for (const TableColumn* column : free_columns()) {
       if (!found_.counter && block_.value_columns.size() > 1 && counts_rows(*column)) {
         found_.counter = take(*column);
-      } else if (is_time(*column) && (!settings_.time || column->kind == Cell::Kind::number)) {
+      } else if (is_time(*column) && (!settings_.time || column->kind == CellKind::number)) {
         if (!settings_.time) found_.times.push_back(*column);
         take(*column);
       }
@@ -217,7 +211,7 @@ class ColumnFinder {
     // Numbers with a stated unit are the surest times.
     std::ranges::stable_partition(found_.times, names_time_unit);
 
-    const std::vector<const Column*> free = free_columns();
+    const std::vector<const TableColumn*> free = free_columns();
     const bool has_signal = free.size() > 1 || (!free.empty() && !found_.signals.empty());
     if (found_.times.empty() && !settings_.inverse && has_signal && rises(*free[0]) &&
         free[0]->index == block_.value_columns[found_.counter ? 1 : 0]) {
@@ -236,28 +230,28 @@ class ColumnFinder {
     for (const TableRow& row : block_.data) {
       for (Index index = 0; index < std::min(row.width(), found_.width); ++index) {
         const std::string_view text = row[index];
-        if (columns_[index].kind != Cell::Kind::text || taken_[index] || !starts_like_number(text))
+        if (columns_[index].kind != CellKind::text || taken_[index] || !starts_like_number(text))
           continue;
         const bool labelled =
-            index > 0 && columns_[index - 1].kind == Cell::Kind::text && !row[index - 1].empty();
+            index > 0 && columns_[index - 1].kind == CellKind::text && !row[index - 1].empty();
         const Cell cell = read_cell(text);
         const bool is_number =
-            (cell.kind == Cell::Kind::number && cell.unit.empty()) || hides_fraction(text);
+            (cell.kind == CellKind::number && cell.unit.empty()) || hides_fraction(text);
         if (!is_number || (labelled && block_.typical[index].empty()) || block_.is_remark(row))
           continue;
         fail(file_, ", line ", row.line, ", ", columns_[index].label(), ": '", printable(text),
              "' looks like a number, but in line ", block_.typical.line,
-             " the cell is missing or is ",
-             "not a number; mend the column, or choose other --columns", encoding_hint(text));
+             " the cell is missing or is not a number; mend the column, or choose other --columns",
+             encoding_hint(text));
       }
     }
   }
 
   void choose_signals() {
     check_holds_no_numbers();
-    for (const Column& column : columns_) {
+    for (const TableColumn& column : columns_) {
       if (taken_[column.index]) continue;
-      if (column.kind == Cell::Kind::number) {
+      if (column.kind == CellKind::number) {
         found_.signals.push_back(column);
       } else if (!block_.typical[column.index].empty()) {
         found_.notes.push_back(concat(column.label(), " holds no numbers, and is left out"));
@@ -271,17 +265,13 @@ class ColumnFinder {
   const DataBlock& block_;
   const std::string& file_;
   const InputSettings& settings_;
-  std::vector<Column> columns_;
+  std::vector<TableColumn> columns_;
   std::vector<bool> taken_;
   bool has_header_ = false;
   ColumnRoles found_;
 };
 
 }  // namespace
-
-std::string Column::label() const {
-  return name.empty() ? concat("column ", index + 1) : concat("column '", printable(name), "'");
-}
 
 ColumnRoles find_columns(const DataBlock& block, const std::string& file,
                          const InputSettings& settings) {

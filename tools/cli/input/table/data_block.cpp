@@ -1,12 +1,8 @@
-#include "input/table/data_block.hpp"
-
-#include "input/table/names.hpp"
-#include "support/failure.hpp"
+// Finds the separator and the block of data. Everything else is found from there.
+#include "input/table/table.hpp"
 
 namespace dfft::cli {
 namespace {
-
-using Kind = Cell::Kind;
 
 // The head of a file, which shows its layout, ends at the first of these.
 constexpr std::size_t kHeadRows = 2000;
@@ -21,7 +17,7 @@ struct RowRun {
   Index first = 0;
   Index length = 0;
 
-  Index count(Kind kind) const { return std::ranges::count(block.kinds, kind); }
+  Index count(CellKind kind) const { return std::ranges::count(block.kinds, kind); }
   bool leaves_text() const {
     return std::ranges::count(block.typical.cells, "") + std::ssize(block.value_columns) <
            std::ssize(block.typical.cells);
@@ -29,7 +25,7 @@ struct RowRun {
   // Cells such as "5;1" or "5 1", which a wrong separator leaves.
   Index count_fragments() const {
     return std::ranges::count_if(block.typical.cells, [&](const std::string& cell) {
-      return starts_like_number(cell) && block.kind_of(cell) == Kind::text;
+      return starts_like_number(cell) && block.kind_of(cell) == CellKind::text;
     });
   }
   Index score() const { return std::ssize(block.value_columns) - count_fragments(); }
@@ -45,7 +41,7 @@ RowRun longest_run(const File& file, const InputSettings& settings, char separat
     Index cells = 0;
     for (TableRow row; block.header.size() < kHeadRows && reader.next(separator, row);) {
       cells += std::ssize(block.header.emplace_back(row).cells);
-      const bool full = cells > kHeadCells || reader.bytes_read() > kHeadBytes;
+      const bool full = cells > kHeadCells || reader.bytes_read > kHeadBytes;
       if (full && block.header.size() >= kFewestHeadRows) break;
     }
   } catch (const std::runtime_error&) {
@@ -53,14 +49,14 @@ RowRun longest_run(const File& file, const InputSettings& settings, char separat
   }
 
   const bool must_split = !settings.separator && separator != kNoSeparator;
-  std::vector<Kind> previous;
+  std::vector<CellKind> previous;
   for (Index i = 0, first = 0, length = 0; i < std::ssize(block.header); ++i) {
     const TableRow& row = block.header[i];
     if (row.has_comment_mark()) continue;
-    std::vector<Kind> kinds;
+    std::vector<CellKind> kinds;
     for (const std::string& cell : row.cells)
-      kinds.push_back(std::max(block.kind_of(cell), Kind::text));
-    while (!kinds.empty() && kinds.back() == Kind::text) kinds.pop_back();
+      kinds.push_back(std::max(block.kind_of(cell), CellKind::text));
+    while (!kinds.empty() && kinds.back() == CellKind::text) kinds.pop_back();
     if (kinds != previous) length = 0;
     if (length++ == 0) first = i;
     previous = kinds;
@@ -70,9 +66,9 @@ RowRun longest_run(const File& file, const InputSettings& settings, char separat
     block.kinds = kinds;
     block.typical = row;
   }
-  block.kinds.resize(block.typical.width(), Kind::text);
+  block.kinds.resize(block.typical.width(), CellKind::text);
   for (Index column = 0; column < std::ssize(block.kinds); ++column) {
-    if (block.kinds[column] != Kind::text) block.value_columns.push_back(column);
+    if (block.kinds[column] != CellKind::text) block.value_columns.push_back(column);
   }
   return run;
 }
@@ -81,19 +77,14 @@ RowRun longest_run(const File& file, const InputSettings& settings, char separat
 bool commas_divide(const RowRun& lines, const File& file, const InputSettings& settings) {
   if (settings.decimal_mark) return settings.decimal_mark == '.';
   const std::vector<TableRow>& rows = lines.block.header;
-  const Index top =
-      std::ranges::find_if(rows,
-                           [&](const TableRow& row) { return lines.block.count_values(row) > 0; }) -
-      rows.begin();
-  if (top > 0 && rows[top - 1][0].find(',') != std::string_view::npos) return true;  // two names
+  Index top = 0;
+  while (lines.block.count_values(rows[top]) == 0) ++top;
+  if (top > 0 && contains(rows[top - 1][0], ",")) return true;  // two names
+  const Regex no_whole_number("^-0,|,0[0-9]");
   for (Index i = top; i < std::ssize(rows); ++i) {
-    const std::string_view text = rows[i][0];
-    const std::size_t zero = text.find(",0");
-    const bool leading_zero = zero < text.size() - 2 && is_digit(text[zero + 2]);
-    if (leading_zero || text.starts_with("-0,")) return false;
+    if (no_whole_number.matches(rows[i][0])) return false;
   }
-  fail(file.name(), " has lines such as '", printable(lines.block.typical[0]),
-       "', which may be one ",
+  fail(file.name, " has lines such as '", printable(lines.block.typical[0]), "', which may be one ",
        "number or two; give --separator none for one, or --separator , for two");
 }
 
@@ -115,8 +106,8 @@ RowRun find_run(const File& file, const InputSettings& settings) {
   }
   const bool commas = best.block.separator == ',';
   if (blanks.length > 0 && !is_short(blanks, best) && !is_short(blanks, lines)) {
-    const bool only_values = blanks.count(Kind::text) == 0;
-    const bool only_numbers = only_values && blanks.count(Kind::timestamp) == 0;
+    const bool only_values = blanks.count(CellKind::text) == 0;
+    const bool only_numbers = only_values && blanks.count(CellKind::timestamp) == 0;
     if (is_short(best, blanks)
             ? only_numbers || is_short(lines, blanks)
             : (only_values && best.count_fragments() > 0) || (only_numbers && commas)) {
@@ -124,7 +115,7 @@ RowRun find_run(const File& file, const InputSettings& settings) {
     }
   }
   if (is_short(best, lines)) return lines;
-  const bool doubtful = commas && lines.length >= best.length && lines.count(Kind::number) == 1;
+  const bool doubtful = commas && lines.length >= best.length && lines.count(CellKind::number) == 1;
   return doubtful && !commas_divide(lines, file, settings) ? std::move(lines) : std::move(best);
 }
 
@@ -132,8 +123,8 @@ RowRun find_run(const File& file, const InputSettings& settings) {
 bool numbers_columns(const DataBlock& block, const TableRow& row) {
   std::vector<double> numbers;
   for (const Index column : block.value_columns) {
-    if (block.kind_of(row[column]) != Kind::number) continue;
-    if (!std::ranges::all_of(row[column], is_digit)) return false;
+    if (block.kind_of(row[column]) != CellKind::number) continue;
+    if (!is_digits(row[column])) return false;
     numbers.push_back(read_cell(row[column]).value);
   }
   return !numbers.empty() && (numbers.size() > 1 || numbers[0] <= 1) &&
@@ -149,18 +140,19 @@ bool continues_data(const DataBlock& block, Index number) {
     return values > 0 || !block.is_remark(row);
   bool has_word = false;
   for (const Index column : block.value_columns) {
-    const Kind kind = block.kind_of(row[column]);
+    const CellKind kind = block.kind_of(row[column]);
     if (is_time_name(row[column])) return false;
-    if (kind == Kind::missing && !row[column].empty()) return true;
-    if (kind == Kind::text && std::ranges::any_of(row[column], is_digit)) return true;
-    has_word = has_word || kind == Kind::text;
+    if (kind == CellKind::missing && !row[column].empty()) return true;
+    if (kind == CellKind::text && std::ranges::any_of(row[column], is_digit)) return true;
+    has_word = has_word || kind == CellKind::text;
   }
   if (!has_word) return !(row[0].empty() && row[1] == "0");  // pandas' names, beside its index
   const Index width = std::ssize(block.kinds);
   const TableRow above = number > 0 ? block.header[number - 1] : TableRow{};
   if (row.width() == width && above.width() == width && block.is_remark(above)) return true;
-  const bool is_setting = row.width() != width || block.header[number + 1].line > row.line + 1 ||
-                          (block.count_values(above) > 0 && block.kind_of(above[0]) == Kind::text);
+  const bool is_setting =
+      row.width() != width || block.header[number + 1].line > row.line + 1 ||
+      (block.count_values(above) > 0 && block.kind_of(above[0]) == CellKind::text);
   return !is_setting && !numbers_columns(block, row);
 }
 
@@ -187,15 +179,14 @@ void check_start(const DataBlock& block, const File& file, const InputSettings& 
   const bool labelled =
       block.value_columns[0] == 1 && block.typical[0].empty() && !first[0].empty();
   if (!settings.skip && (labelled || may_be_pandas_names(block))) {
-    fail(file.name(), ", line ", first.line, " may be data or a header; give --skip ",
-         first.line - 1, " if the data starts there, or --skip ", first.line,
-         " if it starts below");
+    fail(file.name, ", line ", first.line, " may be data or a header; give --skip ", first.line - 1,
+         " if the data starts there, or --skip ", first.line, " if it starts below");
   }
   for (const TableRow& row : block.header) {
     if (block.count_values(row) == std::ssize(block.value_columns) && !block.is_comment(row) &&
         row.width() == block.typical.width() && row[0].empty() == block.typical[0].empty()) {
-      fail(file.name(), ", line ", block.header.back().line,
-           " is text between rows of numbers; if ", "the table starts below line ", row.line,
+      fail(file.name, ", line ", block.header.back().line,
+           " is text between rows of numbers; if the table starts below line ", row.line,
            ", give --skip ", row.line);
     }
   }
@@ -204,7 +195,7 @@ void check_start(const DataBlock& block, const File& file, const InputSettings& 
 }  // namespace
 
 bool hides_fraction(std::string_view text) {
-  return std::ranges::any_of(split(text, ' '), [](const std::string& word) {
+  return std::ranges::any_of(split(std::string(text), ' '), [](const std::string& word) {
     const Cell cell = read_cell(trimmed(word, "()<>~*-$"));
     return cell.unit.empty() && (cell.decimal_mark != 0 || cell.doubtful_mark != 0);
   });
@@ -215,11 +206,12 @@ bool starts_like_number(std::string_view text) {
   return !text.empty() && is_digit(text[0]);
 }
 
-Kind DataBlock::kind_of(std::string_view text) const {
+CellKind DataBlock::kind_of(std::string_view text) const {
   if (!time_format.empty() && !text.empty() && read_timestamp(text, time_format))
-    return Kind::timestamp;
-  const Kind kind = read_cell(text).kind;
-  return kind == Kind::text && !timestamp_formats(text, "").empty() ? Kind::timestamp : kind;
+    return CellKind::timestamp;
+  const CellKind kind = read_cell(text).kind;
+  return kind == CellKind::text && !timestamp_formats(text, "").empty() ? CellKind::timestamp
+                                                                        : kind;
 }
 
 Index DataBlock::count_values(const TableRow& row) const {
@@ -231,8 +223,10 @@ Index DataBlock::count_values(const TableRow& row) const {
 // A spreadsheet's error starts like a comment, and so may a label in a first column of text.
 bool DataBlock::is_comment(const TableRow& row) const {
   if (!row.has_comment_mark()) return false;
-  if (kinds[0] == Kind::text) return count_values(row) < std::ssize(value_columns);
-  const auto is_missing = [&](const std::string& cell) { return kind_of(cell) == Kind::missing; };
+  if (kinds[0] == CellKind::text) return count_values(row) < std::ssize(value_columns);
+  const auto is_missing = [&](const std::string& cell) {
+    return kind_of(cell) == CellKind::missing;
+  };
   const bool all_errors =
       row.width() == std::ssize(kinds) && std::ranges::all_of(row.cells, is_missing);
   return !is_missing(row.cells[0]) || (count_values(row) == 0 && !all_errors);
@@ -245,10 +239,10 @@ bool DataBlock::is_remark(const TableRow& row) const {
     if (column >= std::ssize(row.cells)) break;
     const std::string_view text = row[column];
     if (text.empty()) continue;
-    const Kind kind = kind_of(text);
+    const CellKind kind = kind_of(text);
     if (kind == kinds[column]) return false;
     const bool damaged =
-        kind == Kind::missing || (row.width() == std::ssize(kinds) && hides_fraction(text));
+        kind == CellKind::missing || (row.width() == std::ssize(kinds) && hides_fraction(text));
     (damaged ? has_mark : has_word) = true;
   }
   return has_word || !has_mark;
@@ -257,7 +251,7 @@ bool DataBlock::is_remark(const TableRow& row) const {
 DataBlock find_data_block(const File& file, const InputSettings& settings) {
   RowRun run = find_run(file, settings);
   if (run.failure) std::rethrow_exception(run.failure);
-  if (run.length == 0) fail(file.name(), " is text, but has no row of numbers");
+  if (run.length == 0) fail(file.name, " is text, but has no row of numbers");
   DataBlock& block = run.block;
   for (Index row = run.first - 1; row >= 0; --row) {
     if (block.is_comment(block.header[row])) continue;

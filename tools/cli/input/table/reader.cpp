@@ -1,9 +1,7 @@
 // The columns of a table, as rows. They are parsed once, into a scratch file.
 #include <list>
 
-#include "input/table/sample_rate.hpp"
-#include "support/failure.hpp"
-#include "support/text.hpp"
+#include "input/table/time_column.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -14,43 +12,49 @@ class TableReader {
  public:
   TableReader(const File& text, const InputSettings& settings)
       : text_(text),
-        name_(text.name()),
+        name_(text.name),
         settings_(settings),
         block_(find_data_block(text, settings)),
         columns_(find_columns(block_, name_, settings)) {
     prepare_times();
   }
 
-  std::unique_ptr<SignalArray> read() {
+  SignalArray read() {
     read_rows();
-    const std::vector<Column>& signals = columns_.signals;
+    const std::vector<TableColumn>& signals = columns_.signals;
     const Index rows = values_.size() / std::ssize(signals);
     if (rows == 1 && signals.size() > 1 && signals[0].name.empty()) {
       fail(name_, " has one row of ", signals.size(),
-           " numbers; a signal is a column, so put each ", "sample on a line of its own");
+           " numbers; a signal is a column, so put each sample on a line of its own");
     }
     const Index parts = settings_.inverse && are_pairs() ? 2 : 1;
     const Index count = std::ssize(signals) / parts;
-    auto table = values_.finish(parts == 2 ? Dtype::complex128 : Dtype::float64,
-                                count == 1 ? Shape{rows} : Shape{count, rows});
-    SignalFormat& format = table->format;
-    format.kind = FileKind::table;
-    format.description = concat("table, with ", separator_name());
-    format.integers = integers_;
-    format.notes = columns_.notes;
+    const File& values = values_.flushed();
+    const Dtype dtype = parts == 2 ? Dtype::complex128 : Dtype::float64;
+    SignalArray table = interleaved_array(values, {0, values.size()}, {dtype}, count);
+    table.name = name_;
+    table.kind = FileKind::table;
+    const std::string mark(1, block_.separator);
+    const NamedValues spelled = {{"\t", "tabs"}, {{kBlanks}, "blanks"}};
+    const std::string between = spelled.text(mark, "'" + mark + "'") + " between cells";
+    table.description =
+        "table, with " + (block_.separator == kNoSeparator ? "one column" : between);
+    table.integers = integers_;
+    table.notes = columns_.notes;
     for (Index i = 0; i < count; ++i) {
       const std::string_view title = signals[i * parts].name;
-      format.names.emplace_back(trimmed(title.substr(0, title.size() - (parts == 2 ? 4 : 0))));
+      table.row_names.emplace_back(trimmed(title.substr(0, title.size() - (parts == 2 ? 4 : 0))));
     }
     if (const Index above = block_.data[0].line - 1; above > 0) {
-      format.skipped.push_back(concat("the header, to line ", above));
+      table.skipped.push_back(concat("the header, to line ", above));
     }
-    if (comments_ > 0) format.skipped.push_back(concat("comments among the data: ", comments_));
-    for (const Column& time : columns_.times) format.skipped.push_back(time.label() + ", a time");
+    if (comments_ > 0) table.skipped.push_back(concat("comments among the data: ", comments_));
+    for (const TableColumn& time : columns_.times)
+      table.skipped.push_back(time.label() + ", a time");
     if (columns_.counter)
-      format.skipped.push_back(columns_.counter->label() + ", which orders the rows");
-    if (settings_.inverse) check_is_spectrum(format);
-    if (settings_.time != "none") find_sample_rate(format);
+      table.skipped.push_back(columns_.counter->label() + ", which orders the rows");
+    if (settings_.inverse) check_is_spectrum(table);
+    if (settings_.time != "none") find_sample_rate(table);
     return table;
   }
 
@@ -62,35 +66,27 @@ class TableReader {
     double days = 0;  // in seconds, that a time of day has wrapped around
   };
 
-  std::string separator_name() const {
-    const char mark = block_.separator;
-    if (mark == kNoSeparator) return "one column";
-    return concat(mark == '\t'      ? "tabs"
-                  : mark == kBlanks ? "blanks"
-                                    : concat('\'', mark, '\''),
-                  " between cells");
-  }
-
-  [[noreturn]] void refuse(const TableRow& row, const Column& column, const auto&... cause) const {
+  [[noreturn]] void refuse(const TableRow& row, const TableColumn& column,
+                           const auto&... cause) const {
     const bool first = row.line == block_.data[0].line;
     fail(name_, ", line ", row.line, ", ", column.label(), ": ", cause...,
          encoding_hint(row[column.index]),
          first ? concat("; if the line is not data, give --skip ", row.line) : "");
   }
 
-  Cell read_number(const TableRow& row, Column& column) const {
+  Cell read_number(const TableRow& row, TableColumn& column) const {
     const std::string_view text = row[column.index];
     const auto refuse_cell = [&](const auto&... cause) {
       refuse(row, column, "'", printable(text), "' ", cause...);
     };
     // Where nothing shows the mark, custom does: a comma between semicolons, and else a point.
     const char separator = block_.separator;
-    const bool comma_by_custom = separator == ';' && text.find(',') != std::string_view::npos;
+    const bool comma_by_custom = separator == ';' && contains(text, ",");
     const char mark = column.decimal_mark != 0 ? column.decimal_mark : comma_by_custom ? ',' : '.';
     Cell cell = read_cell(text, mark);
     if (text.empty())
       refuse(row, column, "the cell is missing; fill it in, or choose other --columns");
-    if (cell.kind != Cell::Kind::number) refuse_cell("is not a number");
+    if (cell.kind != CellKind::number) refuse_cell("is not a number");
     if (cell.unit != column.cell_unit) {
       refuse_cell("does not have the unit of line ", block_.typical.line, ", which has ",
                   column.cell_unit.empty() ? "none" : printable(column.cell_unit));
@@ -117,7 +113,7 @@ class TableReader {
   }
 
   void prepare_times() {
-    if (columns_.times.empty() || columns_.times[0].kind != Cell::Kind::timestamp) {
+    if (columns_.times.empty() || columns_.times[0].kind != CellKind::timestamp) {
       if (!settings_.time_format.empty())
         fail(name_, " has no column of times in the --time-format given");
       readings_.emplace_back();
@@ -158,19 +154,19 @@ class TableReader {
 
   void read_row(const TableRow& row) {
     for (Index index = columns_.width; index < std::ssize(row.cells); ++index) {
-      if (read_cell(row[index]).kind != Cell::Kind::number) continue;
+      if (read_cell(row[index]).kind != CellKind::number) continue;
       fail(name_, ", line ", row.line, ": it has ", row.width(), " cells, where the table has ",
            columns_.width, "; a number with a comma in it needs quotes");
     }
     if (!timestamp_columns_.empty()) {
       read_timestamps(row);
-    } else if (Column* axis = !columns_.times.empty() ? columns_.times.data()
-                              : columns_.counter      ? &*columns_.counter
-                                                      : nullptr) {
+    } else if (TableColumn* axis = !columns_.times.empty() ? columns_.times.data()
+                                   : columns_.counter      ? &*columns_.counter
+                                                           : nullptr) {
       readings_.front().times.add(read_number(row, *axis), row.line);
     }
     if (columns_.frequency) frequencies_.push(read_number(row, *columns_.frequency).value);
-    for (Column& column : columns_.signals) {
+    for (TableColumn& column : columns_.signals) {
       const Cell cell = read_number(row, column);
       integers_ = integers_ && cell.value == std::floor(cell.value);
       values_.push(cell.value);
@@ -207,7 +203,7 @@ class TableReader {
   }
 
   // Every reading of the times that gives an even grid must give the same one.
-  std::optional<double> rate_of_times(const Column& column, double unit) {
+  std::optional<double> rate_of_times(const TableColumn& column, double unit) {
     std::exception_ptr failure;
     const TimeReading* even = nullptr;
     std::optional<double> found;
@@ -231,23 +227,22 @@ class TableReader {
     return found;
   }
 
-  void find_sample_rate(SignalFormat& format) {
+  void find_sample_rate(SignalArray& table) {
     if (columns_.times.empty()) {
       if (settings_.time_unit)
         fail(name_, " has no time column for --time-unit; name one with --time");
       if (columns_.counter) rate_of_times(*columns_.counter, 1);  // which finds a lost row
-      return read_rate_setting(block_, name_, format);
+      return read_rate_setting(block_, table);
     }
-    const Column& time = columns_.times[0];
+    const TableColumn& time = columns_.times[0];
     const TimeColumn& times = readings_.front().times;
     const bool overruled = settings_.even && settings_.sample_rate && !settings_.resample;
-    const double unit = !timestamp_columns_.empty() || overruled
-                            ? 1
-                            : time_unit_of(time, times.first, name_, settings_);
-    format.sample_rate = rate_of_times(time, unit);
-    format.rate_source = time.label();
+    std::optional<double> unit = !timestamp_columns_.empty() || overruled ? 1 : settings_.time_unit;
+    if (!unit) unit = time_unit_of(time, times.first, name_);
+    table.sample_rate = rate_of_times(time, *unit);
+    table.rate_source = time.label();
     // Channels with a time column each may have a rate each.
-    for (Column& other : columns_.times) {
+    for (TableColumn& other : columns_.times) {
       if (!timestamp_columns_.empty() || other.index == time.index || other.name != time.name)
         continue;
       const double span =
@@ -260,7 +255,7 @@ class TableReader {
 
   // As dfft's own CSV names the parts of a spectrum.
   bool are_pairs() const {
-    const std::vector<Column>& columns = columns_.signals;
+    const std::vector<TableColumn>& columns = columns_.signals;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (!lower_case(columns[i].name).ends_with(i % 2 == 0 ? "real" : "imag")) return false;
     }
@@ -268,19 +263,19 @@ class TableReader {
   }
 
   // Bin k of n lies k steps above the first, or in the upper half of a full spectrum n - k below.
-  void check_is_spectrum(SignalFormat& format) {
+  void check_is_spectrum(SignalArray& table) {
     const auto refuse_table = [&](const char* cause) {
       fail(name_, " is not a spectrum that --inverse can undo: ", cause,
            "; to transform its columns all the same, give --time none and --columns");
     };
     if (!columns_.times.empty()) refuse_table("it has a time column");
     if (!columns_.frequency) return;
-    if (!is_complex(format.dtype))
+    if (!is_complex(table.dtype))
       refuse_table("it lacks the columns real and imag, and so the phase");
     if (!columns_.frequency->name.starts_with("frequency"))
       refuse_table("it has several axes, so save it as .npy");
     const Index count = frequencies_.size();
-    FrequencyGrid& grid = format.grid.emplace();
+    FrequencyGrid& grid = table.grid.emplace();
     grid.in_hertz = columns_.frequency->name.ends_with("(Hz)");
     double first = 0;
     frequencies_.for_each([&](Index bin, double frequency) {
@@ -312,10 +307,10 @@ class TableReader {
 
 }  // namespace
 
-std::unique_ptr<SignalArray> open_table(const File& file, const InputSettings& settings) {
+SignalArray open_table(const File& file, const InputSettings& settings) {
   const File text = decoded_text(file, settings.encoding);
   if (!is_text(text))
-    fail(file.name(), " is not text in the encoding that its mark or --encoding names");
+    fail(file.name, " is not text in the encoding that its mark or --encoding names");
   return TableReader(text, settings).read();
 }
 

@@ -1,10 +1,9 @@
-#include "input/table/rows.hpp"
-
+// The lines of a text file, and their cells as libcsv splits them.
 #include <csv.h>
 #include <iconv.h>
+#include <unistd.h>
 
-#include "support/failure.hpp"
-#include "support/text.hpp"
+#include "input/table/table.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -51,7 +50,8 @@ Quotes split_line(std::string line, char separator, char quote, TableRow& row) {
 bool is_text(const File& file) {
   const std::string start = file.read_text(0, 4 * kKiB);
   const auto is_binary = [](char byte) {
-    return is_control(byte) && (byte < '\t' || byte > '\r') && byte != '\x1a' && byte != '\x1b';
+    return g_ascii_iscntrl(byte) && (byte < '\t' || byte > '\r') && byte != '\x1a' &&
+           byte != '\x1b';
   };
   return encoding_by_mark(file) != nullptr ||
          (std::ranges::count_if(start.substr(0, 64), is_binary) < 2 &&
@@ -60,7 +60,7 @@ bool is_text(const File& file) {
 
 File decoded_text(const File& file, std::string encoding) {
   if (const char* marked = encoding_by_mark(file)) encoding = marked;
-  if (encoding.empty() || file.read_text(0, 3) == "\ufeff") return file.duplicate();
+  if (encoding.empty() || file.read_text(0, 3) == "\ufeff") return file;
   iconv_t opened = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     fail("--encoding is '", printable(encoding), "'; give one that iconv --list shows");
@@ -77,57 +77,38 @@ File decoded_text(const File& file, std::string encoding) {
     std::size_t out_left = utf8.size();
     iconv(opened, &in, &in_left, &out, &out_left);
     if (in == block.data()) {
-      fail(file.name(), " is not ", printable(encoding), " text at byte ", offset,
+      fail(file.name, " is not ", printable(encoding), " text at byte ", offset,
            "; a byte-order mark or --encoding names the encoding");
     }
-    copy.write(copy.size(), utf8.data(), out - utf8.data());
+    copy.append(utf8.data(), out - utf8.data());
     offset += in - block.data();
   }
-  copy.rename(file.name());
+  copy.name = file.name;
   return copy;
 }
 
-Index TableRow::width() const {
-  Index count = std::ssize(cells);
-  while (count > 0 && cells[count - 1].empty()) --count;
-  return count;
-}
-
-bool TableRow::has_comment_mark() const {
-  return (*this)[0].find_first_of("#%") == 0 || (*this)[0].starts_with("```");
-}
-
 RowReader::RowReader(const File& file, Index skipped_lines)
-    : file_(file), offset_(file.read_text(0, 3) == "\ufeff" ? 3 : 0) {
+    : name_(file.name), stream_(fdopen(dup(file.descriptor()), "r")) {
+  const long start = file.read_text(0, 3) == "\ufeff" ? 3 : 0;
+  if (!stream_ || fseek(stream_.get(), start, SEEK_SET) != 0) fail_with_errno("read", name_);
   while (line_number_ < skipped_lines && read_line(line_)) continue;
-}
-
-bool RowReader::fill() {
-  if (!rest_.empty()) return true;
-  block_ = file_.read_text(offset_, kBlockBytes);
-  offset_ += std::ssize(block_);
-  rest_ = block_;
-  return !rest_.empty();
 }
 
 // A line ends with LF, CR LF or CR.
 bool RowReader::read_line(std::string& line) {
-  if (!fill()) return false;
+  FILE* const stream = stream_.get();
   line.clear();
   ++line_number_;
-  do {
-    const auto* end =
-        std::ranges::find_if(rest_, [](char letter) { return letter == '\n' || letter == '\r'; });
-    line.append(rest_.begin(), end);
-    rest_.remove_prefix(end - rest_.begin());
-    if (std::ssize(line) > kMaxRowBytes) {
-      fail(file_.name(), ", line ", line_number_, ": it is longer than the limit of ",
-           kMaxRowBytes / kMiB, " MiB");
-    }
-  } while (rest_.empty() && fill());
-  if (rest_.starts_with('\r')) rest_.remove_prefix(1);
-  if (fill() && rest_.starts_with('\n')) rest_.remove_prefix(1);
-  return true;
+  int byte = 0;
+  while ((byte = getc_unlocked(stream)) != EOF && byte != '\n' && byte != '\r') {
+    if (std::ssize(line) == kMaxRowBytes)
+      fail(name_, ", line ", line_number_, ": it is longer than the limit of 4 MiB");
+    line += static_cast<char>(byte);
+  }
+  if (const int next = byte == '\r' ? getc(stream) : '\n'; next != '\n') ungetc(next, stream);
+  if (ferror(stream) != 0) fail_with_errno("read", name_);
+  bytes_read += std::ssize(line);
+  return byte != EOF || !line.empty();
 }
 
 bool RowReader::next_line(std::string& line) {
@@ -147,13 +128,13 @@ bool RowReader::next(char separator, TableRow& row) {
                            std::ssize(line_) <= kMaxRowBytes && read_line(more);
       if (goes_on) quotes = split_line(line_.append(1, '\n').append(more), separator, '"', row);
       if (!goes_on || quotes == Quotes::stray) {
-        fail(file_.name(), ", line ", row.line, ": a quote is opened and not closed");
+        fail(name_, ", line ", row.line, ": a quote is opened and not closed");
       }
     }
     // A quote within a cell, as in 5" disk, is a character like any other.
     if (quotes != Quotes::closed) split_line(line_, separator, '\n', row);
     if (std::ssize(row.cells) > kMaxColumns) {
-      fail(file_.name(), ", line ", row.line, ": it has more than ", kMaxColumns, " columns");
+      fail(name_, ", line ", row.line, ": it has more than ", kMaxColumns, " columns");
     }
     if (row.width() > 0 || trimmed(line_) == "\"\"") return true;  // a lone missing cell
   }
