@@ -1,7 +1,7 @@
 find_package(spdlog CONFIG REQUIRED)
 
 dfft_layer(core
-  buffer.cpp dtype.cpp error.cpp layout.cpp overlap.cpp text.cpp
+  box.cpp buffer.cpp dtype.cpp error.cpp layout.cpp overlap.cpp text.cpp
   options/option_table.cpp options/options.cpp
   os/fork.cpp os/log.cpp os/thread.cpp os/timers.cpp os/worker.cpp)
 

@@ -1,13 +1,10 @@
 #include "core/layout.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/checked.hpp"
 
 namespace dfft {
-
-bool Box::empty() const { return std::ranges::find(extent, 0) != extent.end(); }
 
 Range Layout::byte_range() const {
   if (box.empty()) return {};
@@ -43,8 +40,7 @@ Dims strides_in_order(const Dims& extent, const Dims& order) {
 }
 
 Dims axes_by_stride(const Layout& layout) {
-  Dims axes(layout.strides.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  Dims axes = all_axes(layout.strides.size());
   std::ranges::stable_sort(axes, {}, [&](Index axis) {
     return layout.strides[axis] < 0 ? layout.strides[axis] : -layout.strides[axis];
   });

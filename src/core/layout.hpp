@@ -1,26 +1,10 @@
-// Regions of an N-dimensional array, and how they lie in memory.
+// How a Box lies in memory.
 #pragma once
 
-#include <vector>
-
+#include "core/box.hpp"
 #include "core/dtype.hpp"
-#include "core/index.hpp"
 
 namespace dfft {
-
-// One number for each axis.
-using Dims = std::vector<Index>;
-
-// The half-open region [lower, lower + extent) of a global array. An empty Box is ordinary.
-struct Box {
-  Dims lower;
-  Dims extent;
-
-  static Box whole(const Dims& shape) { return {Dims(shape.size(), 0), shape}; }
-
-  bool empty() const;
-  bool operator==(const Box&) const = default;
-};
 
 // A Box in memory: element i lies sum((i - lower) * strides) elements from the first one.
 struct Layout {

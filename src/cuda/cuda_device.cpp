@@ -120,11 +120,12 @@ std::unique_ptr<Kernel> make_kernel(const Product& product, CudaRuntime& gpu) {
 
 std::unique_ptr<Kernel> make_kernel(const Twiddle& twiddle, CudaRuntime& gpu) {
   const TwiddleArguments arguments{
-      indexed_tiling(twiddle.box.extent, twiddle.data, {twiddle.line_axis, twiddle.other_axis}),
+      indexed_tiling(twiddle.data.box.extent, twiddle.data,
+                     {twiddle.line_axis, twiddle.other_axis}),
       nullptr,
       is_single(twiddle.data.dtype),
       twiddle.conjugate,
-      {twiddle.box.lower[twiddle.line_axis], twiddle.box.lower[twiddle.other_axis]},
+      {twiddle.data.box.lower[twiddle.line_axis], twiddle.data.box.lower[twiddle.other_axis]},
       twiddle.length};
   return one_launch(gpu, arguments, bind_data(twiddle.data.first));
 }

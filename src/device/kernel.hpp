@@ -2,53 +2,14 @@
 // each Device turns into Kernels.
 #pragma once
 
-#include <cstddef>
 #include <optional>
-#include <span>
 #include <variant>
 #include <vector>
 
-#include "core/layout.hpp"
+#include "device/array_view.hpp"
 #include "device/reduction.hpp"
 
 namespace dfft {
-
-// A place in one of the buffers that a run is given, so that a plan outlives any of them.
-struct Address {
-  int buffer = 0;
-  Index offset = 0;  // bytes
-
-  auto operator<=>(const Address&) const = default;
-};
-
-using Buffers = std::span<std::byte* const>;
-
-inline std::byte* locate(Buffers buffers, Address address) {
-  return buffers[address.buffer] + address.offset;
-}
-
-// Element i of an operation's extent lies sum(i * strides) bytes from `first`. Elements need only
-// the alignment of a real number.
-struct Operand {
-  DType dtype;
-  Address first;
-  Dims strides;
-
-  bool operator==(const Operand&) const = default;
-};
-
-// An array that starts a buffer. An axis of one element may have any stride, and gets 0.
-inline Operand operand_of(const Layout& layout, int buffer) {
-  Operand operand{layout.dtype, {buffer}, Dims(layout.strides.size())};
-  for (std::size_t axis = 0; axis < layout.strides.size() && !layout.box.empty(); ++axis) {
-    if (layout.box.extent[axis] > 1)
-      operand.strides[axis] = layout.strides[axis] * bytes_of(layout.dtype);
-  }
-  return operand;
-}
-
-// What a copy does to complex numbers.
-enum class ImaginaryPart { kept, negated, zeroed };
 
 // Both operands have one type, and do not overlap.
 struct Copy {
@@ -62,6 +23,12 @@ struct Copy {
 // No copy writes what another touches, so they may run in any order.
 using Copies = std::vector<Copy>;
 
+// Of a whole array to one of the same extent; none if that is empty.
+inline Copies copy_of(const ArrayView& from, const ArrayView& to,
+                      StoreMode store = StoreMode::cached) {
+  return to.box.empty() ? Copies{} : Copies{{to.box.extent, from, to, from.imaginary, store}};
+}
+
 // to = from * factors * scale. The factors are complex; a real `from` has no imaginary part, and a
 // real `to` takes the real part. `from` and `to` are the same, or apart.
 struct Product {
@@ -73,11 +40,10 @@ struct Product {
   double scale = 1;
 };
 
-// Multiplies each complex element of a box by exp(-2 pi i a b / length), where a and b are its
+// Multiplies each complex element by exp(-2 pi i a b / length), where a and b are its
 // global indices along two axes and a * b < length. Needs no table of that length.
 struct Twiddle {
-  Box box;
-  Operand data;
+  ArrayView data;
   Index line_axis;  // b, along which elements are best contiguous
   Index other_axis;
   Index length;

@@ -4,18 +4,8 @@
 
 namespace dfft {
 
-Lines::Lines(const Layout& layout, Address start, const Dims& axes)
-    : dtype(layout.dtype), first(start) {
-  for (Index axis = 0; axis < std::ssize(layout.strides); ++axis) {
-    if (std::ranges::count(axes, axis) > 0) continue;
-    batch.push_back(layout.box.extent[axis]);
-    batch_strides.push_back(layout.strides[axis]);
-  }
-  for (const Index axis : axes) {
-    extent.push_back(layout.box.extent[axis]);
-    strides.push_back(layout.strides[axis]);
-  }
-}
+Lines::Lines(const ArrayView& array, const Dims& axes)
+    : batch(array.along(other_axes(array.strides.size(), axes))), row(array.along(axes)) {}
 
 void join_axes(Dims& extent, Dims& strides) {
   std::size_t kept = 0;
@@ -38,8 +28,8 @@ Dims Fft::bins() const {
 
 RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,
                                   StoreLines store) {
-  const Index lines = product_of(load.from.batch);
-  const RowJob job{.precision = real_type(load.from.dtype), .size = {load.from.extent.back(), 1}};
+  const Index lines = volume(load.from.batch.box);
+  const RowJob job{.precision = real_type(load.from.row.dtype), .size = {load.from.length(), 1}};
   return {std::move(name), lines, job, std::move(load), std::move(steps), std::move(store)};
 }
 

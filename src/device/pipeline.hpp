@@ -18,10 +18,6 @@ namespace dfft {
 
 constexpr Index reals_in(DType dtype) { return is_complex(dtype) ? 2 : 1; }
 
-inline Index product_of(const Dims& extent) {
-  return std::reduce(extent.begin(), extent.end(), Index{1}, std::multiplies());
-}
-
 // work(float) or work(double), by the precision of `dtype`.
 template <class Work>
 auto in_precision(DType dtype, const Work& work) {
@@ -49,16 +45,14 @@ struct Signals {
 };
 
 // An array as a batch of lines along one axis, or of planes and so on along several. Each is one
-// row of a job. Strides count elements.
+// row of a job.
 struct Lines {
-  Lines(const Layout& layout, Address start, const Dims& axes);
+  Lines(const ArrayView& array, const Dims& axes);
 
-  DType dtype;
-  Address first;
-  Dims batch;
-  Dims batch_strides;
-  Dims extent;
-  Dims strides;
+  Index length() const { return row.box.extent.back(); }
+
+  ArrayView batch;  // the first element of each row
+  ArrayView row;    // the first row
 };
 
 // Drops axes of extent 1, and joins those that continue each other. Row-major numbers stay.

@@ -15,16 +15,16 @@ Address take_scratch(int buffer, Index& used, Index bytes) {
 }
 
 LineRows::LineRows(const Lines& lines)
-    : signals{lines.dtype, lines.first, lines.batch, lines.batch_strides},
-      job{.precision = real_type(lines.dtype)},
-      rows_per_unit(product_of({lines.extent.begin(), lines.extent.end() - 1})) {
+    : signals{lines.row.dtype, lines.row.first, lines.batch.box.extent, lines.batch.strides},
+      job{.precision = real_type(lines.row.dtype)},
+      rows_per_unit(product_of({lines.row.box.extent.begin(), lines.row.box.extent.end() - 1})) {
+  const ArrayView& row = lines.row;
   Dims& batch = signals.batch;
   Dims& strides = signals.strides;
-  batch.insert(batch.end(), lines.extent.begin(), lines.extent.end() - 1);
-  strides.insert(strides.end(), lines.strides.begin(), lines.strides.end() - 1);
+  batch.insert(batch.end(), row.box.extent.begin(), row.box.extent.end() - 1);
+  strides.insert(strides.end(), row.strides.begin(), row.strides.end() - 1);
   join_axes(batch, strides);
-  for (Index& stride : strides) stride *= bytes_of(lines.dtype);
-  signals.step = lines.strides.back() * bytes_of(lines.dtype);
+  signals.step = row.strides.back();
   // The innermost loop stands for frames, which need no division to be found.
   if (!batch.empty()) {
     job.frames = std::max<Index>(batch.back(), 1);
@@ -32,7 +32,7 @@ LineRows::LineRows(const Lines& lines)
     batch.pop_back();
     strides.pop_back();
   }
-  job.size = {lines.extent.back(), job.frames};
+  job.size = {lines.length(), job.frames};
 }
 
 StoreStage StoreStage::of_sums(const SumsLayout& sums, Address first, const StoreLines& store) {

@@ -2,7 +2,7 @@ dfft_layer(plan
   autotune.cpp plan.cpp planner.cpp problem.cpp script.cpp script_runner.cpp scripted_transform.cpp
   distributed/distributed_fft.cpp distributed/packed_exchange.cpp distributed/redistribution.cpp
   distributed/reshape.cpp distributed/split_axis_fft.cpp
-  geometry/boxes.cpp geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
+  geometry/partition.cpp geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
   geometry/fft_phases.cpp
   spectral/averages.cpp spectral/conventions.cpp spectral/convolution.cpp spectral/fused_fft.cpp
   spectral/partitions.cpp spectral/program.cpp spectral/request.cpp spectral/stft.cpp

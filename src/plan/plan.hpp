@@ -10,7 +10,7 @@
 
 #include "core/os/floating_point.hpp"
 #include "device/transform.hpp"
-#include "plan/geometry/boxes.hpp"
+#include "plan/geometry/partition.hpp"
 
 namespace dfft {
 

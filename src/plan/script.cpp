@@ -16,13 +16,13 @@ double nominal_flops(const TransformSpec& spec) {
   return (is_complex(spec.signal.dtype) ? 5 : 2.5) * static_cast<double>(volume(points)) * passes;
 }
 
-void Script::reserve(const BoxView& piece) {
-  Index& bytes = reserved[piece.data.first.buffer];
-  bytes = std::max(bytes, piece.data.first.offset + piece.bytes());
+void Script::reserve(const ArrayView& piece) {
+  Index& bytes = reserved[piece.first.buffer];
+  bytes = std::max(bytes, piece.first.offset + piece.bytes());
 }
 
-BoxView Script::make_piece(Box box, DType dtype, int buffer, const Dims& order) {
-  BoxView piece = BoxView::packed(std::move(box), dtype, {buffer, 0}, order);
+ArrayView Script::make_piece(Box box, DType dtype, int buffer, const Dims& order) {
+  ArrayView piece = ArrayView::packed(std::move(box), dtype, {buffer, 0}, order);
   reserve(piece);
   return piece;
 }
@@ -31,20 +31,20 @@ void Script::add(Copies copies) {
   if (!copies.empty()) steps.emplace_back(Operation(std::move(copies)));
 }
 
-void Script::add_transform(const BoxView& from, const BoxView& to, Dims axes, Dims lengths,
+void Script::add_transform(const ArrayView& from, const ArrayView& to, Dims axes, Dims lengths,
                            Direction direction, double scale) {
   const bool forward = direction == Direction::forward;
   TransformSpec spec{.signal = (forward ? from : to).layout(),
                      .spectrum = (forward ? to : from).layout(),
                      .axes = std::move(axes),
                      .lengths = std::move(lengths),
-                     .in_place = from.data.first == to.data.first,
+                     .in_place = from.first == to.first,
                      .forward_scale = scale,
                      .inverse_scale = scale,
                      .only = direction,
                      .cold = true};
   costs.flops += nominal_flops(spec);
-  steps.emplace_back(TransformStep{std::move(spec), from.data.first, to.data.first});
+  steps.emplace_back(TransformStep{std::move(spec), from.first, to.first});
 }
 
 Address Scripts::place_table(Index bytes) {

@@ -78,14 +78,14 @@ struct Script {
   ExecutionCosts costs;
   std::vector<std::string> summary;  // a line for each pass
 
-  void reserve(const BoxView& piece);
-  // A new, packed BoxView at the start of a buffer of the workspace.
-  BoxView make_piece(Box box, DType dtype, int buffer, const Dims& order);
+  void reserve(const ArrayView& piece);
+  // A new, packed ArrayView at the start of a buffer of the workspace.
+  ArrayView make_piece(Box box, DType dtype, int buffer, const Dims& order);
 
   void add(Copies copies);
   // The pieces differ in extent only along `axes`, which mean what they do in a TransformSpec. If
   // they overlap, they start at one address.
-  void add_transform(const BoxView& from, const BoxView& to, Dims axes, Dims lengths,
+  void add_transform(const ArrayView& from, const ArrayView& to, Dims axes, Dims lengths,
                      Direction direction, double scale);
 };
 

@@ -17,7 +17,7 @@ TEMPLATE_TEST_CASE("Twiddles stay accurate at 2^30 points and beyond", "", float
     std::vector<std::complex<TestType>> ones(3 * 1001, 1);
     const std::array buffers = {reinterpret_cast<std::byte*>(ones.data())};
     cpu::make_device(isa, 1)
-        ->plan(Twiddle{box, {dtype, {}, {1001 * kBytes, kBytes}}, 1, 0, side * side})
+        ->plan(Twiddle{{Operand{dtype, {}, {1001 * kBytes, kBytes}}, box}, 1, 0, side * side})
         ->run(buffers);
     long double worst = 0;
     for (Index i = 0; i < std::ssize(ones); ++i) {

@@ -40,7 +40,7 @@ struct Bench {
     const Layout layout{dtype, Box::whole(extent),
                         random.one_in(3) ? packed_strides(extent) : random.strides(extent)};
     const Range touched = layout.byte_range();
-    Operand operand = operand_of(layout, buffer);
+    Operand operand = ArrayView::of(layout, {buffer});
     operand.first.offset = round_up(std::ssize(host[buffer]) - touched.begin, 16) +
                            (random.one_in(2) ? alignment * random.between(0, 3) : 0);
     for (Index i = std::ssize(host[buffer]); i < operand.first.offset + touched.end; ++i) {
@@ -215,9 +215,11 @@ TEST_CASE("twiddles, anywhere in a long transform") {
     const Index line_axis = trial % 4 == 0 ? 0 : 2;
     bench.host = {};
     const Twiddle twiddle{
-        {lower, extent}, bench.place(0, dtype, extent, bytes_of(real_type(dtype))),
-        line_axis,       2 - line_axis,
-        length,          trial % 5 < 2};
+        {bench.place(0, dtype, extent, bytes_of(real_type(dtype))), Box{lower, extent}},
+        line_axis,
+        2 - line_axis,
+        length,
+        trial % 5 < 2};
     fill(bench, twiddle.data, extent);
     INFO("trial " << trial);
     check_elements(bench, bench.after(0, twiddle), twiddle.data, extent, [&](const Dims& index) {
@@ -341,7 +343,7 @@ TEST_CASE(
     transform->run(Direction::inverse, buffers[0], buffers[1], buffers[2] + 1);
   });
   std::fill_n(results[2].begin() + 1, transform->workspace_bytes(), std::byte{7});
-  check_elements(bench, results, operand_of(spec.signal, 1), shape, [&](const Dims& index) {
+  check_elements(bench, results, ArrayView::of(spec.signal, {1}), shape, [&](const Dims& index) {
     return signal.values[(index[0] * 10 + index[1]) * 12 + index[2]] / 120.0L;
   });
 }

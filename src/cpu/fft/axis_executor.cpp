@@ -16,18 +16,16 @@ constexpr Index kSmallestSlabBytes = 8 * kKiB;
 // Whether an array can be in a core's own cache, along with its transform.
 bool is_near(Index bytes) { return 2 * bytes <= core_cache_bytes(); }
 
-Index reals_of(const View& view) {
-  Index reals = view.complex ? 2 : 1;
-  for (const Index extent : view.extent) reals *= extent;
-  return reals;
+Index reals_along(const ArrayView& view, Index axis) {
+  return view.strides[axis] / bytes_of(real_type(view.dtype));
 }
 
-Index outermost_axis(const View& view) {
+Index outermost_axis(const ArrayView& view) {
   const auto reach = [&](Index axis) {
-    return view.extent[axis] > 1 ? std::abs(view.strides[axis]) : 0;
+    return view.box.extent[axis] > 1 ? std::abs(view.strides[axis]) : 0;
   };
   Index outermost = 0;
-  for (Index axis = 1; axis < std::ssize(view.extent); ++axis) {
+  for (Index axis = 1; axis < std::ssize(view.box.extent); ++axis) {
     if (reach(axis) > reach(outermost)) outermost = axis;
   }
   return outermost;
@@ -35,7 +33,7 @@ Index outermost_axis(const View& view) {
 
 // How many of the leading steps can run slab by slab along `axis`.
 std::size_t slab_steps(std::span<const AxisStep> steps, Index axis, Index bytes, int workers) {
-  const Index slabs = steps.front().to.extent[axis];
+  const Index slabs = steps.front().to.box.extent[axis];
   if (is_near(bytes) || bytes / slabs < kSmallestSlabBytes || slabs < 2 * workers) return 0;
   const auto stays_in_slab = [&](const AxisStep& step) {
     return step.transforms() && step.axis != axis;
@@ -43,26 +41,28 @@ std::size_t slab_steps(std::span<const AxisStep> steps, Index axis, Index bytes,
   return std::ranges::find_if_not(steps, stays_in_slab) - steps.begin();
 }
 
-AxisTransformSpec sweep_spec(const AxisStep& step, bool inverse, CacheStrategy strategy) {
-  const auto side_of = [&](const View& view) {
-    return LineSide{view.extent[step.axis], view.strides[step.axis], 0, view.complex};
+AxisTransformSpec transform_spec(const AxisStep& step, bool inverse, CacheStrategy strategy) {
+  const auto side_of = [&](const ArrayView& view) {
+    return LineSide{view.box.extent[step.axis], reals_along(view, step.axis), 0,
+                    is_complex(view.dtype)};
   };
   AxisTransformSpec spec{
       {step.length, side_of(step.from), side_of(step.to)}, {}, inverse, step.scale, strategy};
-  for (Index axis = 0; axis < std::ssize(step.to.extent); ++axis) {
+  for (Index axis = 0; axis < std::ssize(step.to.box.extent); ++axis) {
     if (axis == step.axis) continue;
-    spec.loops.push_back({step.to.extent[axis], step.from.strides[axis], step.to.strides[axis]});
+    spec.loops.push_back(
+        {step.to.box.extent[axis], reals_along(step.from, axis), reals_along(step.to, axis)});
   }
   return spec;
 }
 
 template <class T>
 void copy_view(const T* from, T* to, const AxisStep& step, std::size_t axis = 0) {
-  const Index from_stride = step.from.strides[axis];
-  const Index to_stride = step.to.strides[axis];
-  const bool innermost = axis + 1 == step.to.extent.size();
-  const bool complex = step.to.complex;
-  for (Index i = 0, count = step.to.extent[axis]; i < count; ++i) {
+  const Index from_stride = step.from.strides[axis] / kRealBytes<T>;
+  const Index to_stride = step.to.strides[axis] / kRealBytes<T>;
+  const bool innermost = axis + 1 == step.to.box.extent.size();
+  const bool complex = is_complex(step.to.dtype);
+  for (Index i = 0, count = step.to.box.extent[axis]; i < count; ++i) {
     if (innermost) {
       to[i * to_stride] = from[i * from_stride];
       if (complex) to[i * to_stride + 1] = from[i * from_stride + 1];
@@ -77,43 +77,43 @@ void copy_view(const T* from, T* to, const AxisStep& step, std::size_t axis = 0)
 template <class T>
 AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>& planner,
                               ThreadTeam team)
-    : temporary_reals_(whole_lines<T>(plan.temporary_reals)) {
+    : temporary_reals_(whole_lines<T>(plan.temporary_bytes / kRealBytes<T>)) {
   for (std::span<const AxisStep> rest = plan.steps; !rest.empty();) {
     const AxisStep& first = rest.front();
-    const Index bytes = reals_of(first.to) * kRealBytes<T>;
+    const Index bytes = volume(first.to.box) * bytes_of(first.to.dtype);
     const Index axis = outermost_axis(first.to);
     const std::size_t count = std::max<std::size_t>(1, slab_steps(rest, axis, bytes, team.workers));
 
     Stage& stage = stages_.emplace_back();
     if (count > 1) {
-      stage.slabs = first.to.extent[axis];
+      stage.slabs = first.to.box.extent[axis];
       stage.team = {team.pool, useful_workers(static_cast<double>(bytes) / sizeof(float),
                                               bytes / stage.slabs, team.workers)};
     }
-    for (const AxisStep& route_step : rest.first(count)) {
-      Step& step = stage.steps.emplace_back(Step{route_step, std::nullopt});
+    for (const AxisStep& axis_step : rest.first(count)) {
+      Step& step = stage.steps.emplace_back(Step{axis_step, std::nullopt});
       if (count > 1) {
         step.from_slab_stride = step.plan.from.strides[axis];
         step.to_slab_stride = step.plan.to.strides[axis];
-        step.plan.from.extent[axis] = step.plan.to.extent[axis] = 1;
+        step.plan.from.box.extent[axis] = step.plan.to.box.extent[axis] = 1;
       }
-      if (!route_step.transforms()) continue;
-      const bool final = &route_step == &plan.steps.back() && !plan.in_place &&
-                         route_step.from.place != route_step.to.place;
+      if (!axis_step.transforms()) continue;
+      const bool final = &axis_step == &plan.steps.back() && !plan.in_place &&
+                         axis_step.from.first.buffer != axis_step.to.first.buffer;
       const bool near = is_near(bytes) && !plan.cold;
       const CacheStrategy strategy = near                               ? CacheStrategy::cached
                                      : final && bytes >= kStreamedBytes ? CacheStrategy::streamed
                                                                         : CacheStrategy::prefetched;
-      AxisTransformSpec spec = sweep_spec(step.plan, inverse, strategy);
+      AxisTransformSpec spec = transform_spec(step.plan, inverse, strategy);
       // A slab shares the cache with what is being fetched for the next.
-      spec.line.distant = !near && (&route_step == &first || !is_near(2 * bytes / stage.slabs));
+      spec.line.distant = !near && (&axis_step == &first || !is_near(2 * bytes / stage.slabs));
       step.transform.emplace(std::move(spec), planner, count > 1 ? ThreadTeam{} : team);
       stage.scratch_reals = std::max(stage.scratch_reals, step.transform->scratch_reals());
     }
     work_reals_ = std::max(work_reals_, stage.team.workers * stage.scratch_reals);
     rest = rest.subspan(count);
   }
-  if (plan.steps.size() != 1 || reals_of(plan.steps.front().from) == 0) return;
+  if (plan.steps.size() != 1 || plan.steps.front().from.box.empty()) return;
   const std::optional<AxisTransform<T>>& transform = stages_.front().steps.front().transform;
   if (transform) only_transform_ = &*transform;
 }
@@ -121,8 +121,8 @@ AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>
 template <class T>
 inline void AxisExecutor<T>::run_step(const Step& step, const Places& places, Index slab,
                                       T* scratch) {
-  const auto start_of = [&](const View& view, Index slab_stride) {
-    return places[static_cast<std::size_t>(view.place)] + view.offset + slab * slab_stride;
+  const auto start_of = [&](const ArrayView& view, Index slab_stride) {
+    return places[view.first.buffer] + (view.first.offset + slab * slab_stride) / kRealBytes<T>;
   };
   const T* from = start_of(step.plan.from, step.from_slab_stride);
   T* to = start_of(step.plan.to, step.to_slab_stride);
@@ -170,10 +170,10 @@ std::string AxisExecutor<T>::describe(const std::string& prefix) const {
                          : concat(" in each of ", stage.slabs, " slabs on ", stage.team.workers,
                                   stage.team.workers == 1 ? " thread" : " threads");
     for (const auto& [plan, transform, from_stride, to_stride] : stage.steps) {
-      const char* copy = plan.from.place == BufferRole::zero ? "zeros " : "copy ";
+      const char* copy = plan.from.first.buffer == kZero ? "zeros " : "copy ";
       text += transform
                   ? concat(prefix, "axis ", plan.axis, where, ": ", transform->describe(), "\n")
-                  : concat(prefix, copy, plan.to.extent, "\n");
+                  : concat(prefix, copy, plan.to.box.extent, "\n");
     }
   }
   return text;

@@ -4,26 +4,19 @@
 
 #include <vector>
 
+#include "device/array_view.hpp"
 #include "device/transform.hpp"
 
 namespace dfft::cpu {
 
-enum class BufferRole { in, out, temporary, zero };
-
-// Part of an array in one of the places. Offset and strides count reals.
-struct View {
-  BufferRole place;
-  bool complex;
-  Dims extent;
-  Dims strides;
-  Index offset = 0;
-};
+// The buffers of a plan. kZero holds one complex zero.
+enum AxisBuffer : int { kIn, kOut, kTemporary, kZero };
 
 // Transforms along `axis`, the only one on which the two extents may differ. Without a length, it
 // copies.
 struct AxisStep {
-  View from;
-  View to;
+  ArrayView from;
+  ArrayView to;
   Index axis = 0;
   Index length = 0;
   double scale = 1;
@@ -33,8 +26,8 @@ struct AxisStep {
 
 struct AxisPlan {
   std::vector<AxisStep> steps;  // none has an empty target
-  Index temporary_reals = 0;
-  bool in_place = false;  // BufferRole::in and BufferRole::out are one buffer
+  Index temporary_bytes = 0;
+  bool in_place = false;  // kIn and kOut are one buffer
   bool cold = false;      // as in TransformSpec
 };
 

@@ -83,8 +83,8 @@ class TwiddleKernel final : public Kernel {
       : roots_(std::move(roots)),
         kernels_(*kernel_sets<T>(isa).front().data),
         first_(twiddle.data.first),
-        line_(range_along(twiddle, twiddle.line_axis)),
-        other_(range_along(twiddle, twiddle.other_axis)),
+        line_(range_of(twiddle.data.box, twiddle.line_axis)),
+        other_(range_of(twiddle.data.box, twiddle.other_axis)),
         step_(twiddle.data.strides[twiddle.line_axis]),
         pitch_(twiddle.data.strides[twiddle.other_axis]),
         conjugate_(twiddle.conjugate),
@@ -107,12 +107,8 @@ class TwiddleKernel final : public Kernel {
   static constexpr Index kLargestBlock = 256;
   static constexpr Index kPairBytes = 2 * kRealBytes<T>;
 
-  static Range range_along(const Twiddle& twiddle, Index axis) {
-    return {twiddle.box.lower[axis], twiddle.box.lower[axis] + twiddle.box.extent[axis]};
-  }
-
   static LoopNest<1> batch_of(const Twiddle& twiddle) {
-    Dims extent = twiddle.box.extent;
+    Dims extent = twiddle.data.box.extent;
     extent[twiddle.line_axis] = extent[twiddle.other_axis] = 1;
     return {extent, {&twiddle.data.strides}};
   }

@@ -11,15 +11,8 @@ constexpr std::size_t kMaxRank = 3;
 constexpr Index kFewCalls = 4;
 constexpr Index kLongCallElements = Index{1} << 26;
 
-struct View {
-  CufftBuffer place;
-  Layout layout;
-
-  const Dims& extent() const { return layout.box.extent; }
-  bool is_real() const { return !is_complex(layout.dtype); }
-  bool is_scratch() const { return place >= kScratch; }
-  Operand operand() const { return operand_of(layout, place); }
-};
+bool is_real(const ArrayView& view) { return !is_complex(view.dtype); }
+bool is_scratch(const ArrayView& view) { return view.first.buffer >= kScratch; }
 
 // Axes of one call, outermost first. If it is real, the last is the halved one.
 struct AxisGroup {
@@ -27,18 +20,18 @@ struct AxisGroup {
   bool real = false;
 };
 
-View clipped(View view, const Dims& extent) {
-  Dims& own = view.layout.box.extent;
+ArrayView clipped(ArrayView view, const Dims& extent) {
+  Dims& own = view.box.extent;
   for (std::size_t axis = 0; axis < own.size(); ++axis)
     own[axis] = std::min(own[axis], extent[axis]);
   return view;
 }
 
 // Zeros for all of `whole` that lies outside its corner `filled`.
-void add_margins(Copies& copies, const View& whole, const Dims& filled) {
-  Dims rest = whole.extent();
+void add_margins(Copies& copies, const ArrayView& whole, const Dims& filled) {
+  Dims rest = whole.box.extent;
   for (std::size_t axis = 0; axis < rest.size(); ++axis) {
-    Copy margin{rest, std::nullopt, whole.operand()};
+    Copy margin{rest, std::nullopt, whole};
     margin.extent[axis] -= filled[axis];
     margin.to.first.offset = filled[axis] * margin.to.strides[axis];
     if (!Box::whole(margin.extent).empty()) copies.push_back(std::move(margin));
@@ -47,14 +40,14 @@ void add_margins(Copies& copies, const View& whole, const Dims& filled) {
 }
 
 // Pads or truncates, and gives real numbers an imaginary part of zero or drops it.
-ScaledCopies move_between(const View& from, const View& to) {
+ScaledCopies move_between(const ArrayView& from, const ArrayView& to) {
   ScaledCopies move;
-  const Dims common = clipped(from, to.extent()).extent();
+  const Dims common = clipped(from, to.box.extent).box.extent;
   if (!Box::whole(common).empty()) {
-    Copy copy{common, from.operand(), to.operand()};
-    if (from.is_real() != to.is_real()) copy.from->dtype = copy.to.dtype = real_type(copy.to.dtype);
+    Copy copy{common, from, to};
+    if (is_real(from) != is_real(to)) copy.from->dtype = copy.to.dtype = real_type(copy.to.dtype);
     move.copies.push_back(copy);
-    if (from.is_real() && !to.is_real()) {
+    if (is_real(from) && !is_real(to)) {
       copy.from.reset();
       copy.to.first.offset += bytes_of(copy.to.dtype);
       move.copies.push_back(copy);
@@ -65,13 +58,13 @@ ScaledCopies move_between(const View& from, const View& to) {
 }
 
 // One side of a call, but for its distance; nothing if the strides do not nest.
-std::optional<FftShape::Side> side_of(const View& view, const Dims& axes) {
-  const Dims& strides = view.layout.strides;
-  FftShape::Side side{view.layout.dtype, {view.extent()[axes[0]]}, strides[axes.back()], 0};
-  if (side.stride < 1 || (view.is_real() && side.stride != 1)) return std::nullopt;
+std::optional<FftShape::Side> side_of(const ArrayView& view, const Dims& axes) {
+  const Dims strides = view.layout().strides;
+  FftShape::Side side{view.dtype, {view.box.extent[axes[0]]}, strides[axes.back()], 0};
+  if (side.stride < 1 || (is_real(view) && side.stride != 1)) return std::nullopt;
   for (std::size_t i = axes.size() - 1; i > 0; --i) {
     const Index embed = strides[axes[i - 1]] / strides[axes[i]];
-    if (embed < view.extent()[axes[i]] || strides[axes[i - 1]] % strides[axes[i]] != 0) {
+    if (embed < view.box.extent[axes[i]] || strides[axes[i - 1]] % strides[axes[i]] != 0) {
       return std::nullopt;
     }
     side.embed.insert(side.embed.begin() + 1, embed);
@@ -85,8 +78,8 @@ class CufftPlanner {
   CufftPlanner(const TransformSpec& spec, Direction direction)
       : spec_(spec),
         forward_(direction == Direction::forward),
-        data_{kIn, forward_ ? spec.signal : spec.spectrum},
-        output_{kOut, forward_ ? spec.spectrum : spec.signal},
+        data_(ArrayView::of(forward_ ? spec.signal : spec.spectrum, {kIn})),
+        output_(ArrayView::of(forward_ ? spec.spectrum : spec.signal, {kOut})),
         lengths_(spec.signal.box.extent) {
     for (std::size_t i = 0; i < spec.axes.size(); ++i) lengths_[spec.axes[i]] = spec.lengths[i];
   }
@@ -98,12 +91,12 @@ class CufftPlanner {
     const DType first_type = real && forward_ ? spec_.signal.dtype : spec_.spectrum.dtype;
     const Dims& first_extent = forward_ ? lengths_ : spec_.spectrum.box.extent;
     data_ = clipped(data_, first_extent);
-    if (passes.empty() || data_.extent() != first_extent || data_.layout.dtype != first_type) {
+    if (passes.empty() || data_.box.extent != first_extent || data_.dtype != first_type) {
       move_to(
           scratch(kScratch, first_type, first_extent, passes.empty() ? AxisGroup{} : passes[0]));
     }
     for (const AxisGroup& pass : passes) add_pass(pass);
-    if (data_.place != kOut) move_to(output_);
+    if (data_.first.buffer != kOut) move_to(output_);
     add_scale_and_margins();
     return std::move(sequence_);
   }
@@ -129,33 +122,35 @@ class CufftPlanner {
   }
 
   // Packed, with the axes of the pass innermost, and the others in the output's order.
-  View scratch(CufftBuffer place, DType dtype, const Dims& extent, const AxisGroup& pass) const {
-    Dims order = axes_by_stride(output_.layout);
+  ArrayView scratch(CufftBuffer place, DType dtype, const Dims& extent,
+                    const AxisGroup& pass) const {
+    Dims order = axes_by_stride(output_.layout());
     std::erase_if(order, [&](Index axis) { return std::ranges::count(pass.axes, axis) > 0; });
     order.insert(order.end(), pass.axes.begin(), pass.axes.end());
-    return {place, {dtype, Box::whole(extent), strides_in_order(extent, order)}};
+    return ArrayView::packed(Box::whole(extent), dtype, {place}, order);
   }
 
-  static CufftBuffer other_than(const View& view) {
-    return view.place == kScratch ? kOtherScratch : kScratch;
+  static CufftBuffer other_than(const ArrayView& view) {
+    return view.first.buffer == kScratch ? kOtherScratch : kScratch;
   }
 
-  void arrive_at(const View& view) {
+  void arrive_at(const ArrayView& view) {
     data_ = view;
-    if (!view.is_scratch()) return;
-    Index& bytes = sequence_.scratch_bytes[view.place - kScratch];
-    bytes = std::max(bytes, view.layout.byte_range().size());
+    if (!is_scratch(view)) return;
+    Index& bytes = sequence_.scratch_bytes[view.first.buffer - kScratch];
+    bytes = std::max(bytes, view.bytes());
   }
 
-  void move_to(const View& view) {
+  void move_to(const ArrayView& view) {
     sequence_.steps.emplace_back(move_between(data_, view));
     arrive_at(view);
   }
 
   void add_pass(const AxisGroup& pass) {
-    const bool destroys_input = pass.real && !forward_ && data_.place == kIn && !spec_.in_place;
+    const bool destroys_input =
+        pass.real && !forward_ && data_.first.buffer == kIn && !spec_.in_place;
     if (!destroys_input && try_pass(pass)) return;
-    move_to(scratch(other_than(data_), data_.layout.dtype, data_.extent(), pass));
+    move_to(scratch(other_than(data_), data_.dtype, data_.box.extent, pass));
     if (!try_pass(pass)) fail(DFFT_ERROR_INTERNAL, "cuFFT cannot take a packed array");
   }
 
@@ -164,30 +159,30 @@ class CufftPlanner {
     const bool to_real = pass.real && !forward_;
     const DType dtype = to_real ? spec_.signal.dtype : spec_.spectrum.dtype;
     const Dims& extent = to_real ? lengths_ : spec_.spectrum.box.extent;
-    const View direct = clipped(output_, extent);
-    const bool apart = data_.is_scratch() || (data_.place == kIn && !spec_.in_place);
-    if (direct.layout.dtype == dtype && direct.extent() == extent &&
-        (apart || lines_coincide(data_.layout, direct.layout, pass.real ? pass.axes.back() : -1)) &&
+    const ArrayView direct = clipped(output_, extent);
+    const bool apart = is_scratch(data_) || (data_.first.buffer == kIn && !spec_.in_place);
+    if (direct.dtype == dtype && direct.box.extent == extent &&
+        (apart || lines_coincide(data_, direct, pass.real ? pass.axes.back() : -1)) &&
         try_calls(pass, direct)) {
       return true;
     }
-    if (data_.is_scratch() && !pass.real) return try_calls(pass, data_);
+    if (is_scratch(data_) && !pass.real) return try_calls(pass, data_);
     return try_calls(pass, scratch(other_than(data_), dtype, extent, pass));
   }
 
-  bool try_calls(const AxisGroup& pass, const View& to) {
+  bool try_calls(const AxisGroup& pass, const ArrayView& to) {
     const std::optional<FftShape::Side> source = side_of(data_, pass.axes);
     const std::optional<FftShape::Side> target = side_of(to, pass.axes);
     if (!source || !target) return false;
     FftShape shape{{}, *source, *target, 1};
-    Dims batch_extent = to.extent();
+    Dims batch_extent = to.box.extent;
     Index points = 1;
     for (const Index axis : pass.axes) {
       points *= shape.lengths.emplace_back(lengths_[axis]);
       batch_extent[axis] = 1;
     }
-    std::vector<Loop<2>> loops =
-        loops_over<2>(batch_extent, {&to.layout.strides, &data_.layout.strides});
+    const std::array strides = {to.layout().strides, data_.layout().strides};
+    std::vector<Loop<2>> loops = loops_over<2>(batch_extent, {&strides.front(), &strides.back()});
     if (loops.size() > 2) return false;
     loops.resize(2);
     if (loops[0].extent < loops[1].extent) std::swap(loops[0], loops[1]);
@@ -196,37 +191,37 @@ class CufftPlanner {
     if (batch.extent > 1 && std::ranges::min(batch.strides) < 1) return false;
     if (repeats.extent > kFewCalls && points * batch.extent < kLongCallElements) return false;
     // Even a real pointer must be aligned as a complex one.
-    if (pass.real && repeats.strides[to.is_real() ? 0 : 1] % 2 != 0) return false;
+    if (pass.real && repeats.strides[is_real(to) ? 0 : 1] % 2 != 0) return false;
     if (batch.extent > 1) {
       shape.to.distance = batch.strides[0];
       shape.from.distance = batch.strides[1];
-    } else if (pass.real && !data_.is_scratch() && !to.is_scratch() && spec_.in_place) {
+    } else if (pass.real && !is_scratch(data_) && !is_scratch(to) && spec_.in_place) {
       (forward_ ? shape.from : shape.to).distance = 2 * (forward_ ? shape.to : shape.from).distance;
     }
     if (pass.real && !forward_) add_symmetry(pass);
-    add_calls(shape, to.place, batch.extent,
+    add_calls(shape, to.first.buffer, batch.extent,
               std::max<Index>(kMaxCallElements / points / 2 * 2, pass.real ? 2 : 1), repeats);
     arrive_at(to);
     return true;
   }
 
-  void add_calls(FftShape shape, CufftBuffer to, Index batch, Index most_in_call, Loop<2> repeats) {
+  void add_calls(FftShape shape, int to, Index batch, Index most_in_call, Loop<2> repeats) {
     const Index from_bytes = bytes_of(shape.from.dtype);
     const Index to_bytes = bytes_of(shape.to.dtype);
     repeats.strides = {repeats.strides[0] * to_bytes, repeats.strides[1] * from_bytes};
     for (Index done = 0; done < batch; done += shape.batch) {
       shape.batch = std::min(batch - done, most_in_call);
-      sequence_.steps.emplace_back(FftCalls{shape,
-                                            {data_.place, done * shape.from.distance * from_bytes},
-                                            {to, done * shape.to.distance * to_bytes},
-                                            repeats});
+      sequence_.steps.emplace_back(
+          FftCalls{shape,
+                   {data_.first.buffer, done * shape.from.distance * from_bytes},
+                   {to, done * shape.to.distance * to_bytes},
+                   repeats});
     }
   }
 
   void add_symmetry(const AxisGroup& pass) {
     const Index halved = pass.axes.back();
-    HermitianProjection symmetry{
-        data_.extent(), data_.operand(), {pass.axes.begin(), pass.axes.end() - 1}};
+    HermitianProjection symmetry{data_.box.extent, data_, {pass.axes.begin(), pass.axes.end() - 1}};
     symmetry.extent[halved] = lengths_[halved] % 2 == 0 ? 2 : 1;
     symmetry.data.strides[halved] *= lengths_[halved] / 2;
     sequence_.steps.emplace_back(std::move(symmetry));
@@ -243,33 +238,30 @@ class CufftPlanner {
         move != sequence_.steps.end()) {
       std::get<ScaledCopies>(*move).scale = scale;
     } else if (scale != 1) {
-      last = {{{data_.extent(), data_.operand(), data_.operand()}}, scale};
+      last = {{{data_.box.extent, data_, data_}}, scale};
     }
-    add_margins(last.copies, output_, data_.extent());
+    add_margins(last.copies, output_, data_.box.extent);
     if (!last.copies.empty()) sequence_.steps.emplace_back(std::move(last));
   }
 
   const TransformSpec& spec_;
   bool forward_;
-  View data_;  // where the data is after the steps so far
-  View output_;
+  ArrayView data_;  // where the data is after the steps so far
+  ArrayView output_;
   Dims lengths_;  // the signal's extent, padded or truncated
   CufftSequence sequence_;
 };
 
 }  // namespace
 
-bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis) {
-  const Dims from_strides = operand_of(from, 0).strides;
-  const Dims to_strides = operand_of(to, 0).strides;
-  for (Index axis = 0; axis < std::ssize(to_strides); ++axis) {
-    if (axis == halved_axis) {
-      if (from.strides[axis] != 1 || to.strides[axis] != 1) return false;
-    } else if (from_strides[axis] != to_strides[axis]) {
-      return false;
-    }
-  }
-  return true;
+bool lines_coincide(const ArrayView& from, const ArrayView& to, Index halved_axis) {
+  const auto taken = [](const ArrayView& view, Index axis) {
+    return view.box.extent[axis] > 1 && !view.box.empty() ? view.strides[axis] : 0;
+  };
+  return std::ranges::all_of(all_axes(to.strides.size()), [&](Index axis) {
+    if (axis != halved_axis) return taken(from, axis) == taken(to, axis);
+    return from.strides[axis] == bytes_of(from.dtype) && to.strides[axis] == bytes_of(to.dtype);
+  });
 }
 
 Index CufftSequence::launches() const {

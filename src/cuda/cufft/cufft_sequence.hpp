@@ -62,7 +62,7 @@ constexpr Index kMaxCallElements = Index{1} << 30;
 
 // Whether, in one buffer, every line of `to` lies where that of `from` does. Along `halved_axis`,
 // if that is not -1, one of them is real.
-bool lines_coincide(const Layout& from, const Layout& to, Index halved_axis);
+bool lines_coincide(const ArrayView& from, const ArrayView& to, Index halved_axis);
 
 CufftSequence plan_cufft_calls(const TransformSpec& spec, Direction direction);
 

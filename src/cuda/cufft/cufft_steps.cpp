@@ -222,9 +222,7 @@ class CufftSteps final : public TransformSteps {
   };
 
   Side side_of(const Layout& layout) const {
-    Copies whole;
-    if (!layout.box.empty())
-      whole.push_back({layout.box.extent, operand_of(layout, 0), operand_of(layout, 1)});
+    const Copies whole = copy_of(ArrayView::of(layout, {0}), ArrayView::of(layout, {1}));
     return {layout.byte_range(), make_kernel(whole, gpu_)};
   }
 

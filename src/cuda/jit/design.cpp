@@ -261,7 +261,7 @@ class KernelDesigner {
       framed = {frames_->frames.lead, frames_->frames.lead + frames_->frames.count};
       origin = instance("FromFrames", frames_->extension.padding != Padding::zeros);
     } else if (removes_mean() || is_windowed()) {
-      framed.end = lines_->from.extent[0];
+      framed.end = lines_->from.length();
     }
     return instance("LoadRows", "Block", "Step", origin, order_.load, framed.begin, framed.end,
                     removes_mean(), is_windowed());

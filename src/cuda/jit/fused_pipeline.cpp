@@ -151,7 +151,7 @@ class FusedKernel final : public PipelineKernel {
   }
 
   void add(const LoadLines& load) {
-    a_.loaded.count = load.from.extent[0];
+    a_.loaded.count = load.from.length();
     addresses_.window = load.window;
   }
 
@@ -180,7 +180,7 @@ class FusedKernel final : public PipelineKernel {
   }
 
   void add(const StoreLines& store) {
-    a_.stored.count = store.to.extent[0];
+    a_.stored.count = store.to.length();
     a_.epilogue = store.epilogue;
   }
 

@@ -48,14 +48,12 @@ class AxisPasses {
       if (is_needed) order_.push_back(i);
     }
     if (!forward_) std::ranges::reverse(order_);
-    Layout data = forward_ ? spec.signal : spec.spectrum;
+    ArrayView data = ArrayView::of(forward_ ? spec.signal : spec.spectrum, {kIn});
     if (forward_) data.box.extent = used_extent();
-    CufftBuffer place = kIn;
     for (const std::size_t i : order_) {
-      auto [next, next_place] = target_of(i, data);
-      add_pass(i, data, place, next, next_place);
+      ArrayView next = target_of(i, data);
+      add_pass(i, data, next);
       data = std::move(next);
-      place = next_place;
     }
   }
 
@@ -74,29 +72,28 @@ class AxisPasses {
     return extent;
   }
 
-  std::pair<Layout, CufftBuffer> target_of(std::size_t i, const Layout& data) {
+  ArrayView target_of(std::size_t i, const ArrayView& data) {
     const Index axis = spec_.axes[i];
     const Layout& output = forward_ ? spec_.spectrum : spec_.signal;
     Dims extent = data.box.extent;
     extent[axis] = output.box.extent[axis];
     if (i != order_.back() && extent[axis] > spec_.lengths[i])
       why_not_ = "zeros lie around the result";
-    const auto within = [&](const Layout& layout) {
-      return Layout{layout.dtype, Box::whole(extent), layout.strides};
+    const auto within = [&](const Layout& layout, CufftBuffer buffer) {
+      return ArrayView::of({layout.dtype, Box::whole(extent), layout.strides}, {buffer});
     };
     const bool holds = output.dtype == spec_.spectrum.dtype &&
                        std::ranges::equal(extent, output.box.extent, std::less_equal{});
-    if (i == order_.back() || (holds && scratch_bytes_ == 0)) return {within(output), kOut};
-    if (spec_.in_place) return {within(spec_.spectrum), kIn};
-    if (scratch_bytes_ > 0) return {within(data), kScratch};
-    const Layout packed{data.dtype, Box::whole(extent),
-                        strides_in_order(extent, axes_by_stride(data))};
-    scratch_bytes_ = packed_bytes(packed);
-    return {packed, kScratch};
+    if (i == order_.back() || (holds && scratch_bytes_ == 0)) return within(output, kOut);
+    if (spec_.in_place) return within(spec_.spectrum, kIn);
+    if (scratch_bytes_ > 0) return within(data.layout(), kScratch);
+    ArrayView packed = ArrayView::packed(Box::whole(extent), data.dtype, {kScratch},
+                                         axes_by_stride(data.layout()));
+    scratch_bytes_ = packed.bytes();
+    return packed;
   }
 
-  void add_pass(std::size_t i, const Layout& from, CufftBuffer source, const Layout& to,
-                CufftBuffer target) {
+  void add_pass(std::size_t i, const ArrayView& from, const ArrayView& to) {
     const Index axis = spec_.axes[i];
     if (to.box.empty()) why_not_ = "the signal is empty";
     if (spec_.in_place && !lines_coincide(from, to, from.dtype != to.dtype ? axis : -1))
@@ -106,8 +103,8 @@ class AxisPasses {
                                             : spec_.inverse_scale;
     const Fft fft{
         direction_, is_complex(from.dtype) ? to.dtype : from.dtype, {spec_.lengths[i]}, scale};
-    const LoadLines load{Lines(from, {source}, {axis})};
-    const StoreLines store{Lines(to, {target}, {axis})};
+    const LoadLines load{Lines(from, {axis})};
+    const StoreLines store{Lines(to, {axis})};
     pipelines_.push_back(RowPipeline::of_lines(concat("axis ", axis, ", "), load, {fft}, store));
     pipelines_.back().fusion = spec_.fusion;
   }

@@ -18,24 +18,23 @@ Index next_signal(const Signals& array) { return array.strides.empty() ? 0 : arr
 
 // Without a batch. The stride of a lone element may be anything.
 Signals line_of(const Lines& lines) {
-  const Index step = (lines.extent[0] > 1 ? lines.strides[0] : 1) * bytes_of(lines.dtype);
-  return {lines.dtype, lines.first, {}, {}, 0, step};
+  const ArrayView& row = lines.row;
+  return {row.dtype, row.first, {},
+          {},        0,         lines.length() > 1 ? row.strides[0] : bytes_of(row.dtype)};
 }
 
 void add_batch(Signals& array, Index extent, Index stride) {
   array.batch.push_back(extent);
-  array.strides.push_back(stride * bytes_of(array.dtype));
+  array.strides.push_back(stride);
 }
 
 Signals target_of(const StoreFrames& store) { return store.to; }
 Signals target_of(const OverlapAdd& store) { return store.to; }
 Signals target_of(const StoreLines& store) {
   Signals array = line_of(store.to);
-  Dims batch = store.to.batch;
-  Dims strides = store.to.batch_strides;
-  join_axes(batch, strides);
-  for (std::size_t axis = 0; axis < batch.size(); ++axis)
-    add_batch(array, batch[axis], strides[axis]);
+  array.batch = store.to.batch.box.extent;
+  array.strides = store.to.batch.strides;
+  join_axes(array.batch, array.strides);
   return array;
 }
 Signals target_of(const SumFrames& store) {
@@ -55,7 +54,7 @@ RowOrder::RowOrder(const RowPipeline& pipeline)
     from = line_of(source);
     to = line_of(target);
     std::vector<Loop<2>> loops =
-        loops_over<2>(source.batch, {&source.batch_strides, &target.batch_strides});
+        loops_over<2>(source.batch.box.extent, {&source.batch.strides, &target.batch.strides});
     if (!loops.empty()) {
       const Loop<2> nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
       loops.insert(loops.begin(), nearest);

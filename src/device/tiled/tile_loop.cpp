@@ -20,21 +20,14 @@ Dims prefixed(Index first, Dims rest) {
   return rest;
 }
 
-Layout layout_of(const TileOperand& block, Index units) {
-  return {block.dtype, Box::whole(prefixed(units, block.extent)),
-          prefixed(block.pitch, block.strides)};
-}
-
-Operand operand_in_bytes(DType dtype, Address first, Dims strides) {
-  for (Index& stride : strides) stride *= bytes_of(dtype);
-  return {dtype, first, std::move(strides)};
+ArrayView first_units(const ArrayView& view, Index units) {
+  return view.part(with_range(view.box, 0, {0, units}));
 }
 
 }  // namespace
 
-Tile TileOperand::tile() const {
-  const Index row_pitch = strides.size() > 1 ? strides[strides.size() - 2] : pitch;
-  return {dtype, first, row_pitch * bytes_of(dtype), strides.back() * bytes_of(dtype)};
+Tile tile_of(const ArrayView& units) {
+  return {units.dtype, units.first, units.strides[units.strides.size() - 2], units.strides.back()};
 }
 
 Index TileLoop::Tasks::count() const {
@@ -85,17 +78,18 @@ TileLoop::TileLoop(Device& device, const Shape& shape)
     slots_.push_back({kWorkspace, chunk * slot_bytes});
 }
 
-TileOperand TileLoop::rows(DType dtype, const Dims& extent) {
+ArrayView TileLoop::rows(DType dtype, const Dims& extent) {
   Dims padded = prefixed(tasks_.tile, extent);
   padded.back() = staggered(extent.back(), dtype);
-  const Dims strides = packed_strides(padded);
-  const Index bytes = Layout{dtype, Box::whole(padded), strides}.byte_range().size();
-  return {dtype, lane_scratch(bytes), strides[0], extent, {strides.begin() + 1, strides.end()}};
+  const Layout layout{dtype, Box::whole(padded), packed_strides(padded)};
+  return ArrayView::of(layout, lane_scratch(layout.byte_range().size()))
+      .part(Box::whole(prefixed(tasks_.tile, extent)));
 }
 
-TileOperand TileLoop::columns(DType dtype, Index count) {
+ArrayView TileLoop::columns(DType dtype, Index count) {
   const Index step = staggered(tasks_.tile, dtype);
-  return {dtype, lane_scratch(count * step * bytes_of(dtype)), 1, {count}, {step}};
+  return ArrayView::of({dtype, Box::whole({tasks_.tile, count}), {1, step}},
+                       lane_scratch(count * step * bytes_of(dtype)));
 }
 
 // Only the first and the last task can differ in size from the others.
@@ -135,25 +129,25 @@ void TileLoop::add_closing(const Stage& stage, const RowJob& job) {
   closing_.push_back(step_of(stage, job, 1));
 }
 
-void TileLoop::add(const Fft& fft, const TileOperand& from, const TileOperand& to) {
+void TileLoop::add(const Fft& fft, const ArrayView& from, const ArrayView& to) {
   const Direction direction = fft.direction;
-  const TileOperand& signal = direction == Direction::forward ? from : to;
-  const TileOperand& spectrum = direction == Direction::forward ? to : from;
+  const ArrayView& signal = direction == Direction::forward ? from : to;
+  const ArrayView& spectrum = direction == Direction::forward ? to : from;
   Dims axes(fft.lengths.size());
   std::iota(axes.begin(), axes.end(), 1);
   const bool cold = signal.first.buffer != kLane || spectrum.first.buffer != kLane;
   Index workspace_bytes = 0;
   const auto transform_for = for_each_size([&](Index units) {
-    std::shared_ptr<const Transform> made =
-        device_.plan({layout_of(signal, units), layout_of(spectrum, units), axes, fft.lengths,
-                      false, fft.scale, fft.scale, direction, cold, FusionSettings{Fuse::never}});
+    std::shared_ptr<const Transform> made = device_.plan(
+        {first_units(signal, units).layout(), first_units(spectrum, units).layout(), axes,
+         fft.lengths, false, fft.scale, fft.scale, direction, cold, FusionSettings{Fuse::never}});
     workspace_bytes = std::max(workspace_bytes, made->workspace_bytes());
     table_bytes_ = std::max(table_bytes_, made->table_bytes());
     if (description_.empty()) description_ = made->describe();
     return made;
   });
-  const auto finder = [](const TileOperand& block) {
-    const Index pitch = block.first.buffer == kLane ? 0 : block.pitch * bytes_of(block.dtype);
+  const auto finder = [](const ArrayView& block) {
+    const Index pitch = block.first.buffer == kLane ? 0 : block.strides[0];
     return [first = block.first, pitch](Buffers buffers, Range units) {
       return locate(buffers, first) + units.begin * pitch;
     };
@@ -169,13 +163,12 @@ void TileLoop::add(const Fft& fft, const TileOperand& from, const TileOperand& t
   };
 }
 
-void TileLoop::add(const Multiply& multiply, const TileOperand& block) {
-  const Operand data =
-      operand_in_bytes(block.dtype, block.first, prefixed(block.pitch, block.strides));
-  const Operand factors =
-      operand_in_bytes(block.dtype, multiply.factors, prefixed(0, packed_strides(block.extent)));
+void TileLoop::add(const Multiply& multiply, const ArrayView& block) {
+  ArrayView factors =
+      ArrayView::packed(block.box, block.dtype, multiply.factors, all_axes(block.strides.size()));
+  factors.strides[0] = 0;
   const auto kernel_for = for_each_size([&](Index units) -> std::shared_ptr<const Kernel> {
-    return device_.plan(Product{prefixed(units, block.extent), data, factors, data});
+    return device_.plan(Product{first_units(block, units).box.extent, block, factors, block});
   });
   Step& step = steps_.emplace_back();
   step.run = [kernel_for](Buffers buffers, Range units) { kernel_for(units).run(buffers); };

@@ -10,17 +10,9 @@
 
 namespace dfft {
 
-// What a transform reads or writes for one unit. Strides count elements.
-struct TileOperand {
-  DType dtype;
-  Address first;  // of the tile; or of unit 0, if it is not in a lane
-  Index pitch;    // between units
-  Dims extent;
-  Dims strides;
-
-  // As the rows along its last axis, which are equally spaced.
-  Tile tile() const;
-};
+// The loop's arrays have its units along axis 0, from the first of a tile if they are in a lane,
+// and else from unit 0. This gives the rows along the last axis, which are equally spaced.
+Tile tile_of(const ArrayView& units);
 
 class TileLoop final : public PipelineKernel {
  public:
@@ -45,15 +37,15 @@ class TileLoop final : public PipelineKernel {
   TileLoop(Device& device, const Shape& shape);
 
   // A tile with a unit after each other; or with the units adjacent, for one axis.
-  TileOperand rows(DType dtype, const Dims& extent);
-  TileOperand columns(DType dtype, Index count);
+  ArrayView rows(DType dtype, const Dims& extent);
+  ArrayView columns(DType dtype, Index count);
   // They follow one another.
   const std::vector<Address>& slots() const { return slots_; }
   TableBuilder& tables() { return host_tables_; }
 
   void add(const Stage& stage, const RowJob& job, Index rows_per_unit = 1);
-  void add(const Fft& fft, const TileOperand& from, const TileOperand& to);
-  void add(const Multiply& multiply, const TileOperand& block);
+  void add(const Fft& fft, const ArrayView& from, const ArrayView& to);
+  void add(const Multiply& multiply, const ArrayView& block);
   // Runs at the end of each task, on all its units.
   void add_closing(const Stage& stage, const RowJob& job);
   // These run once, before and after all tasks.

@@ -12,13 +12,16 @@ namespace dfft {
 namespace {
 
 // A transform can use the array itself if its lines are equally spaced.
-std::optional<TileOperand> block_of(const Lines& lines) {
-  Dims batch = lines.batch;
-  Dims strides = lines.batch_strides;
-  join_axes(batch, strides);
-  if (batch.size() > 1) return std::nullopt;
-  return TileOperand{lines.dtype, lines.first, strides.empty() ? 0 : strides[0], lines.extent,
-                     lines.strides};
+std::optional<ArrayView> block_of(const Lines& lines) {
+  Dims extent = lines.batch.box.extent;
+  Dims strides = lines.batch.strides;
+  join_axes(extent, strides);
+  if (extent.size() > 1) return std::nullopt;
+  extent.resize(1, 1);
+  strides.resize(1);
+  std::ranges::copy(lines.row.box.extent, std::back_inserter(extent));
+  std::ranges::copy(lines.row.strides, std::back_inserter(strides));
+  return ArrayView{Operand{lines.row.dtype, lines.row.first, strides}, Box::whole(extent)};
 }
 
 bool lie_across(const Signals& signals) { return std::abs(signals.pitch) < std::abs(signals.step); }
@@ -53,7 +56,8 @@ TileLoop::Shape shape_of(const RowPipeline& pipeline, const TileResources& lanes
   TileLoop::Shape shape{pipeline.signals, pipeline.job.frames, unit_bytes(pipeline)};
   if (const auto* load = std::get_if<LoadLines>(&pipeline.load)) {
     if (pipeline.first_step<Trigonometric>() != nullptr) shape.wanted_tile = 4;
-    if (load->from.strides.back() != 1 && pipeline.steps.size() == 1)
+    if (load->from.row.strides.back() != bytes_of(load->from.row.dtype) &&
+        pipeline.steps.size() == 1)
       shape.wanted_tile = TileLoop::kAcrossUnits;
   } else if (const auto* add = std::get_if<OverlapAdd>(&pipeline.store)) {
     shape.overlap = add->overlap;
@@ -100,37 +104,37 @@ class TiledLowering {
  private:
   void add(const LoadLines& load) {
     if (pipeline_.first_step<Trigonometric>() != nullptr) return;
-    const std::optional<TileOperand> block = block_of(load.from);
+    const std::optional<ArrayView> block = block_of(load.from);
     if (block && !load.window && !load.removes_mean) {
       rows_ = *block;
       return;
     }
-    rows_ = loop_->rows(load.from.dtype, load.from.extent);
+    rows_ = loop_->rows(load.from.row.dtype, load.from.row.box.extent);
     const LineRows from(load.from);
-    const Index count = load.from.extent.back();
+    const Index count = load.from.length();
     const LoadFrames frames{.from = from.signals,
                             .frames = {.count = count},
                             .window = load.window,
                             .removes_mean = load.removes_mean};
-    loop_->add(LoadStage{frames, rows_.tile(), count, from.rows_per_unit, load.line_weights},
+    loop_->add(LoadStage{frames, tile_of(rows_), count, from.rows_per_unit, load.line_weights},
                from.job, from.rows_per_unit);
   }
 
   void add(const LoadFrames& load) {
     const Index length = loaded_length(pipeline_, load);
     rows_ = loop_->rows(load.from.dtype, {length});
-    loop_->add(LoadStage{load, rows_.tile(), length}, job_);
+    loop_->add(LoadStage{load, tile_of(rows_), length}, job_);
   }
 
-  TileOperand target_of(const Fft& fft) {
+  ArrayView target_of(const Fft& fft) {
     const bool forward = fft.direction == Direction::forward;
     const DType dtype = forward ? complex_type(fft.signal) : fft.signal;
     if (const auto* store = std::get_if<StoreLines>(&pipeline_.store);
         store != nullptr && is_last_step_) {
-      const std::optional<TileOperand> block = block_of(store->to);
+      const std::optional<ArrayView> block = block_of(store->to);
       return block && store->epilogue.quantity == Quantity::value
                  ? *block
-                 : loop_->rows(dtype, store->to.extent);
+                 : loop_->rows(dtype, store->to.row.box.extent);
     }
     if (!forward) return pipeline_.steps.size() > 1 ? loaded_ : loop_->rows(dtype, fft.lengths);
     return shape_.granule > 1 ? loop_->columns(dtype, fft.bins()[0])
@@ -138,7 +142,7 @@ class TiledLowering {
   }
 
   void add(const Fft& fft) { add(fft, target_of(fft)); }
-  void add(const Fft& fft, TileOperand to) {
+  void add(const Fft& fft, ArrayView to) {
     loop_->add(fft, rows_, to);
     rows_ = std::move(to);
   }
@@ -150,22 +154,22 @@ class TiledLowering {
     const Lines& from = std::get<LoadLines>(pipeline_.load).from;
     const Lines& to = std::get<StoreLines>(pipeline_.store).to;
     const Fft fft = fft_within(step, job_.precision);
-    TileOperand first = loop_->rows(fft.signal, fft.lengths);
-    TileOperand second = loop_->rows(complex_type(fft.signal), fft.bins());
+    ArrayView first = loop_->rows(fft.signal, fft.lengths);
+    ArrayView second = loop_->rows(complex_type(fft.signal), fft.bins());
     if (fft.direction == Direction::inverse) std::swap(first, second);
-    const Index count = first.extent[0] * reals_in(first.dtype);
+    const Index count = first.box.extent[1] * reals_in(first.dtype);
     const auto [before, after] =
-        add_terms(loop_->tables(), step, job_.precision, from.extent[0], count, to.extent[0]);
+        add_terms(loop_->tables(), step, job_.precision, from.length(), count, to.length());
     const LineRows source(from);
     const LineRows target(to);
-    loop_->add(GatherStage{source.signals, first.tile(), true, count, before}, source.job);
+    loop_->add(GatherStage{source.signals, tile_of(first), true, count, before}, source.job);
     loop_->add(fft, first, second);
-    loop_->add(GatherStage{target.signals, second.tile(), false, to.extent[0], after}, target.job);
+    loop_->add(GatherStage{target.signals, tile_of(second), false, to.length(), after}, target.job);
   }
 
   void add(const Project& project) {
-    const TileOperand terms = loop_->rows(complex_type(job_.precision), {project.frequencies});
-    loop_->add(ProjectStage{project, rows_.tile(), terms.tile(),
+    const ArrayView terms = loop_->rows(complex_type(job_.precision), {project.frequencies});
+    loop_->add(ProjectStage{project, tile_of(rows_), tile_of(terms),
                             std::get<LoadFrames>(pipeline_.load).frames},
                job_);
     rows_ = terms;
@@ -174,12 +178,13 @@ class TiledLowering {
   void add(const StoreLines& store) {
     if (rows_.first.buffer != TileLoop::kLane) return;
     const LineRows to(store.to);
-    loop_->add(StoreStage{rows_.tile(), to.signals, store.to.extent.back(), store.epilogue}, to.job,
+    loop_->add(StoreStage{tile_of(rows_), to.signals, store.to.length(), store.epilogue}, to.job,
                to.rows_per_unit);
   }
 
   void add(const StoreFrames& store) {
-    loop_->add(StoreStage{rows_.tile(), store.to, store.count, store.epilogue, store.bands}, job_);
+    loop_->add(StoreStage{tile_of(rows_), store.to, store.count, store.epilogue, store.bands},
+               job_);
     if (store.dynamic_range == 0) return;
     PeakStage peak{store.to, store.count, {TileLoop::kSlot}};
     loop_->add_closing(peak, job_);
@@ -193,7 +198,7 @@ class TiledLowering {
                                 pipeline_.signals * job_.frames));
   }
 
-  void add(const OverlapAdd& store) { loop_->add(OverlapAddStage{store, rows_.tile()}, job_); }
+  void add(const OverlapAdd& store) { loop_->add(OverlapAddStage{store, tile_of(rows_)}, job_); }
 
   // Every chunk adds to sums of its own.
   void add(const SumFrames& store) {
@@ -203,7 +208,7 @@ class TiledLowering {
         device_.plan(zeros(job_.precision, first, std::ssize(loop_->slots()) * shape_.slot_bytes)));
     loop_->add(
         SumStage{
-            rows_.tile(), store.sums, {TileLoop::kSlot}, {TileLoop::kSlot, bytes}, store.weights},
+            tile_of(rows_), store.sums, {TileLoop::kSlot}, {TileLoop::kSlot, bytes}, store.weights},
         job_);
     const auto* finished = std::get_if<StoreLines>(&store.result);
     combine_slots(Op::sum, finished != nullptr ? first : std::get<Address>(store.result),
@@ -222,8 +227,8 @@ class TiledLowering {
   Device& device_;
   TileLoop::Shape shape_;
   std::unique_ptr<TileLoop> loop_;
-  TileOperand loaded_ = {};
-  TileOperand rows_ = {};
+  ArrayView loaded_ = {};
+  ArrayView rows_ = {};
   bool is_last_step_ = false;
 };
 

@@ -58,7 +58,7 @@ class ScriptWriter {
   }
 
   static Intermediate in_callers(const SideDistribution& side, int buffer, const Dims& shape) {
-    return {DistributedView::of(side.boxes, {BoxView::of(side.layout, buffer)})
+    return {DistributedView::of(side.boxes, {ArrayView::of(side.layout, {buffer})})
                 .within(Box::whole(shape)),
             buffer, &side.layout};
   }
@@ -88,7 +88,7 @@ class ScriptWriter {
             .in = TileFormat{from.view.dtype, shape_into(i), order_},
             .out = TileFormat{to.view.dtype, shape_from(i), order_},
             .work =
-                [this, &phase, lengths, i](const BoxView& in, const BoxView& out) {
+                [this, &phase, lengths, i](const ArrayView& in, const ArrayView& out) {
                   script_.add_transform(in, out, phase.axes, lengths, direction_, scale_at(i));
                 },
             .work_needs_no_tiles = true};
@@ -119,7 +119,7 @@ class ScriptWriter {
       return true;
     }
     return reshape_of(i, from, to).is_one_step(rank_) &&
-           source.own.front().data.first == target.own.front().data.first;
+           source.own.front().first == target.own.front().first;
   }
 
   static int free_array(int taken, int also_taken = buffer::kIn) {
@@ -160,21 +160,21 @@ class ScriptWriter {
   std::optional<Intermediate> borrow(const SideDistribution& side, const Partition& boxes) const {
     const Box& box = boxes[rank_];
     if (!has_room(side, box, rank_)) return std::nullopt;
-    BoxView lent = BoxView::of(side.layout, buffer::kOut);
+    ArrayView lent = ArrayView::of(side.layout, {buffer::kOut});
     if (is_complex(side.layout.dtype)) {
       return Intermediate{DistributedView::of(boxes, {lent.within(box)}), buffer::kOut,
                           &side.layout};
     }
     const Index halved = problem_.axes.back();
     if (side.layout.strides[halved] != 1) return std::nullopt;
-    lent.data.dtype = complex_;
-    lent.data.strides[halved] *= 2;
+    lent.dtype = complex_;
+    lent.strides[halved] *= 2;
     lent.box.extent[halved] /= 2;
     // Laid out for the whole side, so that an element has one address in every Intermediate that
     // borrows.
     const Box edge = with_range(side.layout.box, halved,
                                 {lent.box.extent[halved], problem_.spectrum_shape()[halved]});
-    const BoxView kept = BoxView::packed(edge, complex_, {buffer::kEdge, 0}, order_);
+    const ArrayView kept = ArrayView::packed(edge, complex_, {buffer::kEdge, 0}, order_);
     return Intermediate{DistributedView::of(boxes, {lent.within(box), kept.within(box)}),
                         buffer::kOut, &side.layout};
   }
@@ -190,8 +190,8 @@ class ScriptWriter {
          {problem_.in_place && !forward_ ? &input_ : &output_, &output_}) {
       std::optional<Intermediate> rest = borrow(*side, boxes);
       if (!rest || !is_safe(i, from, *rest)) continue;
-      for (const BoxView& piece : rest->view.own) {
-        if (piece.data.first.buffer == buffer::kEdge) script_.reserve(piece);
+      for (const ArrayView& piece : rest->view.own) {
+        if (piece.first.buffer == buffer::kEdge) script_.reserve(piece);
       }
       return std::move(*rest);
     }
@@ -202,13 +202,13 @@ class ScriptWriter {
 
   // Zeros, where the signal is longer than the transform, or where an empty one is padded.
   void add_margins() {
-    BoxView rest = BoxView::of(output_.layout, buffer::kOut);
+    ArrayView rest = ArrayView::of(output_.layout, {buffer::kOut});
     const Dims computed = phases_.empty() ? Dims(order_.size(), 0) : shape_from(phases_.size() - 1);
     Copies zeros;
     for (const Index axis : order_) {
       const Index end = range_of(rest.box, axis).end;
-      const BoxView margin = rest.within(with_range(rest.box, axis, {computed[axis], end}));
-      if (!margin.box.empty()) zeros.push_back({margin.box.extent, std::nullopt, margin.data});
+      const ArrayView margin = rest.within(with_range(rest.box, axis, {computed[axis], end}));
+      if (!margin.box.empty()) zeros.push_back({margin.box.extent, std::nullopt, margin});
       rest = rest.within(with_range(rest.box, axis, {0, computed[axis]}));
     }
     script_.add(std::move(zeros));

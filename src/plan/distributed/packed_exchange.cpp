@@ -7,9 +7,9 @@ namespace dfft {
 std::optional<Address> PackedExchange::lies_ready(std::span<const MessagePart> items) const {
   if (items.size() > 1) return std::nullopt;
   const auto& [box, pieces] = items.front();
-  for (const BoxView& piece : pieces) {
-    const BoxView part = piece.within(box);
-    if (part.box == box && part.is_packed(order_)) return part.data.first;
+  for (const ArrayView& piece : pieces) {
+    const ArrayView part = piece.within(box);
+    if (part.box == box && part.is_packed(order_)) return part.first;
   }
   return std::nullopt;
 }
@@ -19,8 +19,8 @@ Address PackedExchange::stage(comm::SendOrReceive way, std::span<const MessagePa
   used = round_up(used, kCacheLineBytes);
   const Address first{buffer::kFirstPost + 2 * post_.slot + static_cast<int>(way), used};
   for (const auto& [box, pieces] : items) {
-    const BoxView staged =
-        BoxView::packed(box, pieces.front().data.dtype, {first.buffer, used}, order_);
+    const ArrayView staged =
+        ArrayView::packed(box, pieces.front().dtype, {first.buffer, used}, order_);
     script_.reserve(staged);
     used += staged.bytes();
     if (way == comm::SendOrReceive::send) {
@@ -35,8 +35,7 @@ Address PackedExchange::stage(comm::SendOrReceive way, std::span<const MessagePa
 void PackedExchange::add(comm::SendOrReceive way, int peer, std::span<const MessagePart> items) {
   if (items.empty()) return;
   Index bytes = 0;
-  for (const auto& [box, pieces] : items)
-    bytes += volume(box) * bytes_of(pieces.front().data.dtype);
+  for (const auto& [box, pieces] : items) bytes += volume(box) * bytes_of(pieces.front().dtype);
   const std::optional<Address> ready = lies_ready(items);
   const Address first = ready ? *ready : stage(way, items);
   for (Index done = 0; done < bytes; done += comm::kMaxMessageBytes) {

@@ -10,7 +10,7 @@ namespace dfft {
 // Part of a message: a Box, and the pieces that hold it or want it at this end.
 struct MessagePart {
   Box box;
-  std::span<const BoxView> pieces;
+  std::span<const ArrayView> pieces;
 };
 
 class PackedExchange {

@@ -56,16 +56,16 @@ class RedistributionWriter {
         to_(to),
         placement_(settings.placement),
         order_(all_axes(problem.shape.size())),
-        source_(BoxView::of(from.layout, problem.in_place ? buffer::kOut : buffer::kIn)),
+        source_(ArrayView::of(from.layout, {problem.in_place ? buffer::kOut : buffer::kIn})),
         elements_(std::max(2 * settings.tile_bytes / placement_.size,
                            std::min(settings.tile_bytes, kShortMessageBytes)) /
                   bytes_of(problem.dtype)) {}
 
   Script write() && {
     if (problem_.in_place && !problem_.halo) copy_aside();
-    const BoxView target = BoxView::of(to_.layout, buffer::kOut);
+    const ArrayView target = ArrayView::of(to_.layout, {buffer::kOut});
     for (const auto& [box, original] : images_of(target.box, problem_)) {
-      wanted_.push_back({original, target.within(box).data});
+      wanted_.push_back({target.within(box), original});
     }
     for (int step = 1; step < placement_.size; ++step) {
       list_messages((placement_.rank + step) % placement_.size);
@@ -103,7 +103,7 @@ class RedistributionWriter {
   const Box& held() const { return from_.boxes[placement_.rank]; }
 
   void copy_aside() {
-    const BoxView aside = script_.make_piece(held(), problem_.dtype, buffer::kFirstArray, order_);
+    const ArrayView aside = script_.make_piece(held(), problem_.dtype, buffer::kFirstArray, order_);
     Copies copies;
     add_copies(copies, {&source_, 1}, {&aside, 1}, held());
     script_.add(std::move(copies));
@@ -124,7 +124,7 @@ class RedistributionWriter {
     }
     deal_to_rounds(comm::SendOrReceive::send, peer, sent);
     std::vector<MessagePart> received;
-    for (const BoxView& piece : wanted_) {
+    for (const ArrayView& piece : wanted_) {
       received.push_back({intersection(piece.box, from_.boxes[peer]), {&piece, 1}});
     }
     deal_to_rounds(comm::SendOrReceive::receive, peer, received);
@@ -153,9 +153,9 @@ class RedistributionWriter {
   const SideDistribution& to_;
   RankAndSize placement_;
   Dims order_;
-  BoxView source_;
-  Index elements_;               // in a message
-  std::vector<BoxView> wanted_;  // the images of this rank's target, as their originals
+  ArrayView source_;
+  Index elements_;                 // in a message
+  std::vector<ArrayView> wanted_;  // the images of this rank's target, as their originals
   std::vector<std::vector<PeerMessage>> rounds_;
   Script script_;
 };

@@ -31,8 +31,8 @@ bool changes_hands(const Reshape& reshape, const DistributedView& view, const Ti
   return false;
 }
 
-std::optional<BoxView> lying_in(const DistributedView& view, const Box& tile) {
-  for (const BoxView& piece : view.own) {
+std::optional<ArrayView> lying_in(const DistributedView& view, const Box& tile) {
+  for (const ArrayView& piece : view.own) {
     if (contains(piece.box, tile) && piece.has_layout()) return piece.within(tile);
   }
   return std::nullopt;
@@ -43,7 +43,7 @@ bool any_intersects(const std::vector<Box>& boxes, const Box& region) {
 }
 
 std::vector<MessagePart> items_of(const std::vector<Box>& boxes, const Box& tile,
-                                  std::span<const BoxView> pieces) {
+                                  std::span<const ArrayView> pieces) {
   std::vector<MessagePart> items;
   for (const Box& box : boxes) {
     if (intersects(box, tile)) items.push_back({intersection(box, tile), pieces});
@@ -94,9 +94,8 @@ class ReshapeWriter {
     cut_tiles(settings.tile_bytes);
     assign_slots();
     const Box region = region_of(reshape, reshape.out, rank_);
-    const bool returns =
-        !reshape.source.own.empty() && !reshape.target.own.empty() &&
-        reshape.source.own[0].data.first.buffer == reshape.target.own[0].data.first.buffer;
+    const bool returns = !reshape.source.own.empty() && !reshape.target.own.empty() &&
+                         reshape.source.own[0].first.buffer == reshape.target.own[0].first.buffer;
     if (!returns && volume(region) * bytes_of(reshape.out.dtype) >= kStreamedBytes) {
       out_.store = StoreMode::streaming;
     }
@@ -190,20 +189,20 @@ class ReshapeWriter {
     return stretched(tilings_[rank][round], reshape_.whole, transfer.form.shape);
   }
 
-  BoxView slot(const GatherOrScatter& transfer, int rank, Index round) {
+  ArrayView slot(const GatherOrScatter& transfer, int rank, Index round) {
     const Index number = transfer.first_slot + round % transfer.slots;
     Box box = tile(transfer, rank, round);
     if (shared_) {
-      return BoxView::packed(std::move(box), transfer.form.dtype,
-                             {buffer::kFirstWindow + rank, number * slot_bytes_},
-                             transfer.form.order, true);
+      return ArrayView::packed(std::move(box), transfer.form.dtype,
+                               {buffer::kFirstWindow + rank, number * slot_bytes_},
+                               transfer.form.order, true);
     }
     return script_.make_piece(std::move(box), transfer.form.dtype,
                               buffer::kFirstTile + static_cast<int>(number), transfer.form.order);
   }
 
   // Between this rank's memory and a tile.
-  static void add_moves(Copies& copies, const GatherOrScatter& transfer, const BoxView& tile) {
+  static void add_moves(Copies& copies, const GatherOrScatter& transfer, const ArrayView& tile) {
     if (transfer.gathers) return add_copies(copies, transfer.view.own, {&tile, 1}, tile.box);
     add_copies(copies, {&tile, 1}, transfer.view.own, tile.box, transfer.store);
   }
@@ -238,8 +237,8 @@ class ReshapeWriter {
           transfer.gathers ? send : receive, peer,
           items_of(transfer.view.boxes[rank_], tile(transfer, peer, round), transfer.view.own));
     }
-    const std::vector<BoxView> own = {transfer.holders.empty() ? BoxView{}
-                                                               : slot(transfer, rank_, round)};
+    const std::vector<ArrayView> own = {transfer.holders.empty() ? ArrayView{}
+                                                                 : slot(transfer, rank_, round)};
     for (const int peer : transfer.holders) {
       exchange.add(transfer.gathers ? receive : send, peer,
                    items_of(transfer.view.boxes[peer], own.front().box, own));
@@ -253,13 +252,13 @@ class ReshapeWriter {
     transfer.under_way.pop_front();
   }
 
-  BoxView gather_own(Index round) {
-    BoxView from = slot(in_, rank_, round);
+  ArrayView gather_own(Index round) {
+    ArrayView from = slot(in_, rank_, round);
     Copies copies;
     add_moves(copies, in_, from);
     for (const Box& box : reshape_.zeros) {
-      const BoxView part = from.within(box);
-      if (!part.box.empty()) copies.push_back({part.box.extent, std::nullopt, part.data});
+      const ArrayView part = from.within(box);
+      if (!part.box.empty()) copies.push_back({part.box.extent, std::nullopt, part});
     }
     script_.add(std::move(copies));
     return from;
@@ -268,8 +267,8 @@ class ReshapeWriter {
   void work(Index round) {
     Copies scattered;
     if (round < tilings_[rank_].count()) {
-      const std::optional<BoxView> from = lying_in(reshape_.source, tile(in_, rank_, round));
-      std::optional<BoxView> to = lying_in(reshape_.target, tile(out_, rank_, round));
+      const std::optional<ArrayView> from = lying_in(reshape_.source, tile(in_, rank_, round));
+      std::optional<ArrayView> to = lying_in(reshape_.target, tile(out_, rank_, round));
       if (!to) {
         to = slot(out_, rank_, round);
         add_moves(scattered, out_, *to);

@@ -34,7 +34,7 @@ struct Reshape {
   TileFormat in;
   TileFormat out;
   // Adds the steps for one tile. `from` may be the caller's input, or the same as `to`.
-  std::function<void(const BoxView& from, const BoxView& to)> work;
+  std::function<void(const ArrayView& from, const ArrayView& to)> work;
   // The work is one step that minds the cache itself, so tiles serve only to exchange.
   bool work_needs_no_tiles = false;
   std::vector<Box> zeros = {};  // what the source does not hold

@@ -56,9 +56,8 @@ class AxisMatrix {
                                                          form.dtype, buffer, form.order)});
   }
 
-  void add_twiddle(Script& script, const BoxView& tile, Index along, bool conjugate) const {
-    script.steps.emplace_back(
-        Twiddle{tile.box, tile.data, along, u() + v() - along, height_ * width_, conjugate});
+  void add_twiddle(Script& script, const ArrayView& tile, Index along, bool conjugate) const {
+    script.steps.emplace_back(Twiddle{tile, along, u() + v() - along, height_ * width_, conjugate});
   }
 
   std::string name(std::string_view method, Index along) const {
@@ -100,7 +99,8 @@ class DistributedFourStep final : public SplitAxisFft {
             ? target
             : matrix_.reserve(script, first_regions, middle_form, arguments.free_buffer);
 
-    const auto transform = [&](const BoxView& from, const BoxView& to, Index axis, double scale) {
+    const auto transform = [&](const ArrayView& from, const ArrayView& to, Index axis,
+                               double scale) {
       script.add_transform(from, to, {axis}, {signal_form.shape[axis]}, arguments.direction, scale);
     };
     add_reshape(script,
@@ -112,23 +112,23 @@ class DistributedFourStep final : public SplitAxisFft {
                  .in = forward ? signal_form : spectrum_form,
                  .out = middle_form,
                  .work =
-                     [&](const BoxView& from, const BoxView& to) {
+                     [&](const ArrayView& from, const ArrayView& to) {
                        transform(from, to, first, arguments.scale);
                        matrix_.add_twiddle(script, to, first, !forward);
                      },
                  .zeros = matrix_.boxes({forward ? matrix_.used() : length(), length()})},
                 matrix_.settings());
-    add_reshape(
-        script,
-        {.name = matrix_.name("four steps", second),
-         .source = middle,
-         .target = target,
-         .whole = {second},
-         .regions = matrix_.shared_along(first, middle_form),
-         .in = middle_form,
-         .out = forward ? spectrum_form : signal_form,
-         .work = [&](const BoxView& from, const BoxView& to) { transform(from, to, second, 1); }},
-        matrix_.settings());
+    add_reshape(script,
+                {.name = matrix_.name("four steps", second),
+                 .source = middle,
+                 .target = target,
+                 .whole = {second},
+                 .regions = matrix_.shared_along(first, middle_form),
+                 .in = middle_form,
+                 .out = forward ? spectrum_form : signal_form,
+                 .work = [&](const ArrayView& from,
+                             const ArrayView& to) { transform(from, to, second, 1); }},
+                matrix_.settings());
   }
 
  private:
@@ -202,15 +202,15 @@ class DistributedBluestein final : public SplitAxisFft {
     const Partition rows = matrix_.shared_along(u, padded);
     const DistributedView middle = matrix_.reserve(script, rows, padded, arguments.free_buffer);
 
-    const auto multiply = [&](const BoxView& from, const BoxView& table, const BoxView& to,
+    const auto multiply = [&](const ArrayView& from, const ArrayView& table, const ArrayView& to,
                               double scale) {
-      script.steps.emplace_back(Product{from.box.extent, from.data, factors_for(from.box, table),
-                                        to.data, !forward, scale});
+      script.steps.emplace_back(
+          Product{from.box.extent, from, factors_for(from.box, table), to, !forward, scale});
     };
-    const auto spare_for = [&](const BoxView& tile) {
+    const auto spare_for = [&](const ArrayView& tile) {
       return script.make_piece(tile.box, padded.dtype, buffer::kSpare, padded.order);
     };
-    const auto convolve_rows = [&](const BoxView& tile, const BoxView& /*the same*/) {
+    const auto convolve_rows = [&](const ArrayView& tile, const ArrayView& /*the same*/) {
       add_row_transform(script, matrix_, tile, 1);
       multiply(tile, response_, tile, 1);
       script.add_transform(tile, tile, {v}, {matrix_.width()}, Direction::inverse, 1);
@@ -226,8 +226,8 @@ class DistributedBluestein final : public SplitAxisFft {
          .in = matrix_.form(source.dtype, rows_, v),
          .out = padded,
          .work =
-             [&](const BoxView& from, const BoxView& to) {
-               const BoxView spare = spare_for(from);
+             [&](const ArrayView& from, const ArrayView& to) {
+               const ArrayView spare = spare_for(from);
                multiply(from, chirp_, spare, 1);
                script.add_transform(spare, to, {u}, {matrix_.height()}, Direction::forward, 1);
              },
@@ -246,8 +246,8 @@ class DistributedBluestein final : public SplitAxisFft {
                  .in = padded,
                  .out = matrix_.form(target.dtype, rows_, v),
                  .work =
-                     [&](const BoxView& from, const BoxView& to) {
-                       const BoxView spare = spare_for(to);
+                     [&](const ArrayView& from, const ArrayView& to) {
+                       const ArrayView spare = spare_for(to);
                        script.add_transform(from, spare, {u}, {matrix_.height()},
                                             Direction::inverse, 1);
                        multiply(spare, chirp_, to, arguments.scale);
@@ -268,16 +268,16 @@ class DistributedBluestein final : public SplitAxisFft {
   }
 
   // A table serves every line of the array.
-  Operand factors_for(const Box& tile, BoxView table) const {
+  Operand factors_for(const Box& tile, ArrayView table) const {
     for (Index axis = 0; axis < matrix_.v(); ++axis) {
       if (axis == matrix_.u()) continue;
       table.box = with_range(table.box, axis, range_of(tile, axis));
-      table.data.strides[axis] = 0;
+      table.strides[axis] = 0;
     }
-    return table.within(tile).data;
+    return table.within(tile);
   }
 
-  static void add_row_transform(Script& script, const AxisMatrix& matrix, const BoxView& tile,
+  static void add_row_transform(Script& script, const AxisMatrix& matrix, const ArrayView& tile,
                                 double scale) {
     matrix.add_twiddle(script, tile, matrix.v(), false);
     script.add_transform(tile, tile, {matrix.v()}, {matrix.width()}, Direction::forward, scale);
@@ -294,44 +294,44 @@ class DistributedBluestein final : public SplitAxisFft {
         };
   }
 
-  static BoxView own_piece(const AxisMatrix& line, const Partition& boxes, const TileFormat& form,
-                           int buffer) {
-    return BoxView::packed(boxes[line.settings().placement.rank], form.dtype, {buffer, 0},
-                           form.order);
+  static ArrayView own_piece(const AxisMatrix& line, const Partition& boxes, const TileFormat& form,
+                             int buffer) {
+    return ArrayView::packed(boxes[line.settings().placement.rank], form.dtype, {buffer, 0},
+                             form.order);
   }
 
-  BoxView add_chirp(const AxisMatrix& line, Scripts& scripts) const {
+  ArrayView add_chirp(const AxisMatrix& line, Scripts& scripts) const {
     const TileFormat form = line.form(complex_type(dtype_), rows_, line.v());
-    BoxView chirp = own_piece(line, line.shared_along(line.v(), form), form, buffer::kTables);
-    chirp.data.first = scripts.place_table(chirp.bytes());
-    scripts.tables.push_back({chirp.data.first.offset, chirp.bytes(), chirp_filler(chirp.box, 0)});
+    ArrayView chirp = own_piece(line, line.shared_along(line.v(), form), form, buffer::kTables);
+    chirp.first = scripts.place_table(chirp.bytes());
+    scripts.tables.push_back({chirp.first.offset, chirp.bytes(), chirp_filler(chirp.box, 0)});
     return chirp;
   }
 
   // The transform of conj(c), divided by the number of points, as the second pass meets it.
-  BoxView add_response(const AxisMatrix& line, Scripts& scripts) const {
+  ArrayView add_response(const AxisMatrix& line, Scripts& scripts) const {
     const TileFormat form = padded_form(line);
     const Index points = line.height() * line.width();
     const Partition columns = line.shared_along(line.v(), form);
     const Partition rows = line.shared_along(line.u(), form);
-    const BoxView filled = own_piece(line, columns, form, buffer::kIn);
-    BoxView response = own_piece(line, rows, form, buffer::kOut);
+    const ArrayView filled = own_piece(line, columns, form, buffer::kIn);
+    ArrayView response = own_piece(line, rows, form, buffer::kOut);
     const DistributedView source = DistributedView::of(columns, {filled});
     const DistributedView target = DistributedView::of(rows, {response});
 
     Script script;
-    const auto down_columns = [&](const BoxView& from, const BoxView& to) {
+    const auto down_columns = [&](const ArrayView& from, const ArrayView& to) {
       script.add_transform(from, to, {line.u()}, {line.height()}, Direction::forward, 1);
     };
-    const auto along_rows = [&](const BoxView& tile, const BoxView& /*the same*/) {
+    const auto along_rows = [&](const ArrayView& tile, const ArrayView& /*the same*/) {
       add_row_transform(script, line, tile, 1 / static_cast<double>(points));
     };
     add_reshape(script, {"", source, target, {line.u()}, columns, form, form, down_columns},
                 line.settings());
     add_reshape(script, {"", target, target, {line.v()}, rows, form, form, along_rows},
                 line.settings());
-    response.data.first = scripts.place_table(response.bytes());
-    scripts.tables.push_back({response.data.first.offset, filled.bytes(),
+    response.first = scripts.place_table(response.bytes());
+    scripts.tables.push_back({response.first.offset, filled.bytes(),
                               chirp_filler(filled.box, points), std::move(script)});
     return response;
   }
@@ -340,8 +340,8 @@ class DistributedBluestein final : public SplitAxisFft {
   Index length_;
   DType dtype_;
   Index rows_;  // that hold the line itself
-  BoxView chirp_;
-  BoxView response_;
+  ArrayView chirp_;
+  ArrayView response_;
 };
 
 Index square_root(Index n) { return static_cast<Index>(std::sqrt(static_cast<double>(n))); }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "plan/geometry/boxes.hpp"
+#include "plan/geometry/partition.hpp"
 
 namespace dfft {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "plan/geometry/boxes.hpp"
 #include "plan/geometry/fft_phases.hpp"
+#include "plan/geometry/partition.hpp"
 #include "plan/problem.hpp"
 
 namespace dfft {

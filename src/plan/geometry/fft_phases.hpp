@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plan/geometry/boxes.hpp"
+#include "plan/geometry/partition.hpp"
 #include "plan/problem.hpp"
 
 namespace dfft {

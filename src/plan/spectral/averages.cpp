@@ -14,12 +14,12 @@ namespace {
 class FrameSums {
  public:
   // `out` has them along its last axis. A lone pipeline that has all the frames finishes them.
-  FrameSums(Program& program, DType dtype, const View& out, const Epilogue& epilogue,
+  FrameSums(Program& program, DType dtype, const ArrayView& out, const Epilogue& epilogue,
             bool across_ranks, std::size_t pipelines)
       : program_(program),
-        result_{out.lines({std::ssize(out.layout.strides) - 1}), epilogue},
-        layout_{dtype, result_.to.extent[0]},
-        bytes_(checked_multiply(product_of(result_.to.batch), layout_.pitch(),
+        result_{Lines(out, {std::ssize(out.strides) - 1}), epilogue},
+        layout_{dtype, result_.to.length()},
+        bytes_(checked_multiply(volume(result_.to.batch.box), layout_.pitch(),
                                 "the size of the sums")),
         across_ranks_(across_ranks),
         in_parts_(across_ranks || pipelines != 1) {}
@@ -40,7 +40,7 @@ class FrameSums {
     const Address total = program_.combine(parts_, reals, real, Op::sum);
     if (across_ranks_) program_.allreduce(context, total, reals, real, Op::sum);
     program_.add(StoreStage::of_sums(layout_, total, result_), LineRows(result_.to).job,
-                 product_of(result_.to.batch));
+                 volume(result_.to.batch.box));
   }
 
  private:
@@ -122,17 +122,17 @@ std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, 
 
 // Sums over the samples of `in`, cut into frames so that lanes can share a long signal.
 void add_projections(Program& program, FrameSums& sums, const PlanRequest& request,
-                     const StageOptions& stages, const View& in, Range chosen) {
+                     const StageOptions& stages, const ArrayView& in, Range chosen) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const DType dtype = problem.dtype;
   const Index width = reals_in(dtype);
-  const Range held = range_of(in.layout.box, time);
+  const Range held = range_of(in.box, time);
   const Index frame = stages.removes_mean ? held.size() : std::min<Index>(held.size(), 4096);
   const Index frames = ceil_div(held.size(), frame);
   const RowJob job{real_type(dtype), frames, 0, {held.size(), frames}};
   const Window window(request.options, problem.shape[time]);
-  LoadFrames load{in.signals(time), {0, frame, frame}};
+  LoadFrames load{signals_of(in, time), {0, frame, frame}};
   load.from.origin = in.first;
   load.removes_mean = stages.removes_mean;
   if (!window.is_rectangular()) {
@@ -152,8 +152,7 @@ void add_projections(Program& program, FrameSums& sums, const PlanRequest& reque
   const Project project{held.begin, chosen.size(), program.table(cycles),
                         program.reals(phasors_of(cycles, width == 2, scale), dtype)};
   const SumFrames store = sums.next_store(std::nullopt);
-  program.add(
-      RowPipeline{"projections", count_signals(in.layout.box, time), job, load, {project}, store});
+  program.add(RowPipeline{"projections", count_signals(in.box, time), job, load, {project}, store});
 }
 
 }  // namespace
@@ -182,9 +181,10 @@ Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context)
       facts_of(stft, problem.shape[time])};
 
   Program& program = blueprint.forward;
-  const View out{blueprint.spectrum.layout, {kOut}};
-  const RowJob sizes = job_for(program, request, stft, out.layout.box);
-  const DistributedArray held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
+  const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut});
+  const RowJob sizes = job_for(program, request, stft, out.box);
+  const DistributedArray held{problem.shape, division.signal,
+                              ArrayView::of(blueprint.signal.layout, {kIn})};
   const std::vector<OutputRegion> regions =
       fetch(program, context, held, division.results, time, needs);
   Epilogue epilogue = stft.stages.epilogue;
@@ -192,7 +192,7 @@ Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context)
   FrameSums sums(program, real, out, epilogue, across_ranks, regions.size());
   for (const auto& [box, source] : regions) {
     program.add(frames_pipeline(program, stft, count_signals(box, time),
-                                on_frames(sizes, range_of(box, time)), source.signals(time),
+                                on_frames(sizes, range_of(box, time)), signals_of(source, time),
                                 sums.next_store(program.reals(bin_weights(stft), real))));
   }
   sums.finish(context);
@@ -239,11 +239,11 @@ Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context) 
                       {{"sample_rate", stages.sample_rate}}};
   const bool has_terms = !results.empty() && !boxes[rank].empty();
   FrameSums sums(blueprint.forward, complex_type(problem.dtype),
-                 {blueprint.spectrum.layout, {kOut}}, stages.epilogue, across_ranks,
+                 ArrayView::of(blueprint.spectrum.layout, {kOut}), stages.epilogue, across_ranks,
                  has_terms ? 1 : 0);
   if (has_terms) {
-    add_projections(blueprint.forward, sums, request, stages, {blueprint.signal.layout, {kIn}},
-                    range_of(results, time));
+    add_projections(blueprint.forward, sums, request, stages,
+                    ArrayView::of(blueprint.signal.layout, {kIn}), range_of(results, time));
   }
   sums.finish(context);
   return blueprint;

@@ -118,18 +118,18 @@ OverlapSaveBlocks blocking_for(const Program& program, DType dtype, Index taps, 
 
 // Overlap-save: of each block's circular convolution, all but taps - 1 results are right.
 void add_blocks(Program& program, const PlanRequest& request, const ConvolutionAxis& axis,
-                const OutputRegion& region, const View& out, bool wraps) {
+                const OutputRegion& region, const ArrayView& out, bool wraps) {
   const DType dtype = request.problem.dtype;
   const Range wanted = range_of(region.results, axis.axis);
-  const Range held = range_of(region.source.layout.box, axis.axis);
+  const Range held = range_of(region.source.box, axis.axis);
   const auto [length, overlap] = blocking_for(program, dtype, axis.taps, wanted.size());
   const Index hop = length - overlap;
   const Index frames = ceil_div(wanted.size(), hop);
-  LoadFrames load{region.source.signals(axis.axis),
+  LoadFrames load{signals_of(region.source, axis.axis),
                   {wanted.begin + axis.shift - overlap - held.begin, hop, length},
                   {wraps ? Padding::wrap : Padding::zeros, axis.taps}};
   load.from.origin = region.source.first;
-  const OverlapAdd store{out.signals(axis.axis), {wanted.begin, hop, hop, overlap}, 0, wanted};
+  const OverlapAdd store{signals_of(out, axis.axis), {wanted.begin, hop, hop, overlap}, 0, wanted};
   const std::vector steps = filter_steps(program, request, {length}, {0});
   program.add(RowPipeline{"overlap-save",
                           count_signals(region.results, axis.axis),
@@ -141,11 +141,11 @@ void add_blocks(Program& program, const PlanRequest& request, const ConvolutionA
 
 void add_whole(Program& program, const PlanRequest& request,
                const std::vector<ConvolutionAxis>& axes, const OutputRegion& region,
-               const View& out, bool circular) {
+               const ArrayView& out, bool circular) {
   Dims lengths;
   Dims delays;
   for (const ConvolutionAxis& axis : axes) {
-    const Range held = range_of(region.source.layout.box, axis.axis);
+    const Range held = range_of(region.source.box, axis.axis);
     const Range wanted = range_of(region.results, axis.axis);
     const Range reach = axis.reach(wanted);
     // Whatever the results reach beyond the samples must wrap around onto zeros.
@@ -154,8 +154,8 @@ void add_whole(Program& program, const PlanRequest& request,
     lengths.push_back(periodic ? axis.samples : 2 * next_fast_length(ceil_div(least, 2)));
     delays.push_back(wanted.begin + axis.shift - held.begin);
   }
-  const LoadLines load{region.source.lines(request.problem.axes)};
-  const StoreLines store{out.lines(request.problem.axes)};
+  const LoadLines load{Lines(region.source, request.problem.axes)};
+  const StoreLines store{Lines(out, request.problem.axes)};
   program.add(RowPipeline::of_lines("convolutions", load,
                                     filter_steps(program, request, lengths, delays), store));
 }
@@ -203,13 +203,14 @@ Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& co
     return !are_whole(division.signal, problem.shape, {axis});
   };
   const auto cut = std::ranges::find_if(problem.axes, is_cut);
-  const DistributedArray held{problem.shape, division.signal, {blueprint.signal.layout, {kIn}}};
+  const DistributedArray held{problem.shape, division.signal,
+                              ArrayView::of(blueprint.signal.layout, {kIn})};
   for (const OutputRegion& region :
        fetch(blueprint.forward, context, held, division.results,
              cut != problem.axes.end() ? *cut : problem.axes[0], needs, circular)) {
-    const View out = View{blueprint.spectrum.layout, {kOut}}.within(region.results);
+    const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut}).part(region.results);
     const bool wraps =
-        circular && range_of(region.source.layout.box, axes[0].axis) == Range{0, axes[0].samples};
+        circular && range_of(region.source.box, axes[0].axis) == Range{0, axes[0].samples};
     if (axes.size() > 1 ||
         (wraps && fits_one_period(blueprint.forward, problem.dtype, axes[0].samples))) {
       add_whole(blueprint.forward, request, axes, region, out, circular);

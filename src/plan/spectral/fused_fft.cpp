@@ -44,30 +44,28 @@ class AxisWindows {
 };
 
 void add_local(Program& program, const PlanRequest& request, const StageOptions& stages,
-               const View& in, const View& out) {
+               const ArrayView& in, const ArrayView& out) {
   const FftProblem& problem = request.problem;
   const DType dtype = problem.dtype;
   const AxisWindows windows(request, stages);
   LoadLines load{
-      in.within(intersection(in.layout.box, Box::whole(problem.used_shape()))).lines(problem.axes)};
+      Lines(in.part(intersection(in.box, Box::whole(problem.used_shape()))), problem.axes)};
   load.removes_mean = stages.removes_mean;
   if (!windows.are_rectangular()) {
-    const Dims& extent = load.from.extent;
+    const Dims& extent = load.from.row.box.extent;
     load.window = program.reals(windows[extent.size() - 1].values({0, extent.back()}), dtype,
                                 reals_in(dtype));
     if (extent.size() > 1) load.line_weights = program.reals(windows.line_weights(extent), dtype);
   }
   const Fft fft{Direction::forward, dtype, problem.lengths,
                 windows.factor() * problem.scale(Direction::forward)};
-  const StoreLines store{out.lines(problem.axes), stages.epilogue};
+  const StoreLines store{Lines(out, problem.axes), stages.epilogue};
   program.add(RowPipeline::of_lines("transforms", load, {fft}, store));
 }
 
-Operand operand_of(const View& view) { return BoxView::of(view.layout, view.first.buffer).data; }
-
 // Ranks exchange tiles between the stages, so these take a pass each, through scratch arrays.
 void add_spanning(Program& program, const PlanRequest& request, const PlanningContext& context,
-                  const StageOptions& stages, const View& in, const View& out) {
+                  const StageOptions& stages, const ArrayView& in, const ArrayView& out) {
   if (stages.removes_mean) {
     fail(DFFT_ERROR_UNSUPPORTED, "option detrend is mean, but the ranks share each transform; ",
          "leave it out, or use distribution=batch");
@@ -75,9 +73,9 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
   const FftProblem& problem = request.problem;
   const DType dtype = complex_type(problem.dtype);
   const AxisWindows windows(request, stages);
-  const View signal = make_view(program, problem.dtype, in.layout.box);
-  const View spectrum = make_view(program, dtype, out.layout.box);
-  const Box used = intersection(in.layout.box, Box::whole(problem.used_shape()));
+  const ArrayView signal = make_view(program, problem.dtype, in.box);
+  const ArrayView spectrum = make_view(program, dtype, out.box);
+  const Box used = intersection(in.box, Box::whole(problem.used_shape()));
   for (std::size_t i = 0; i < problem.axes.size() && !used.empty(); ++i) {
     std::vector<double> factors;
     for (const double weight : windows[i].values(range_of(used, problem.axes[i]))) {
@@ -85,10 +83,8 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
     }
     Dims strides(used.extent.size(), 0);
     strides[problem.axes[i]] = bytes_of(dtype);
-    Operand to = operand_of(signal);
-    to.first = signal.first;
-    program.add(Product{used.extent, i == 0 ? operand_of(in) : to,
-                        Operand{dtype, program.reals(factors, dtype), strides}, to, false,
+    program.add(Product{used.extent, i == 0 ? in : signal,
+                        Operand{dtype, program.reals(factors, dtype), strides}, signal, false,
                         i == 0 ? windows.factor() : 1});
     if (windows.are_rectangular()) break;
   }
@@ -98,15 +94,15 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
   };
   program.exchange(context, "the transform across ranks\n", transform, context.transform->bytes(),
                    context.transform->launches());
-  if (out.layout.box.empty()) return;
-  const Lines lines = out.lines({std::ssize(problem.shape) - 1});
+  if (out.box.empty()) return;
+  const Lines lines = Lines(out, {std::ssize(problem.shape) - 1});
   const LineRows to(lines);
-  const Index count = lines.extent.back();
+  const Index count = lines.length();
   program.add(StoreStage{{dtype, spectrum.first, count * bytes_of(dtype), bytes_of(dtype)},
                          to.signals,
                          count,
                          stages.epilogue},
-              to.job, product_of(lines.batch));
+              to.job, volume(lines.batch.box));
 }
 
 }  // namespace
@@ -127,11 +123,11 @@ Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& cont
                                box_of(Side::spectrum), problem.spectrum),
                       Program(context.resources.device(), context.fusion), std::nullopt,
                       "it has a window, a scaling, mean removal or a real output"};
-  const View in{blueprint.signal.layout, {kIn}};
-  const View out{blueprint.spectrum.layout, {kOut}};
+  const ArrayView in = ArrayView::of(blueprint.signal.layout, {kIn});
+  const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut});
   if (context.transform->is_collective()) {
     add_spanning(blueprint.forward, request, context, stages, in, out);
-  } else if (!out.layout.box.empty()) {
+  } else if (!out.box.empty()) {
     add_local(blueprint.forward, request, stages, in, out);
   }
   return blueprint;

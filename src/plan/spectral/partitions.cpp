@@ -41,24 +41,15 @@ Range inner_range(const Box& results, Index axis, const Box& held, const InputRe
 
 }  // namespace
 
-View View::within(const Box& region) const {
-  View part{{layout.dtype, region, layout.strides}, first};
-  for (std::size_t axis = 0; axis < region.lower.size() && !region.empty(); ++axis) {
-    part.first.offset += (region.lower[axis] - layout.box.lower[axis]) * layout.strides[axis] *
-                         bytes_of(layout.dtype);
-  }
-  return part;
-}
-
-Signals View::signals(Index step_axis, std::optional<Index> pitch_axis) const {
-  Signals signals{layout.dtype, first, {}, {}};
-  for (const Index axis : all_axes(layout.strides.size())) {
-    const Index stride = layout.strides[axis] * bytes_of(layout.dtype);
+Signals signals_of(const ArrayView& view, Index step_axis, std::optional<Index> pitch_axis) {
+  Signals signals{view.dtype, view.first, {}, {}};
+  for (const Index axis : all_axes(view.strides.size())) {
+    const Index stride = view.strides[axis];
     if (axis == step_axis || axis == pitch_axis) {
       (axis == step_axis ? signals.step : signals.pitch) = stride;
-      signals.origin.offset -= layout.box.lower[axis] * stride;
+      signals.origin.offset -= view.box.lower[axis] * stride;
     } else {
-      signals.batch.push_back(layout.box.extent[axis]);
+      signals.batch.push_back(view.box.extent[axis]);
       signals.strides.push_back(stride);
     }
   }
@@ -71,9 +62,9 @@ Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const Reque
   return {shape, {dtype, box, request.strides.value_or(packed_strides(box.extent))}};
 }
 
-View make_view(Program& program, DType dtype, const Box& box) {
+ArrayView make_view(Program& program, DType dtype, const Box& box) {
   const Layout layout{dtype, box, packed_strides(box.extent)};
-  return {layout, program.scratch(layout.byte_range().size())};
+  return ArrayView::of(layout, program.scratch(layout.byte_range().size()));
 }
 
 Index count_signals(const Box& box, Index axis) { return volume(with_range(box, axis, {0, 1})); }
@@ -107,9 +98,7 @@ std::string cover_error_of(const Partition& boxes, const Dims& shape, std::strin
 
 bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
   if (are_whole(boxes, shape, {axis})) return false;
-  Dims batch = all_axes(shape.size());
-  std::erase(batch, axis);
-  if (!are_whole(boxes, shape, batch)) {
+  if (!are_whole(boxes, shape, other_axes(shape.size(), {axis}))) {
     fail(DFFT_ERROR_UNSUPPORTED, "the ranks split both the batch and time, but this plan combines ",
          "all of each signal; split one of them, as distribution=auto and slab do");
   }
@@ -151,19 +140,21 @@ void add_redistribution(Program& program, const PlanningContext& context,
                         const DistributedArray& from, const DistributedArray& to, bool periodic) {
   if (Box::whole(from.shape).empty()) return;
   RedistributionProblem problem{};
-  problem.dtype = from.view.layout.dtype;
+  problem.dtype = from.view.dtype;
   problem.shape = from.shape;
   problem.periodic.assign(from.shape.size(), periodic ? 1 : 0);
   const auto move = std::make_shared<const ScriptedTransform>(
-      write_redistribution(
-          problem, {SideDistribution{from.boxes, from.view.layout}, {to.boxes, to.view.layout}},
-          false, {context.placement, false, context.tile_bytes}),
+      write_redistribution(problem,
+                           {SideDistribution{from.boxes, Layout{from.view.dtype, from.view.box,
+                                                                from.view.layout().strides}},
+                            {to.boxes, {to.view.dtype, to.view.box, to.view.layout().strides}}},
+                           false, {context.placement, false, context.tile_bytes}),
       concat("move=", program.exchanges()), context.placement.size, context.resources,
       program.fusion());
   const auto pass = [move, source = from.view.first, target = to.view.first](const Places& places) {
     move->run(Direction::forward, locate(places, source), locate(places, target), nullptr);
   };
-  program.exchange(context, concat("exchange to ", describe(to.view.layout.box), "\n"), pass,
+  program.exchange(context, concat("exchange to ", describe(to.view.box), "\n"), pass,
                    move->table_bytes(), move->launches(Direction::forward));
 }
 
@@ -178,7 +169,7 @@ std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context
   const Range own_inner = inner[context.placement.rank];
   std::vector<OutputRegion> regions;
   if (const Box box = with_range(own, axis, own_inner); !box.empty()) {
-    regions.push_back({box, held.view.within(needs(box))});
+    regions.push_back({box, held.view.part(needs(box))});
   }
   for (const bool before : {true, false}) {
     const auto edge_of = [&](std::size_t rank) {
@@ -191,7 +182,7 @@ std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context
     for (std::size_t rank = 0; rank < results.size(); ++rank) {
       halos.push_back(needs_of(edge_of(rank), needs, held.shape));
     }
-    const View halo = make_view(program, held.view.layout.dtype, halos[context.placement.rank]);
+    const ArrayView halo = make_view(program, held.view.dtype, halos[context.placement.rank]);
     if (largest_volume(halos) > 0)
       add_redistribution(program, context, held, {held.shape, halos, halo}, periodic);
     if (const Box edge = edge_of(context.placement.rank); !edge.empty())

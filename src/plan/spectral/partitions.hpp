@@ -6,21 +6,12 @@
 
 namespace dfft::spectral {
 
-// A Layout in one of a Program's buffers.
-struct View {
-  Layout layout;
-  Address first;
-
-  // `region` is within its box.
-  View within(const Box& region) const;
-  // The other axes number the signals. Samples and frames keep their global indices.
-  Signals signals(Index step_axis, std::optional<Index> pitch_axis = {}) const;
-  Lines lines(const Dims& axes) const { return {layout, first, axes}; }
-};
+// The other axes number the signals. Samples and frames keep their global indices.
+Signals signals_of(const ArrayView& view, Index step_axis, std::optional<Index> pitch_axis = {});
 
 Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request);
 // Packed, in the Program's scratch.
-View make_view(Program& program, DType dtype, const Box& box);
+ArrayView make_view(Program& program, DType dtype, const Box& box);
 // The product of the extents, but for one axis.
 Index count_signals(const Box& box, Index axis);
 
@@ -54,7 +45,7 @@ struct SidePartitions {
 struct DistributedArray {
   Dims shape;
   Partition boxes;
-  View view;  // this rank's
+  ArrayView view;  // this rank's
 };
 
 // Adds a pass that fills `to`, which may reach outside the array if that is periodic.
@@ -65,7 +56,7 @@ void add_redistribution(Program& program, const PlanningContext& context,
 // Results, and where all that they need lies.
 struct OutputRegion {
   Box results;
-  View source;
+  ArrayView source;
 };
 
 // Cuts this rank's results along `axis` into those that need only what it holds, and those at both

@@ -92,7 +92,7 @@ Index frame_at(const FrameLayout& frames, Index sample) {
 }
 
 void add_inverse(Program& program, const PlanRequest& request, const StftSettings& stft,
-                 const SpectrogramAxes& axes, const OutputRegion& region, const View& out,
+                 const SpectrogramAxes& axes, const OutputRegion& region, const ArrayView& out,
                  Index overlap) {
   const Index time = request.problem.axes[0];
   const FrameLayout& frames = stft.framing.frames;
@@ -102,7 +102,7 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
                 {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
   // As a signal, a frame of the spectrogram has its bins for samples.
   const Index count = stft.results();
-  const LoadFrames load{.from = region.source.signals(axes.bins, axes.frames),
+  const LoadFrames load{.from = signals_of(region.source, axes.bins, axes.frames),
                         .frames = {.count = count},
                         .samples = count};
   std::vector<RowPipeline::Step> steps;
@@ -115,7 +115,7 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
         Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
   }
   const Address window = program.reals(stft.window, stft.dtype, reals_in(stft.dtype));
-  const OverlapAdd store{out.within(region.results).signals(time),
+  const OverlapAdd store{signals_of(out.part(region.results), time),
                          placed,
                          overlap,
                          samples,
@@ -128,7 +128,7 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
 Program write_inverse(const PlanRequest& request, const PlanningContext& context,
                       const StftSettings& stft, const SpectrogramAxes& axes,
                       const DistributedArray& spectrogram, const Partition& signal,
-                      const View& out) {
+                      const ArrayView& out) {
   const Index time = request.problem.axes[0];
   const FrameLayout& frames = stft.framing.frames;
   const Index overlap = ceil_div(frames.count, frames.hop) - 1;
@@ -149,7 +149,7 @@ Program write_inverse(const PlanRequest& request, const PlanningContext& context
 Program write_forward(const PlanRequest& request, const PlanningContext& context,
                       const StftSettings& stft, const SpectrogramAxes& axes,
                       const DistributedArray& signal, const Partition& results,
-                      const Dims& result_shape, const View& out) {
+                      const Dims& result_shape, const ArrayView& out) {
   const Index time = request.problem.axes[0];
   Program program(context.resources.device(), context.fusion);
   const bool clamps = stft.dynamic_range > 0;
@@ -160,7 +160,7 @@ Program write_forward(const PlanRequest& request, const PlanningContext& context
   }
   const Box& own = results[context.placement.rank];
   const RowJob job = job_for(program, request, stft, own);
-  const Signals to = out.signals(axes.bins, axes.frames);
+  const Signals to = signals_of(out, axes.bins, axes.frames);
   const auto regions =
       fetch(program, context, signal, results, time, samples_needed(request, stft));
   std::vector<Address> peaks;
@@ -170,7 +170,7 @@ Program write_forward(const PlanRequest& request, const PlanningContext& context
     if (clamps && (across_ranks || regions.size() > 1))
       store.peaks = peaks.emplace_back(program.scratch(signals * bytes_of(job.precision)));
     program.add(frames_pipeline(program, stft, signals, on_frames(job, range_of(box, time)),
-                                source.signals(time), store));
+                                signals_of(source, time), store));
   }
   if (across_ranks || !peaks.empty()) {
     add_clamp(program, context, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
@@ -292,10 +292,11 @@ Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) 
       array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal);
   const Plan::Array spectrum =
       array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum);
-  Blueprint blueprint{signal, spectrum,
-                      write_forward(request, context, stft, axes,
-                                    {problem.shape, division.signal, {signal.layout, {kIn}}},
-                                    division.results, result_shape, {spectrum.layout, {kOut}})};
+  Blueprint blueprint{
+      signal, spectrum,
+      write_forward(request, context, stft, axes,
+                    {problem.shape, division.signal, ArrayView::of(signal.layout, {kIn})},
+                    division.results, result_shape, ArrayView::of(spectrum.layout, {kOut}))};
   blueprint.facts = facts_of(stft, problem.shape[time]);
   std::string& reason = blueprint.no_inverse;
   reason = why_no_inverse(stft);
@@ -304,9 +305,9 @@ Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) 
   if (reason.empty() && problem.gives_boxes())
     reason = cover_error_of(spectrogram, shape, "spectrum");
   if (!reason.empty()) return blueprint;
-  blueprint.inverse =
-      write_inverse(request, context, stft, axes, {shape, spectrogram, {spectrum.layout, {kIn}}},
-                    division.signal, {signal.layout, {kOut}});
+  blueprint.inverse = write_inverse(request, context, stft, axes,
+                                    {shape, spectrogram, ArrayView::of(spectrum.layout, {kIn})},
+                                    division.signal, ArrayView::of(signal.layout, {kOut}));
   return blueprint;
 }
 

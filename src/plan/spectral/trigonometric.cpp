@@ -10,23 +10,21 @@ namespace {
 constexpr Index kLongest = Index{1} << 29;  // so that a GatherTerm's indices hold twice that
 
 // The parts of complex numbers are transformed alike, as one more axis of the batch.
-View as_reals(View view) {
-  Layout& layout = view.layout;
-  if (!is_complex(layout.dtype)) return view;
-  for (Index& stride : layout.strides) stride *= 2;
-  layout.dtype = real_type(layout.dtype);
-  layout.box.lower.insert(layout.box.lower.begin(), 0);
-  layout.box.extent.insert(layout.box.extent.begin(), 2);
-  layout.strides.insert(layout.strides.begin(), 1);
+ArrayView as_reals(ArrayView view) {
+  if (!is_complex(view.dtype)) return view;
+  view.dtype = real_type(view.dtype);
+  view.box.lower.insert(view.box.lower.begin(), 0);
+  view.box.extent.insert(view.box.extent.begin(), 2);
+  view.strides.insert(view.strides.begin(), bytes_of(view.dtype));
   return view;
 }
 
-void add_axis(Program& program, const Trigonometric& transform, Index axis, const View& in,
-              const View& out) {
-  if (out.layout.box.empty()) return;
-  const Dims axes = {axis + (is_complex(in.layout.dtype) ? 1 : 0)};
-  const LoadLines load{as_reals(in).lines(axes)};
-  const StoreLines store{as_reals(out).lines(axes)};
+void add_axis(Program& program, const Trigonometric& transform, Index axis, const ArrayView& in,
+              const ArrayView& out) {
+  if (out.box.empty()) return;
+  const Dims axes = {axis + (is_complex(in.dtype) ? 1 : 0)};
+  const LoadLines load{Lines(as_reals(in), axes)};
+  const StoreLines store{Lines(as_reals(out), axes)};
   program.add(RowPipeline::of_lines(
       concat(transform.sine ? "dst" : "dct", transform.type, " along axis ", axis), load,
       {transform}, store));
@@ -56,8 +54,7 @@ Trigonometric transform_of(const PlanRequest& request, std::size_t i, Direction 
 
 // Boxes that are whole along `axis`. The longest other axis is cut; without one, rank 0 has all.
 Partition lines_along(Index axis, const Dims& shape, int ranks) {
-  Dims others = all_axes(shape.size());
-  std::erase(others, axis);
+  const Dims others = other_axes(shape.size(), {axis});
   if (!others.empty()) {
     return split(Box::whole(shape),
                  {std::ranges::max(others, {}, [&](Index a) { return shape[a]; })}, {ranks});
@@ -147,10 +144,11 @@ Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& 
   }
   return {signal, spectrum,
           write_program(request, context, Direction::forward,
-                        {problem.shape, from, {signal.layout, {kIn}}},
-                        {shape, to, {spectrum.layout, {kOut}}}),
-          write_program(request, context, Direction::inverse, {shape, to, {spectrum.layout, {kIn}}},
-                        {problem.shape, from, {signal.layout, {kOut}}})};
+                        {problem.shape, from, ArrayView::of(signal.layout, {kIn})},
+                        {shape, to, ArrayView::of(spectrum.layout, {kOut})}),
+          write_program(request, context, Direction::inverse,
+                        {shape, to, ArrayView::of(spectrum.layout, {kIn})},
+                        {problem.shape, from, ArrayView::of(signal.layout, {kOut})})};
 }
 
 }  // namespace dfft::spectral

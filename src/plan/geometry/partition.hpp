@@ -1,10 +1,9 @@
-// Arithmetic on Boxes, and on the sets of them that ranks hold. Pure functions.
+// Cutting a Box into the shares of ranks, or into tiles. Pure functions.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "core/layout.hpp"
+#include "core/box.hpp"
 
 namespace dfft {
 
@@ -16,25 +15,7 @@ struct RankAndSize {
   int size = 1;
 };
 
-// 0, 1, ... up to ndim - 1.
-Dims all_axes(std::size_t ndim);
-bool is_listed(const Dims& axes, Index axis);
-
-inline Range range_of(const Box& box, Index axis) {
-  return {box.lower[axis], box.lower[axis] + box.extent[axis]};
-}
-Box with_range(Box box, Index axis, Range range);
-// All of `shape` along `axes`. An empty Box stays empty.
-Box stretched(Box box, const Dims& axes, const Dims& shape);
-
-Index volume(const Box& box);
 Index largest_volume(const Partition& boxes);
-bool intersects(const Box& a, const Box& b);
-Box intersection(const Box& a, const Box& b);
-// Any Box contains an empty one.
-bool contains(const Box& outer, const Box& inner);
-// "[0, 4) x [2, 3)"
-std::string describe(const Box& box);
 
 // Cuts `box` into grid[i] balanced parts along axes[i], in row-major order.
 Partition split(const Box& box, const Dims& axes, const Dims& grid);
