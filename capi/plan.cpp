@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <string>
 
+#include "plan/distributed/distributed_fft.hpp"
 #include "planning.hpp"
 #include "runtime/gpu_execution.hpp"
 
@@ -96,11 +97,12 @@ dfft_status dfft_plan_fft(dfft_context context, dfft_dtype dtype, int32_t ndim,
                         {dtype, ndim, shape, naxes, axes}, options, plan);
   }
   return make_plan(__func__, context, plan, [&](Planner& planner, const auto& check_output) {
-    return planner.plan_fft(asks_for_local(options), [&] {
+    return planner.plan(asks_for_local(options), [&] {
       check_output();
       spectral::check_options(spectral::PlanKind::fft, options_or_defaults(options));
-      return FftProblem::from_arguments(dtype, ndim, shape, naxes, axes,
-                                        options_or_defaults(options));
+      return PlanningCall{
+          FftProblem::from_arguments(dtype, ndim, shape, naxes, axes, options_or_defaults(options)),
+          plan_fft};
     });
   });
 }
@@ -135,7 +137,7 @@ dfft_status dfft_plan_halo(dfft_context context, dfft_dtype dtype, int32_t ndim,
 dfft_status dfft_plan_shape(dfft_plan plan, dfft_side side, dfft_dtype* dtype, int32_t* ndim,
                             int64_t* shape) {
   return guarded(__func__, context_of(plan), [&] {
-    const Plan::Array& array = unwrap(plan).plan->array(to_side(side));
+    const PlanArray& array = unwrap(plan).plan->array(to_side(side));
     if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(array.layout.dtype);
     if (ndim != nullptr) *ndim = static_cast<int32_t>(array.shape.size());
     write_if_wanted(array.shape, shape);

@@ -14,8 +14,10 @@ using spectral::PlanRequest;
 
 struct dfft_stream_s : Handle<HandleKind::stream> {
   dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
-      : context(std::move(owner)), stream(context->device(), dtype, channels, options) {
-    stream.stft().warn_of_empty_bands(context->logger());
+      : context(std::move(owner)),
+        stream(context->planner().resources(), dtype, channels, options) {
+    const std::string warning = stream.stft().warning();
+    if (!warning.empty()) context->logger().log(LogLevel::warn, warning);
   }
   ~dfft_stream_s() { wait_for_users(*context, this); }
 
@@ -62,7 +64,7 @@ dfft_status capi::plan_on_axes(const char* name, PlanKind kind, dfft_context con
   std::shared_ptr<PlanRequest> request;
   const dfft_status status =
       make_plan(name, context, plan, [&](Planner& planner, const auto& check_output) {
-        return planner.plan_commission(asks_for_local(options), [&] {
+        return planner.plan(asks_for_local(options), [&] {
           check_output();
           const Options& given = options_or_defaults(options);
           spectral::check_options(kind, given);
@@ -72,7 +74,7 @@ dfft_status capi::plan_on_axes(const char* name, PlanKind kind, dfft_context con
                                          array.axes, given, kind == PlanKind::stft ? 1 : 0),
               given});
           if (complete) complete(*request);
-          return spectral::commission(*request);
+          return spectral::planning_call(*request);
         });
       });
   if (status == DFFT_OK) (*plan)->request = std::move(request);
@@ -224,10 +226,7 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
       return run_on_gpu(task, stream->context, submission, request,
                         [&state, push, samples, out] { state.run_staged(push, samples, out); });
     }
-    const auto work = [&state, push, samples, out] {
-      const NonStopFloatingPoint non_stop;
-      state.run(push, samples, out);
-    };
+    const auto work = [&state, push, samples, out] { state.run(push, samples, out); };
     if (request == nullptr) return work();
     start_request(request, stream->context, task,
                   [&] { return stream->context->worker().submit(work); });

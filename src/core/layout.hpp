@@ -14,6 +14,7 @@ struct Layout {
 
   // The bytes touched, relative to the first element. Fails if they overflow.
   Range byte_range() const;
+  bool operator==(const Layout&) const = default;
 };
 
 // Row-major strides without gaps. Fails if they overflow.

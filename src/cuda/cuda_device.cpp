@@ -59,7 +59,8 @@ class CudaDevice final : public CudaRuntime {
 
   // So only a job that takes much of the GPU has more than one tile, and none has many.
   TileResources lanes() const override {
-    return {.bytes = static_cast<Index>(properties().totalGlobalMem / 32)};
+    return {.bytes = static_cast<Index>(properties().totalGlobalMem / 32),
+            .launches_kernels = true};
   }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,

@@ -21,7 +21,6 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string describe() const = 0;
-  virtual bool is_gpu() const { return false; }
 
   virtual std::unique_ptr<Transform> plan(const TransformSpec& spec) = 0;
   virtual std::unique_ptr<Kernel> plan(const Operation& operation) = 0;
@@ -55,6 +54,8 @@ class Device {
   virtual void copy(const std::byte* from, std::byte* to, Index bytes, StoreMode store) = 0;
   // Waits for the work that is under way, after which the sources of copies may be freed.
   virtual void finish() {}
+  // Runs work apart from any of the caller's, and waits for its end.
+  virtual void complete(const std::function<void()>& work) { work(); }
   // NULL if the device's data is compressed on the host.
   virtual const Codec* codec() const { return nullptr; }
 };

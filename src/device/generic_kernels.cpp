@@ -40,7 +40,7 @@ class ReductionPass final : public Kernel {
   }
 
   Index launches() const override {
-    return device_.is_gpu() ? ceil_div(std::ssize(parts_) - 1, kOperands - 1) : 0;
+    return device_.lanes().launches_kernels ? ceil_div(std::ssize(parts_) - 1, kOperands - 1) : 0;
   }
 
  private:
@@ -68,14 +68,6 @@ std::unique_ptr<Kernel> reduction_pass(Device& device, const Reduction& reductio
 Copies zeros(DType real, Address first, Index bytes) {
   const Operand to{real, first, {bytes_of(real)}};
   return {{{bytes / bytes_of(real)}, std::nullopt, to}};
-}
-
-std::shared_ptr<std::byte> upload(Device& device, std::span<const std::byte> bytes) {
-  if (bytes.empty()) return nullptr;
-  std::shared_ptr<std::byte> memory = device.allocate(std::ssize(bytes));
-  device.copy(bytes.data(), memory.get(), std::ssize(bytes), StoreMode::cached);
-  device.finish();
-  return memory;
 }
 
 }  // namespace dfft

@@ -19,7 +19,4 @@ std::unique_ptr<Kernel> reduction_pass(Device& device, const Reduction& reductio
 // Fills whole reals with zeros.
 Copies zeros(DType real, Address first, Index bytes);
 
-// Waits until the bytes are there.
-std::shared_ptr<std::byte> upload(Device& device, std::span<const std::byte> bytes);
-
 }  // namespace dfft

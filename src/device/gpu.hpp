@@ -84,7 +84,6 @@ class Gpu : public Device {
     Gpu& gpu;
   };
 
-  bool is_gpu() const final { return true; }
   virtual int ordinal() const = 0;
   // Equal, in any process, only for one and the same GPU.
   virtual std::string identity() const = 0;

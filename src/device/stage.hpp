@@ -114,6 +114,7 @@ struct TileResources {
   Index bytes = 0;  // of one lane's tiles together; the same for any number of lanes
   // So many rows fill the vectors of a tile whose rows are adjacent; 1 if that has no use.
   Index adjacent_rows = 1;
+  bool launches_kernels = false;  // which dfft_plan_query counts
 };
 
 }  // namespace dfft

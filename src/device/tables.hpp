@@ -2,42 +2,42 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "device/stage.hpp"
 
 namespace dfft {
 
+class Device;
+
 class TableBuilder {
  public:
   explicit TableBuilder(int buffer) : buffer_(buffer) {}
 
-  template <class T>
-  Address add(const std::vector<T>& values) {
-    const std::span added = std::as_bytes(std::span(values));
-    Index used = std::ssize(bytes_);
-    const Address address = take_scratch(buffer_, used, std::ssize(added));
-    bytes_.resize(used);
-    std::ranges::copy(added, bytes_.begin() + address.offset);
-    return address;
-  }
+  // `fill` gets zeros on the host. It runs at the upload, so a dry run computes no long table.
+  Address add(Index bytes, std::function<void(std::byte*)> fill);
 
-  // Rounded to the precision of `dtype`. Each is repeated `repeats` times.
-  Address add_reals(const std::vector<double>& values, DType dtype, Index repeats = 1) {
-    return in_precision(dtype, [&]<class T>(T /*precision*/) {
-      std::vector<T> numbers;
-      numbers.reserve(values.size() * repeats);
-      for (const double value : values)
-        numbers.insert(numbers.end(), repeats, static_cast<T>(value));
-      return add(numbers);
+  template <class T>
+  Address add(std::vector<T> values) {
+    const auto bytes = static_cast<Index>(values.size() * sizeof(T));
+    return add(bytes, [kept = std::move(values)](std::byte* to) {
+      std::ranges::copy(std::as_bytes(std::span(kept)), to);
     });
   }
 
-  std::span<const std::byte> bytes() const { return bytes_; }
+  // Rounded to the precision of `dtype`. Each is repeated `repeats` times.
+  Address add_reals(const std::vector<double>& values, DType dtype, Index repeats = 1);
+
+  Index bytes() const { return bytes_; }
+  // Once. Waits until the tables are there, and lets go of the host's copy.
+  std::shared_ptr<std::byte> upload(Device& device);
 
  private:
   int buffer_;
-  std::vector<std::byte> bytes_;
+  Index bytes_ = 0;
+  std::vector<std::pair<Index, std::function<void(std::byte*)>>> fills_;  // by offset
 };
 
 }  // namespace dfft

@@ -15,6 +15,8 @@ enum class Direction : dfft_direction { forward = DFFT_FORWARD, inverse = DFFT_I
 struct FusionSettings {
   std::optional<Fuse> fuse = {};  // by default, as the context's option says
   bool may_compile = true;        // in the course of an execution, only loaded kernels serve
+
+  bool operator==(const FusionSettings&) const = default;
 };
 
 // Along axes[i] the transform has lengths[i] points. Forward, the signal is zero-padded or
@@ -31,6 +33,8 @@ struct TransformSpec {
   std::optional<Direction> only = {};  // the other direction is never run, and takes no workspace
   bool cold = false;                   // a hint: however small, the arrays are in no cache nearby
   FusionSettings fusion = {};
+
+  bool operator==(const TransformSpec&) const = default;
 };
 
 // Immutable, so several threads may run it at once.

@@ -1,5 +1,6 @@
 #include "gpu/gpu_set.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -119,6 +120,13 @@ std::string GpuSet::describe() const {
   for (int position = 0; position < size(); ++position)
     names[position] = members_[position]->gpu->describe();
   return join(names, ", ");
+}
+
+void GpuSet::complete(const std::function<void()>& work) {
+  Gpu::Scope scope(first(), members_[0]->request_stream.get());
+  scope.resident = true;
+  work();
+  first().finish();
 }
 
 std::unique_ptr<Transform> GpuSet::plan(const TransformSpec& spec) {

@@ -37,7 +37,6 @@ class GpuSet final : public Device {
   Index tile_memory() const { return tile_memory_; }
 
   std::string describe() const override;
-  bool is_gpu() const override { return true; }
   std::unique_ptr<Transform> plan(const TransformSpec& spec) override;
   std::unique_ptr<Kernel> plan(const Operation& operation) override {
     return first().plan(operation);
@@ -66,6 +65,7 @@ class GpuSet final : public Device {
     first().copy(from, to, bytes, store);
   }
   void finish() override { first().finish(); }
+  void complete(const std::function<void()>& work) override;
 
  private:
   std::vector<std::unique_ptr<Member>> members_;

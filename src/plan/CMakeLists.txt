@@ -1,10 +1,10 @@
 dfft_layer(plan
-  autotune.cpp plan.cpp planner.cpp problem.cpp script.cpp script_runner.cpp scripted_transform.cpp
+  autotune.cpp plan.cpp planner.cpp problem.cpp
   distributed/distributed_fft.cpp distributed/packed_exchange.cpp distributed/redistribution.cpp
   distributed/reshape.cpp distributed/split_axis_fft.cpp
-  geometry/partition.cpp geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
-  geometry/fft_phases.cpp
+  geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
+  geometry/fft_phases.cpp geometry/partition.cpp
   spectral/averages.cpp spectral/conventions.cpp spectral/convolution.cpp spectral/fused_fft.cpp
-  spectral/partitions.cpp spectral/program.cpp spectral/request.cpp spectral/stft.cpp
-  spectral/stream.cpp spectral/trigonometric.cpp spectral/weights.cpp)
-target_link_libraries(dfft_plan PUBLIC dfft_comm)
+  spectral/partitions.cpp spectral/request.cpp spectral/stft.cpp spectral/stream.cpp
+  spectral/trigonometric.cpp spectral/weights.cpp)
+target_link_libraries(dfft_plan PUBLIC dfft_program)

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "device/generic_kernels.hpp"
 #include "device/tables.hpp"
 
 namespace dfft {
@@ -26,7 +25,7 @@ class NoiseArray {
     TableBuilder tables(0);
     const Operand from{real, tables.add_reals(values, real), {0, bytes_of(real)}};
     const Operand to{real, {1}, {period_bytes, bytes_of(real)}};
-    const std::shared_ptr<std::byte> period = upload(device, tables.bytes());
+    const std::shared_ptr<std::byte> period = tables.upload(device);
     device.plan(Copies{{{periods, kPeriod}, from, to}})
         ->run(std::array{period.get(), memory_.get()});
   }
@@ -42,8 +41,8 @@ class NoiseArray {
 class TrialArrays {
  public:
   TrialArrays(const Plan& plan, Device& device) {
-    const Plan::Array& signal = plan.array(Side::signal);
-    const Plan::Array& spectrum = plan.array(Side::spectrum);
+    const PlanArray& signal = plan.array(Side::signal);
+    const PlanArray& spectrum = plan.array(Side::spectrum);
     if (plan.is_in_place()) {
       arrays_.emplace_back(device, signal.layout.dtype,
                            Range{std::min(signal.touched.begin, spectrum.touched.begin),
@@ -79,89 +78,82 @@ class TrialArrays {
   std::vector<NoiseArray> arrays_;
 };
 
-// That of the slowest rank.
+// Of a collective plan, that of the slowest rank.
 Index time_of(const Plan& plan, PlanResources& resources) {
+  Device& device = resources.device();
+  if (!plan.is_collective())
+    return TrialArrays(plan, device).time(plan, [&](const auto& work) { device.complete(work); });
   comm::Group& group = resources.group();
   std::optional<TrialArrays> trial;
   group.agree([&] {
-    trial.emplace(plan, resources.device());
+    trial.emplace(plan, device);
     return "the timing of a plan";
   });
-  Index best = trial.value().time(plan, [&](const auto& work) { resources.complete(work); });
+  Index best = trial.value().time(plan, resources.complete);
   for (const std::string& record : group.allgather(comm::to_record(best))) {
     best = std::max(best, comm::from_record<Index>(record));
   }
   return best;
 }
 
-}  // namespace
+using Variation = std::function<void(FftProblem&)>;
 
-std::shared_ptr<const Plan> fastest_plan(
-    const ArrayProblem& problem, std::shared_ptr<const Plan> plan, PlanResources& resources,
-    const std::function<std::shared_ptr<const Plan>(const ArrayProblem&)>& make) {
-  ArrayProblem best = problem;
-  Index best_time = time_of(*plan, resources);
-  const auto try_variant = [&](auto ArrayProblem::*choice, const auto& value) {
-    ArrayProblem variant = best;
-    variant.*choice = value;
-    auto candidate = make(variant);
-    const Index time = time_of(*candidate, resources);
-    if (time >= best_time) return;
-    best = std::move(variant);
-    best_time = time;
-    plan = std::move(candidate);
+std::vector<Variation> variations_of(const FftProblem& problem, bool collective,
+                                     PlanResources& resources) {
+  std::vector<Variation> variations;
+  const auto vary = [&](auto ArrayProblem::*choice, auto value) {
+    variations.emplace_back([=](FftProblem& variant) { variant.*choice = value; });
   };
-
-  const Index ranks = resources.group().size();
-  if (problem.distribution == Distribution::pencil && problem.grid.empty() &&
-      !problem.signal.lower) {
-    for (Index side = 1; side <= ranks; ++side) {
-      if (ranks % side == 0) try_variant(&ArrayProblem::grid, Dims{side, ranks / side});
+  bool chooses_fusion = resources.device().chooses_fusion(problem.fusion());
+  if (collective) {
+    const Index ranks = resources.group().size();
+    if (problem.distribution == Distribution::pencil && problem.grid.empty() &&
+        !problem.signal.lower) {
+      for (Index side = 1; side <= ranks; ++side) {
+        if (ranks % side == 0) vary(&ArrayProblem::grid, Dims{side, ranks / side});
+      }
     }
-  }
-  if (problem.exchange == ExchangeMethod::automatic && resources.can_share()) {
-    try_variant(&ArrayProblem::exchange, ExchangeMethod::messages);
-  }
-  if (problem.tile_bytes == 0) {
-    for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB}) {
-      try_variant(&ArrayProblem::tile_bytes, bytes);
+    if (problem.exchange == ExchangeMethod::automatic && resources.can_share())
+      vary(&ArrayProblem::exchange, ExchangeMethod::messages);
+    if (problem.tile_bytes == 0) {
+      for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB})
+        vary(&ArrayProblem::tile_bytes, bytes);
     }
+    const std::vector<std::string> all = resources.group().allgather(chooses_fusion ? "1" : "");
+    chooses_fusion = std::ranges::count(all, "1") == ranks;
   }
-  const std::string chooses = resources.device().chooses_fusion(problem.fusion()) ? "chooses" : "";
-  if (std::ranges::count(resources.group().allgather(chooses), "chooses") == ranks) {
-    for (const Fuse fuse : {Fuse::never, Fuse::always}) try_variant(&ArrayProblem::fuse, fuse);
+  if (chooses_fusion) {
+    for (const Fuse fuse : {Fuse::never, Fuse::always}) vary(&ArrayProblem::fuse, fuse);
   }
-  return plan;
+  return variations;
 }
 
-std::shared_ptr<const Plan> fastest_fusion(
-    const ArrayProblem& problem, PlanResources& resources,
-    const std::function<std::shared_ptr<const Plan>(const FusionSettings&)>& make) {
-  std::shared_ptr<const Plan> plan = make(problem.fusion());
-  if (!problem.measure || plan->is_collective() ||
-      !resources.device().chooses_fusion(problem.fusion()))
-    return plan;
-  Gpu& gpu = resources.gpu();
-  const std::shared_ptr<void> stream = gpu.make_stream();
-  const auto complete = [&](const auto& work) {
-    Gpu::Scope scope(gpu, stream.get());
-    scope.resident = true;
-    work();
-    gpu.finish();
-  };
+}  // namespace
+
+std::shared_ptr<const Plan> autotune(
+    const FftProblem& problem, std::shared_ptr<const Plan> plan, PlanResources& resources,
+    const FunctionRef<std::shared_ptr<const Plan>(const FftProblem&)>& make) {
+  if (!problem.measure) return plan;
+  const bool collective = plan->is_collective();
+  const std::vector<Variation> variations = variations_of(problem, collective, resources);
+  if (variations.empty()) return plan;
   try {
-    const TrialArrays trial(*plan, gpu);
-    Index best_time = trial.time(*plan, complete);
-    for (const Fuse fuse : {Fuse::never, Fuse::always}) {
-      std::shared_ptr<const Plan> candidate = make({fuse});
-      const Index time = trial.time(*candidate, complete);
+    FftProblem best = problem;
+    Index best_time = time_of(*plan, resources);
+    for (const Variation& vary : variations) {
+      FftProblem variant = best;
+      vary(variant);
+      std::shared_ptr<const Plan> candidate = make(variant);
+      const Index time = time_of(*candidate, resources);
       if (time >= best_time) continue;
+      best = std::move(variant);
       best_time = time;
       plan = std::move(candidate);
     }
   } catch (const Error& error) {
-    // Arrays that the GPU cannot hold may still be streamed from the host.
-    if (error.status() != DFFT_ERROR_MEMORY && error.status() != DFFT_ERROR_UNAVAILABLE) throw;
+    // Arrays that a GPU cannot hold may still be streamed from the host.
+    const dfft_status status = error.status();
+    if (collective || (status != DFFT_ERROR_MEMORY && status != DFFT_ERROR_UNAVAILABLE)) throw;
   }
   return plan;
 }

@@ -12,7 +12,7 @@ namespace {
 
 std::string_view name_of(Side side) { return side == Side::signal ? "signal" : "spectrum"; }
 
-[[noreturn]] void refuse_aliased(const Plan::Array& array, Side side) {
+[[noreturn]] void refuse_aliased(const PlanArray& array, Side side) {
   fail(DFFT_ERROR_ARGUMENT, "option ", name_of(side), "_strides is ", array.layout.strides,
        ", which makes elements of extent ", array.layout.box.extent,
        " alias, so that side cannot be an output; give each element its own address");
@@ -28,7 +28,7 @@ bool ranges_overlap(const void* a, Range a_bytes, const void* b, Range b_bytes) 
 }
 
 // A box without elements can lie anywhere, but callers index the global array with it.
-void keep_empty_box_within(Plan::Array& array) {
+void keep_empty_box_within(PlanArray& array) {
   Box& box = array.layout.box;
   if (!box.empty()) return;
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
@@ -37,47 +37,64 @@ void keep_empty_box_within(Plan::Array& array) {
   }
 }
 
+std::array<PlanArray, 2> checked_sides(PlanArray signal, PlanArray spectrum, bool in_place) {
+  keep_empty_box_within(signal);
+  keep_empty_box_within(spectrum);
+  // One aliased side is still a fine input, as overlapping frames are.
+  if (spectrum.aliased && (signal.aliased || in_place)) refuse_aliased(spectrum, Side::spectrum);
+  if (signal.aliased && in_place) refuse_aliased(signal, Side::signal);
+  checked_add(signal.touched.size(), spectrum.touched.size(), "the size of both sides in bytes");
+  return {std::move(signal), std::move(spectrum)};
+}
+
+PlanFacts with_costs(PlanFacts facts, const ExecutionCosts& costs, const PlanResources& resources,
+                     RankAndSize placement) {
+  if (costs.exchanges == 0) return facts;
+  facts.insert({{"exchanges", costs.exchanges},
+                {"messages", costs.messages},
+                {"sent_bytes", costs.sent_bytes}});
+  if (const comm::AlgorithmSelector& selector = resources.group().selector();
+      selector.topology().size() == placement.size) {
+    facts["message_seconds"] = selector.predict(placement.rank, costs.by_peer);
+  }
+  return facts;
+}
+
 }  // namespace
 
-Plan::Array::Array(Dims global_shape, Layout own)
+PlanArray::PlanArray(Dims global_shape, Layout own)
     : shape(std::move(global_shape)),
       layout(std::move(own)),
       touched(layout.byte_range()),
       aliased(may_alias(layout)) {}
 
-Plan::Summary::Summary(std::string what, RankAndSize where, Array signal, Array spectrum,
-                       bool one_buffer)
-    : title(std::move(what)),
-      placement(where),
-      arrays{std::move(signal), std::move(spectrum)},
-      in_place(one_buffer) {
-  for (Array& side : arrays) keep_empty_box_within(side);
-  // One aliased side is still a fine input, as overlapping frames are.
-  if (arrays[1].aliased && (arrays[0].aliased || in_place))
-    refuse_aliased(arrays[1], Side::spectrum);
-  if (arrays[0].aliased && in_place) refuse_aliased(arrays[0], Side::signal);
-  checked_add(arrays[0].touched.size(), arrays[1].touched.size(),
-              "the size of both sides in bytes");
-}
-
-Plan::Plan(Summary outline, std::unique_ptr<const Transform> body)
-    : outline_(std::move(outline)),
+Plan::Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources& resources,
+           const FusionSettings& fusion)
+    : title_(std::move(draft.title)),
+      placement_(placement),
+      arrays_(checked_sides(std::move(draft.signal), std::move(draft.spectrum), in_place)),
+      in_place_(in_place),
+      writes_all_(draft.writes_all),
+      no_inverse_(std::move(draft.no_inverse)),
+      facts_(with_costs(std::move(draft.facts), draft.forward.costs, resources, placement)),
       alignments_{bytes_of(real_type(array(Side::signal).layout.dtype)),
                   bytes_of(real_type(array(Side::spectrum).layout.dtype))},
       quick_check_(make_quick_check()),
-      body_(std::move(body)) {}
+      executor_(std::move(draft.forward), std::move(draft.inverse), title_, resources, fusion),
+      body_(executor_.only_transform() != nullptr ? executor_.only_transform()->transform.get()
+                                                  : &executor_) {}
 
 Plan::QuickCheck Plan::make_quick_check() const {
-  const auto& [signal, spectrum] = outline_.arrays;
-  return {{!spectrum.aliased, !signal.aliased && outline_.no_inverse.empty()},
+  const auto& [signal, spectrum] = arrays_;
+  return {{!spectrum.aliased, !signal.aliased && no_inverse_.empty()},
           static_cast<std::uintptr_t>(std::ranges::max(alignments_) - 1),
           std::max(signal.touched.end - spectrum.touched.begin,
                    spectrum.touched.end - signal.touched.begin)};
 }
 
 Index Plan::buffer_bytes(Side side) const {
-  if (!outline_.in_place) return array(side).touched.size();
-  const auto& [signal, spectrum] = outline_.arrays;
+  if (!in_place_) return array(side).touched.size();
+  const auto& [signal, spectrum] = arrays_;
   return std::max(signal.touched.end, spectrum.touched.end) -
          std::min(signal.touched.begin, spectrum.touched.begin);
 }
@@ -85,33 +102,37 @@ Index Plan::buffer_bytes(Side side) const {
 Index Plan::bytes() const {
   // The layouts, facts, steps and their descriptions, which no table counts. By the heap's
   // statistics they take 3 KiB for a transform, and 11 KiB for an STFT with its inverse.
-  const Index small_objects = outline_.one_transform ? 4 * kKiB : 16 * kKiB;
+  const Index small_objects = body_ != &executor_ ? 4 * kKiB : 16 * kKiB;
   return static_cast<Index>(sizeof(Plan) + title().capacity()) + small_objects +
-         body_->table_bytes();
+         executor_.table_bytes();
 }
 
 double Plan::query(std::string_view key) const {
   std::map<std::string_view, double> answers = {
-      {"exchanges", 0},        {"messages", 0},     {"message_seconds", 0},
-      {"sent_bytes", 0},       {"shared_bytes", 0}, {"table_bytes", body_->table_bytes()},
-      {"launches", launches()}};
-  for (const auto& [name, value] : outline_.facts) answers[name] = value;
+      {"exchanges", 0},
+      {"messages", 0},
+      {"message_seconds", 0},
+      {"sent_bytes", 0},
+      {"shared_bytes", executor_.window_bytes()},
+      {"table_bytes", executor_.table_bytes()},
+      {"launches", executor_.launches(Direction::forward)}};
+  for (const auto& [name, value] : facts_) answers[name] = value;
   return look_up("key", key, answers);
 }
 
 std::string Plan::describe() const {
   const auto exchanges = static_cast<Index>(query("exchanges"));
-  std::string text = concat(
-      title(), "\nrank ", outline_.placement.rank, " of ", outline_.placement.size, ", ",
-      exchanges == 0 ? "no" : concat(exchanges), exchanges > 1 ? " exchanges\n" : " exchange\n");
+  std::string text = concat(title(), "\nrank ", placement_.rank, " of ", placement_.size, ", ",
+                            exchanges == 0 ? "no" : concat(exchanges),
+                            exchanges > 1 ? " exchanges\n" : " exchange\n");
   for (const Side side : {Side::signal, Side::spectrum}) {
     const Layout& layout = array(side).layout;
     text += concat(name_of(side), ": ", dfft::name_of(layout.dtype), ", lower ", layout.box.lower,
                    ", extent ", layout.box.extent, ", strides ", layout.strides, "\n");
   }
-  return concat(text, body_->describe(), "workspace: ", workspace_bytes(),
-                " bytes; shared: ", static_cast<Index>(query("shared_bytes")),
-                " bytes; tables: ", body_->table_bytes(), " bytes\n");
+  return concat(text, executor_.describe(), "workspace: ", workspace_bytes(),
+                " bytes; shared: ", executor_.window_bytes(),
+                " bytes; tables: ", executor_.table_bytes(), " bytes\n");
 }
 
 void Plan::check_pointer(const void* pointer, Side side, const char* name) const {
@@ -129,19 +150,19 @@ void Plan::check_pointer(const void* pointer, Side side, const char* name) const
 
 void Plan::check_buffers(Direction direction, const void* in, const void* out,
                          const void* workspace) const {
-  if (direction == Direction::inverse && !outline_.no_inverse.empty()) {
+  if (direction == Direction::inverse && !no_inverse_.empty()) {
     fail(DFFT_ERROR_ARGUMENT,
-         "direction is DFFT_INVERSE, but the plan runs forward only: ", outline_.no_inverse);
+         "direction is DFFT_INVERSE, but the plan runs forward only: ", no_inverse_);
   }
   const Side read = read_side(direction);
   const Side written = written_side(direction);
-  const Array& input = array(read);
-  const Array& output = array(written);
+  const PlanArray& input = array(read);
+  const PlanArray& output = array(written);
   check_pointer(in, read, "in");
   check_pointer(out, written, "out");
   if (output.aliased) refuse_aliased(output, written);
 
-  if (outline_.in_place) {
+  if (in_place_) {
     if (in != out && input.touched.size() > 0 && output.touched.size() > 0) {
       fail(DFFT_ERROR_ARGUMENT, "in and out differ, but the plan has in_place=1; pass one buffer");
     }

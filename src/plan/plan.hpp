@@ -4,13 +4,12 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
-#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
-#include "core/os/floating_point.hpp"
-#include "device/transform.hpp"
-#include "plan/geometry/partition.hpp"
+#include "plan/planning.hpp"
+#include "program/executor.hpp"
 
 namespace dfft {
 
@@ -25,45 +24,23 @@ constexpr Side written_side(Direction direction) {
 
 class Plan {
  public:
-  // One side's global array, and this rank's part of it.
-  struct Array {
-    Array(Dims global_shape, Layout own);
+  // Compiles the draft, and involves no other rank. Fails for sides that nothing could work on.
+  Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources& resources,
+       const FusionSettings& fusion);
+  // See Executor.
+  void prepare() { executor_.prepare(); }
 
-    Dims shape;
-    Layout layout;
-    Range touched;  // bytes, relative to the first element
-    bool aliased;   // some elements share an address, so the side can only be read
-  };
-
-  // All of a plan but its body. Fails for sides that no body could work on.
-  struct Summary {
-    Summary(std::string what, RankAndSize where, Array signal, Array spectrum, bool one_buffer);
-
-    std::string title;  // a name, and "key=value" words
-    RankAndSize placement;
-    std::array<Array, 2> arrays;
-    bool in_place;
-    bool collective = false;                           // the body is collective work
-    bool one_transform = false;                        // the body is what the Device planned
-    bool writes_all = true;                            // the elements of its output
-    std::string no_inverse;                            // why there is none, if so
-    std::map<std::string, double, std::less<>> facts;  // for dfft_plan_query
-  };
-
-  Plan(Summary outline, std::unique_ptr<const Transform> body);
-
-  const Array& array(Side side) const { return outline_.arrays[static_cast<std::size_t>(side)]; }
-  const std::string& title() const { return outline_.title; }
-  bool is_collective() const { return outline_.collective; }
-  bool is_in_place() const { return outline_.in_place; }
-  bool is_one_transform() const { return outline_.one_transform; }
-  bool writes_all() const { return outline_.writes_all; }
+  const PlanArray& array(Side side) const { return arrays_[static_cast<std::size_t>(side)]; }
+  const std::string& title() const { return title_; }
+  const Executor& executor() const { return executor_; }
+  bool is_collective() const { return executor_.is_collective(); }
+  bool is_in_place() const { return in_place_; }
+  bool writes_all() const { return writes_all_; }
   bool can_run(Direction direction) const {
     return quick_check_.directions[direction == Direction::forward ? 0 : 1];
   }
   Index buffer_bytes(Side side) const;
-  Index workspace_bytes() const { return body_->workspace_bytes(); }
-  Index launches() const { return body_->launches(Direction::forward); }
+  Index workspace_bytes() const { return executor_.workspace_bytes(); }
   // The memory that the plan keeps alive.
   Index bytes() const;
   double query(std::string_view key) const;
@@ -76,7 +53,7 @@ class Plan {
     const Index distance = std::abs(static_cast<Index>(to - from));
     return can_run(direction) && from != 0 && to != 0 &&
            ((from | to) & quick_check_.low_bits) == 0 &&
-           (outline_.in_place ? distance == 0 : distance >= quick_check_.distance);
+           (in_place_ ? distance == 0 : distance >= quick_check_.distance);
   }
 
   // Fails unless run() can safely use these buffers.
@@ -85,13 +62,17 @@ class Plan {
 
   void run(Direction direction, const void* in, void* out, void* workspace) const {
     // In place, the pointer of a side that is empty on this rank may be anything.
-    if (outline_.in_place && array(written_side(direction)).touched.size() == 0) {
+    if (in_place_ && array(written_side(direction)).touched.size() == 0) {
       out = const_cast<void*>(in);
     }
-    // A bare transform discards no lanes, and may take less time than a change of environment.
-    if (outline_.one_transform) return body_->run(direction, in, out, workspace);
-    const NonStopFloatingPoint non_stop;
     body_->run(direction, in, out, workspace);
+  }
+
+  // One T, made on first use, for what the runtime keeps as long as the plan lives.
+  template <class T>
+  T& attachment() const {
+    std::call_once(attaching_, [this] { attachment_ = std::make_shared<T>(); });
+    return *static_cast<T*>(attachment_.get());
   }
 
  private:
@@ -104,10 +85,19 @@ class Plan {
   };
   QuickCheck make_quick_check() const;
 
-  Summary outline_;
+  std::string title_;
+  RankAndSize placement_;
+  std::array<PlanArray, 2> arrays_;
+  bool in_place_;
+  bool writes_all_;
+  std::string no_inverse_;
+  PlanFacts facts_;
   std::array<Index, 2> alignments_;  // by side
   QuickCheck quick_check_;
-  std::unique_ptr<const Transform> body_;
+  Executor executor_;
+  const Transform* body_;  // the executor, or its only transform, which spares a short one a call
+  mutable std::once_flag attaching_;
+  mutable std::shared_ptr<void> attachment_;
 };
 
 }  // namespace dfft

@@ -6,33 +6,20 @@
 #include "core/function_ref.hpp"
 #include "core/lru_cache.hpp"
 #include "core/os/log.hpp"
-#include "plan/geometry/decomposition.hpp"
 #include "plan/plan.hpp"
-#include "plan/plan_resources.hpp"
-#include "plan/script.hpp"
+#include "plan/problem.hpp"
 
 namespace dfft {
 
-// Where a commissioned plan will run, and what the ranks have told each other.
-struct PlanningContext {
-  PlanResources& resources;
-  const Logger& logger;
-  RankAndSize placement;
-  GivenBoxes boxes;
-  std::uint64_t digest;  // of all ranks' boxes
-  Index tile_bytes;
-  std::shared_ptr<const Plan> transform;  // if the commission has one
-  FusionSettings fusion = {};
-};
-
-// A plan whose body another layer makes.
-struct Commission {
+// What a planning call asks for.
+struct PlanningCall {
   FftProblem problem;
-  std::string title;                    // the same on every rank
-  std::optional<std::string> key;       // with the problem, for the cache; none to stay out of it
-  std::optional<FftProblem> transform;  // to be planned first
-  // Involves no other rank.
-  std::function<std::shared_ptr<const Plan>(const PlanningContext&)> make;
+  // The planner, for that problem or a variant of it.
+  std::function<PlanDraft(const FftProblem&, const PlanningContext&)> write;
+  std::string title = {};  // the same on every rank; empty for a plain transform
+  bool cacheable = true;   // the problem tells the plan from any other
+  // Its boxes are a plain transform's: they cover the array, and the option measure may vary them.
+  bool is_transform = true;
 };
 
 class Planner {
@@ -40,50 +27,42 @@ class Planner {
   using Pointer = std::shared_ptr<const Plan>;
 
   // In a dry run, `placement` is pretended: the group is not asked, and such plans never exchange.
-  Planner(RankAndSize placement, bool dry_run, PlanResources resources, CacheLimits limits,
-          const Logger& logger)
+  Planner(RankAndSize placement, bool dry_run, Device& device, comm::Group& group,
+          DeviceCollectives collectives, CacheLimits limits, const Logger& logger)
       : placement_(placement),
         dry_run_(dry_run),
         logger_(logger),
-        resources_(std::move(resources)),
+        resources_(group, device, std::move(collectives)),
         cache_(limits) {}
 
-  // Collective unless `local`. A problem is read inside the call, so that one rank's bad argument
+  // Collective unless `local`. The arguments are read inside the call, so that one rank's bad one
   // can fail it on every rank.
-  Pointer plan_fft(bool local, const FunctionRef<FftProblem()>& read_problem);
-  Pointer plan_commission(bool local, const FunctionRef<Commission()>& read_commission);
+  Pointer plan(bool local, const FunctionRef<PlanningCall()>& read_call);
   Pointer plan_redistribution(const FunctionRef<RedistributionProblem()>& read_problem);
 
+  PlanResources& resources() { return resources_; }
   CacheStats cache_stats() const { return cache_.stats(); }
   // Lets go of what surviving plans do not need.
   void close();
 
  private:
-  // What the ranks learn of each other's arguments.
-  struct GatheredArguments {
-    GivenBoxes boxes;
-    Index tile_bytes = 0;
-    std::uint64_t digest = 0;
-  };
-  // Writes the Scripts of a plan, and gives its Summary.
-  using Writer = std::function<Plan::Summary(const ExchangeSettings&, Scripts&)>;
+  using Write = std::function<PlanDraft(PlanningContext&)>;
 
   void collectively(const FunctionRef<void()>& work);
   void agree(const FunctionRef<std::string()>& describe);
-  GatheredArguments gather(const ArrayProblem& problem);
+  PlanningContext gather(const ArrayProblem& problem);
   std::string first_cover_error(const std::optional<Partition>& boxes, const Dims& shape,
                                 std::string_view side);
   void require_cover(const std::optional<Partition>& boxes, const Dims& shape,
                      std::string_view side);
 
-  Pointer plan_alone(const FftProblem& problem);
-  Pointer plan_across(FftProblem problem);
+  Write writer_of(const PlanningCall& call, const FftProblem& variant) const;
+  Pointer plan_alone(const PlanningCall& call, RankAndSize placement);
+  Pointer plan_across(PlanningCall call);
   Pointer cached_on_all(const FftProblem& problem);
-  Pointer make_local(const FftProblem& problem, RankAndSize placement, const Decomposition& parts);
-  Pointer make_fft(const FftProblem& problem, const GatheredArguments& gathered);
-  // Collective.
-  Pointer make_scripted(const ArrayProblem& problem, const GatheredArguments& gathered,
-                        const Writer& write);
+  std::shared_ptr<Plan> compile(const ArrayProblem& problem, PlanningContext context,
+                                const Write& write);
+  Pointer make_together(const ArrayProblem& problem, PlanningContext context, const Write& write);
   Pointer logged(Pointer plan) const;
 
   RankAndSize placement_;

@@ -197,7 +197,7 @@ double FftProblem::scale(Direction direction) const {
 
 Index FftProblem::bytes() const {
   constexpr Index kLists = 10;  // each has at most an entry for each axis, and a heap header
-  return static_cast<Index>(sizeof *this + commission.size()) +
+  return static_cast<Index>(sizeof *this + details.size()) +
          kLists * (std::ssize(shape) + 3) * static_cast<Index>(sizeof(Index));
 }
 

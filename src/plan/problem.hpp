@@ -59,8 +59,8 @@ struct FftProblem : ArrayProblem {
   Dims lengths;  // one for each of `axes`
   Norm norm;
   SpectrumLayout spectrum_layout;
-  std::uint64_t others = 0;     // a digest of what the other ranks asked for, once that is known
-  std::string commission = {};  // for a plan that does more than transform, all about it
+  std::uint64_t others = 0;  // a digest of what the other ranks asked for, once that is known
+  std::string details = {};  // for a plan that does more than transform, all about it
 
   static FftProblem from_arguments(dfft_dtype dtype, std::int32_t ndim, const std::int64_t* shape,
                                    std::int32_t naxes, const std::int32_t* axes,

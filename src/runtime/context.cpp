@@ -29,6 +29,13 @@ RankAndSize placement_of(const Options& options, const comm::Rendezvous& ranks) 
           static_cast<int>(options.integer(Key::size))};
 }
 
+DeviceCollectives collectives_of(comm::Group& group, GpuQueue* gpus) {
+  if (gpus == nullptr)
+    return {std::bind_front(&comm::Group::perform, &group), [](const auto& work) { work(); }};
+  return {std::bind_front(&comm::GpuGroup::perform, &gpus->group()),
+          std::bind_front(&comm::GpuGroup::complete, &gpus->group())};
+}
+
 // The cost model gets the ranks of a dry run, on a host each unless they are described.
 void pretend(comm::Group& group, const Options& options, int size) {
   group.progress().retire("it is a dry run, which only plans");
@@ -102,8 +109,8 @@ Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettin
               .mappings = inherited_.mappings},
              *cpu_, worker_),
       gpus_(gpu_set_ ? std::make_unique<GpuQueue>(*gpu_set_, group_, worker_) : nullptr),
-      planner_(placement_, is_dry_run(options_),
-               PlanResources(group_, device(), gpus_ ? &gpus_->group() : nullptr),
+      planner_(placement_, is_dry_run(options_), device(), group_,
+               collectives_of(group_, gpus_.get()),
                {options_.integer(Key::plan_cache_entries), options_.integer(Key::plan_cache_bytes)},
                logger_) {
   if (gpu_set_) {

@@ -5,16 +5,16 @@
 namespace dfft {
 namespace {
 
-const Plan::Array& input_of(const ExecCall& execution) {
+const PlanArray& input_of(const ExecCall& execution) {
   return execution.plan.array(read_side(execution.direction));
 }
 
-const Plan::Array& output_of(const ExecCall& execution) {
+const PlanArray& output_of(const ExecCall& execution) {
   return execution.plan.array(written_side(execution.direction));
 }
 
 // The pointer of a side that is empty may be anything.
-std::byte* if_used(const void* pointer, const Plan::Array& array) {
+std::byte* if_used(const void* pointer, const PlanArray& array) {
   return array.touched.size() > 0 ? static_cast<std::byte*>(const_cast<void*>(pointer)) : nullptr;
 }
 
@@ -37,7 +37,7 @@ class StandIn {
   }
 
   // What lies between the elements is not the plan's to write, so such an array lands elsewhere.
-  void prepare_download(const Plan::Array& array, Device& host) {
+  void prepare_download(const PlanArray& array, Device& host) {
     if (!memory_ || packed_bytes(array.layout) == array.touched.size()) return;
     incoming_ = HostBuffer(array.touched.size());
     scatter_ = host.plan(Copies{
@@ -66,8 +66,8 @@ class StandIn {
 void run_steps(GpuQueue& gpus, const ExecCall& execution) {
   const Plan& plan = execution.plan;
   Gpu& gpu = gpus.gpu_set().first();
-  const Plan::Array& input = input_of(execution);
-  const Plan::Array& output = output_of(execution);
+  const PlanArray& input = input_of(execution);
+  const PlanArray& output = output_of(execution);
   std::byte* const in = if_used(execution.in, input);
   std::byte* const out = if_used(execution.out, output);
   StandIn source;
@@ -105,7 +105,7 @@ GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gp
                                    const Options& options) {
   const GpuQueue::BufferOwner owner = gpus.owner_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
-  if (owner.position != 0 && !execution.plan.is_one_transform()) {
+  if (owner.position != 0 && execution.plan.executor().only_transform() == nullptr) {
     fail(DFFT_ERROR_ARGUMENT,
          "the arrays lie on cuda:", gpus.gpu_set()[owner.position].gpu->ordinal(),
          ", but a plan of several steps runs on the context's first GPU, cuda:",
@@ -120,8 +120,8 @@ void run_on(GpuQueue& gpus, const ExecCall& execution) {
   const Plan& plan = execution.plan;
   if (plan.workspace_bytes() == 0 || !gpu.locate(execution.workspace).serves(gpu.ordinal()))
     checked.workspace = nullptr;
-  const bool runs_as_it_is =
-      plan.is_one_transform() || (gpu.scope()->resident && !plan.is_collective());
+  const bool runs_as_it_is = plan.executor().only_transform() != nullptr ||
+                             (gpu.scope()->resident && !plan.is_collective());
   runs_as_it_is ? checked() : run_steps(gpus, checked);
 }
 

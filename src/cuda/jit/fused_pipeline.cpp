@@ -70,9 +70,8 @@ class FusedKernel final : public PipelineKernel {
 
   void take(KernelLoader::LoadResult loaded) {
     loaded_ = std::move(loaded);
-    table_bytes_ = std::ssize(host_tables_.bytes()) + loaded_.kernel->bytes();
-    tables_ = upload(gpu_, host_tables_.bytes());
-    host_tables_ = TableBuilder(kTables);
+    table_bytes_ = host_tables_.bytes() + loaded_.kernel->bytes();
+    tables_ = host_tables_.upload(gpu_);
   }
 
   void run(Buffers buffers, std::byte* workspace) const override {

@@ -184,9 +184,8 @@ void TileLoop::seal(std::string_view remark) {
     lanes_ =
         static_cast<int>(std::clamp<Index>(std::min(tasks_.count(), repaid), 1, offered.count));
   workspace_bytes_ = slots_bytes_ + checked_multiply(lanes_, lane_bytes_, "the plan's scratch");
-  tables_ = upload(device_, host_tables_.bytes());
-  table_bytes_ += std::ssize(host_tables_.bytes());
-  host_tables_ = TableBuilder(kTables);
+  tables_ = host_tables_.upload(device_);
+  table_bytes_ += host_tables_.bytes();
   const std::string first_transform = description_.substr(0, description_.find('\n'));
   description_ = concat(tasks_.units, " in tiles of ", tasks_.tile, " on ", lanes_,
                         lanes_ == 1 ? " lane" : " lanes", first_transform.empty() ? "" : "; ",
@@ -222,7 +221,7 @@ void TileLoop::run(Buffers buffers, std::byte* workspace) const {
 }
 
 Index TileLoop::launches() const {
-  if (!device_.is_gpu()) return 0;
+  if (!device_.lanes().launches_kernels) return 0;
   Index count = 0;
   for (const auto& kernel : before_) count += kernel->launches();
   for (Index task = 0; task < tasks_.count(); ++task)

@@ -24,26 +24,29 @@ struct PlannedPhase {
   std::unique_ptr<SplitAxisFft> split_axis;
 };
 
-class ScriptWriter {
+class DistributedFftWriter {
  public:
-  ScriptWriter(const FftProblem& problem, const Decomposition& parts,
-               const std::vector<PlannedPhase>& phases, Direction direction,
-               const ExchangeSettings& settings)
-      : problem_(problem),
+  DistributedFftWriter(Program& program, const FftProblem& problem, const Decomposition& parts,
+                       const std::vector<PlannedPhase>& phases, Direction direction,
+                       const PlanningContext& context, int in, int out)
+      : program_(program),
+        in_(problem.in_place ? out : in),
+        out_(out),
+        problem_(problem),
         phases_(phases),
         direction_(direction),
         forward_(direction == Direction::forward),
-        settings_(settings),
-        rank_(settings.placement.rank),
+        context_(context),
+        rank_(context.placement.rank),
         input_(forward_ ? parts.signal : parts.spectrum),
         output_(forward_ ? parts.spectrum : parts.signal),
         complex_(complex_type(problem.dtype)),
         order_(all_axes(problem.shape.size())) {}
 
-  Script write() && {
+  void write() {
+    program_.collective = true;
     if (!phases_.empty()) add_phases();
     add_margins();
-    return std::move(script_);
   }
 
  private:
@@ -65,14 +68,13 @@ class ScriptWriter {
 
   void add_phases() {
     const std::size_t last = phases_.size() - 1;
-    Intermediate from =
-        in_callers(input_, problem_.in_place ? buffer::kOut : buffer::kIn, shape_into(0));
+    Intermediate from = in_callers(input_, in_, shape_into(0));
     for (std::size_t i = 0; i < last; ++i) {
       Intermediate to = intermediate_after(i, from);
       add_phase(i, from, to);
       from = std::move(to);
     }
-    const Intermediate end = in_callers(output_, buffer::kOut, shape_from(last));
+    const Intermediate end = in_callers(output_, out_, shape_from(last));
     add_phase(last, is_safe(last, from, end) ? from : copied_aside(from), end);
   }
 
@@ -89,7 +91,7 @@ class ScriptWriter {
             .out = TileFormat{to.view.dtype, shape_from(i), order_},
             .work =
                 [this, &phase, lengths, i](const ArrayView& in, const ArrayView& out) {
-                  script_.add_transform(in, out, phase.axes, lengths, direction_, scale_at(i));
+                  program_.add_transform(in, out, phase.axes, lengths, direction_, scale_at(i));
                 },
             .work_needs_no_tiles = true};
   }
@@ -99,10 +101,10 @@ class ScriptWriter {
   }
 
   void add_phase(std::size_t i, const Intermediate& from, const Intermediate& to) {
-    if (!planned(i).split_axis) return add_reshape(script_, reshape_of(i, from, to), settings_);
+    if (!planned(i).split_axis) return add_reshape(program_, reshape_of(i, from, to), context_);
     planned(i).split_axis->add_reshapes(
-        script_, {direction_, from.view, to.view, scale_at(i), free_array(from.buffer, to.buffer),
-                  i == 0 && !problem_.in_place});
+        program_, {direction_, from.view, to.view, scale_at(i), free_array(from.buffer, to.buffer),
+                   i == 0 && !problem_.in_place});
   }
 
   // Whether a stop can write `to` while it reads `from`.
@@ -131,17 +133,17 @@ class ScriptWriter {
   Intermediate copied_aside(const Intermediate& from) {
     Intermediate aside{from.view, free_array(from.buffer)};
     const Box& box = from.view.boxes[rank_].front();
-    aside.view.own = {script_.make_piece(box, from.view.dtype, aside.buffer, order_)};
+    aside.view.own = {program_.make_array(box, from.view.dtype, aside.buffer, order_)};
     Copies copies;
     add_copies(copies, from.view.own, aside.view.own, box);
-    script_.add(std::move(copies));
+    program_.add(std::move(copies));
     return aside;
   }
 
   // How the ranks hold an array of `shape` at no cost in exchanges to a phase.
   Partition held_at(const FftPhase& phase, const Dims& shape) const {
     if (phase.splits_axis()) {
-      return split(Box::whole(shape), phase.axes, {settings_.placement.size});
+      return split(Box::whole(shape), phase.axes, {context_.placement.size});
     }
     Partition boxes = phase.regions;
     for (Box& box : boxes) box = stretched(box, phase.axes, shape);
@@ -160,10 +162,9 @@ class ScriptWriter {
   std::optional<Intermediate> borrow(const SideDistribution& side, const Partition& boxes) const {
     const Box& box = boxes[rank_];
     if (!has_room(side, box, rank_)) return std::nullopt;
-    ArrayView lent = ArrayView::of(side.layout, {buffer::kOut});
+    ArrayView lent = ArrayView::of(side.layout, {out_});
     if (is_complex(side.layout.dtype)) {
-      return Intermediate{DistributedView::of(boxes, {lent.within(box)}), buffer::kOut,
-                          &side.layout};
+      return Intermediate{DistributedView::of(boxes, {lent.within(box)}), out_, &side.layout};
     }
     const Index halved = problem_.axes.back();
     if (side.layout.strides[halved] != 1) return std::nullopt;
@@ -175,13 +176,13 @@ class ScriptWriter {
     const Box edge = with_range(side.layout.box, halved,
                                 {lent.box.extent[halved], problem_.spectrum_shape()[halved]});
     const ArrayView kept = ArrayView::packed(edge, complex_, {buffer::kEdge, 0}, order_);
-    return Intermediate{DistributedView::of(boxes, {lent.within(box), kept.within(box)}),
-                        buffer::kOut, &side.layout};
+    return Intermediate{DistributedView::of(boxes, {lent.within(box), kept.within(box)}), out_,
+                        &side.layout};
   }
 
   Intermediate intermediate_after(std::size_t i, const Intermediate& from) {
     Partition boxes = held_at(planned(i).phase, shape_from(i));
-    for (int rank = 0; rank < settings_.placement.size; ++rank) {
+    for (int rank = 0; rank < context_.placement.size; ++rank) {
       if (has_room(output_, boxes[rank], rank)) continue;
       boxes = held_at(planned(i + 1).phase, shape_from(i));
       break;
@@ -191,18 +192,19 @@ class ScriptWriter {
       std::optional<Intermediate> rest = borrow(*side, boxes);
       if (!rest || !is_safe(i, from, *rest)) continue;
       for (const ArrayView& piece : rest->view.own) {
-        if (piece.first.buffer == buffer::kEdge) script_.reserve(piece);
+        if (piece.first.buffer == buffer::kEdge) program_.reserve(piece);
       }
       return std::move(*rest);
     }
     const int array = free_array(from.buffer);
-    return {DistributedView::of(boxes, {script_.make_piece(boxes[rank_], complex_, array, order_)}),
-            array};
+    return {
+        DistributedView::of(boxes, {program_.make_array(boxes[rank_], complex_, array, order_)}),
+        array};
   }
 
   // Zeros, where the signal is longer than the transform, or where an empty one is padded.
   void add_margins() {
-    ArrayView rest = ArrayView::of(output_.layout, {buffer::kOut});
+    ArrayView rest = ArrayView::of(output_.layout, {out_});
     const Dims computed = phases_.empty() ? Dims(order_.size(), 0) : shape_from(phases_.size() - 1);
     Copies zeros;
     for (const Index axis : order_) {
@@ -211,38 +213,73 @@ class ScriptWriter {
       if (!margin.box.empty()) zeros.push_back({margin.box.extent, std::nullopt, margin});
       rest = rest.within(with_range(rest.box, axis, {0, computed[axis]}));
     }
-    script_.add(std::move(zeros));
+    program_.add(std::move(zeros));
   }
 
+  Program& program_;
+  int in_;  // buffers
+  int out_;
   const FftProblem& problem_;
   const std::vector<PlannedPhase>& phases_;
   Direction direction_;
   bool forward_;
-  const ExchangeSettings& settings_;
+  const PlanningContext& context_;
   int rank_;
   const SideDistribution& input_;
   const SideDistribution& output_;
   DType complex_;
   Dims order_;
-  Script script_;
 };
 
-}  // namespace
-
-Scripts write_fft(const FftProblem& problem, const Decomposition& parts,
-                  const ExchangeSettings& settings) {
-  Scripts scripts;
+std::vector<PlannedPhase> plan_phases(Program& program, const FftProblem& problem,
+                                      const Decomposition& parts, const PlanningContext& context) {
   std::vector<PlannedPhase> phases;
   for (const FftPhase& phase : parts.phases) {
     const DType dtype = phases.empty() ? problem.dtype : complex_type(problem.dtype);
     const Index length = problem.length_along(phase.axes.front());
     phases.push_back({phase, phase.splits_axis()
-                                 ? make_split_axis_fft(phase, length, dtype, settings, scripts)
+                                 ? make_split_axis_fft(phase, length, dtype, context, program)
                                  : nullptr});
   }
-  scripts.forward = ScriptWriter(problem, parts, phases, Direction::forward, settings).write();
-  scripts.inverse = ScriptWriter(problem, parts, phases, Direction::inverse, settings).write();
-  return scripts;
+  return phases;
+}
+
+}  // namespace
+
+PlanDraft plan_fft(const FftProblem& problem, const PlanningContext& context) {
+  const Decomposition parts = decompose(problem, context.placement, context.boxes);
+  PlanDraft draft{PlanArray(problem.shape, parts.signal.layout),
+                  PlanArray(problem.spectrum_shape(), parts.spectrum.layout)};
+  draft.title = concat("fft ", problem.describe());
+  if (parts.is_local) {
+    const TransformSpec spec{.signal = parts.signal.layout,
+                             .spectrum = parts.spectrum.layout,
+                             .axes = problem.axes,
+                             .lengths = problem.lengths,
+                             .in_place = problem.in_place,
+                             .forward_scale = problem.scale(Direction::forward),
+                             .inverse_scale = problem.scale(Direction::inverse)};
+    for (const Direction direction : {Direction::forward, Direction::inverse})
+      draft.program_for(direction).add(
+          TransformStep{spec, direction, {buffer::kIn}, {buffer::kOut}});
+    draft.facts["flops"] = nominal_flops(spec);
+    return draft;
+  }
+  const std::vector<PlannedPhase> phases = plan_phases(draft.forward, problem, parts, context);
+  for (const Direction direction : {Direction::forward, Direction::inverse}) {
+    DistributedFftWriter(draft.program_for(direction), problem, parts, phases, direction, context,
+                         buffer::kIn, buffer::kOut)
+        .write();
+  }
+  draft.facts["flops"] = draft.forward.costs.flops;
+  return draft;
+}
+
+void add_distributed_fft(Program& program, const FftProblem& problem, const Decomposition& parts,
+                         const PlanningContext& context) {
+  DistributedFftWriter(program, problem, parts, plan_phases(program, problem, parts, context),
+                       Direction::forward, context, buffer::kSignal, buffer::kSpectrum)
+      .write();
 }
 
 }  // namespace dfft

@@ -1,12 +1,14 @@
-// The Scripts of a transform that spans ranks. A pure function.
+// The planner of plain transforms, on one rank or across many.
 #pragma once
 
-#include "plan/geometry/decomposition.hpp"
-#include "plan/script.hpp"
+#include "plan/planning.hpp"
 
 namespace dfft {
 
-Scripts write_fft(const FftProblem& problem, const Decomposition& parts,
-                  const ExchangeSettings& settings);
+PlanDraft plan_fft(const FftProblem& problem, const PlanningContext& context);
+
+// The forward transform of `parts`, which span ranks, from buffer::kSignal to buffer::kSpectrum.
+void add_distributed_fft(Program& program, const FftProblem& problem, const Decomposition& parts,
+                         const PlanningContext& context);
 
 }  // namespace dfft

@@ -21,7 +21,7 @@ Address PackedExchange::stage(comm::SendOrReceive way, std::span<const MessagePa
   for (const auto& [box, pieces] : items) {
     const ArrayView staged =
         ArrayView::packed(box, pieces.front().dtype, {first.buffer, used}, order_);
-    script_.reserve(staged);
+    program_.reserve(staged);
     used += staged.bytes();
     if (way == comm::SendOrReceive::send) {
       add_copies(packing_, pieces, {&staged, 1}, box);
@@ -43,23 +43,23 @@ void PackedExchange::add(comm::SendOrReceive way, int peer, std::span<const Mess
                               std::min(bytes - done, comm::kMaxMessageBytes)});
   }
   if (way == comm::SendOrReceive::receive) return;
-  ++script_.costs.messages;
-  script_.costs.sent_bytes += bytes;
-  script_.costs.by_peer[peer].add(bytes);
+  ++program_.costs.messages;
+  program_.costs.sent_bytes += bytes;
+  program_.costs.by_peer[peer].add(bytes);
 }
 
 void PackedExchange::start() {
-  script_.add(std::move(packing_));
+  program_.add(std::move(packing_));
   // Receives go first, so that no message arrives unexpected.
   std::stable_partition(
       post_.messages.begin(), post_.messages.end(),
       [](const PlannedMessage& message) { return message.way != comm::SendOrReceive::send; });
-  if (!post_.messages.empty()) script_.steps.emplace_back(post_);
+  if (!post_.messages.empty()) program_.add(post_);
 }
 
 void PackedExchange::finish() {
-  if (!post_.messages.empty()) script_.steps.emplace_back(Await{post_.slot});
-  script_.add(std::move(unpacking_));
+  if (!post_.messages.empty()) program_.add(AwaitStep{post_.slot});
+  program_.add(std::move(unpacking_));
 }
 
 }  // namespace dfft

@@ -3,7 +3,8 @@
 
 #include <span>
 
-#include "plan/script.hpp"
+#include "plan/geometry/distributed_view.hpp"
+#include "plan/planning.hpp"
 
 namespace dfft {
 
@@ -16,14 +17,14 @@ struct MessagePart {
 class PackedExchange {
  public:
   // Elements travel with their axes in `order`. `store` is how unpacking writes.
-  PackedExchange(Script& script, int slot, Dims order, StoreMode store)
-      : script_(script), post_{slot, {}}, order_(std::move(order)), store_(store) {}
+  PackedExchange(Program& program, int slot, Dims order, StoreMode store)
+      : program_(program), post_{slot, {}}, order_(std::move(order)), store_(store) {}
 
   // One message, unless there are no items. The other end lists the same boxes. What already lies
   // in memory as it travels is not copied.
   void add(comm::SendOrReceive way, int peer, std::span<const MessagePart> items);
 
-  // Add their steps to the script, each once.
+  // Add their steps to the program, each once.
   void start();
   void finish();
 
@@ -31,8 +32,8 @@ class PackedExchange {
   std::optional<Address> lies_ready(std::span<const MessagePart> items) const;
   Address stage(comm::SendOrReceive way, std::span<const MessagePart> items);
 
-  Script& script_;
-  Post post_;
+  Program& program_;
+  PostStep post_;
   Dims order_;
   StoreMode store_;
   Copies packing_;

@@ -19,13 +19,13 @@ struct PeriodicImage {
 };
 
 // What lies outside the array along an axis that is not periodic stands for nothing.
-std::vector<PeriodicImage> images_of(const Box& box, const RedistributionProblem& problem) {
-  if (box.empty() || Box::whole(problem.shape).empty()) return {};
+std::vector<PeriodicImage> images_of(const Box& box, const Dims& shape, const Dims& periodic) {
+  if (box.empty() || Box::whole(shape).empty()) return {};
   std::vector<PeriodicImage> images = {{box, box}};
-  for (const Index axis : all_axes(problem.shape.size())) {
-    const Index period = problem.shape[axis];
+  for (const Index axis : all_axes(shape.size())) {
+    const Index period = shape[axis];
     Range range = range_of(box, axis);
-    if (problem.periodic[axis] == 0) {
+    if (periodic[axis] == 0) {
       range = {std::max<Index>(range.begin, 0), std::min(range.end, period)};
     }
     std::vector<PeriodicImage> cut;
@@ -49,23 +49,23 @@ std::vector<PeriodicImage> images_of(const Box& box, const RedistributionProblem
 
 class RedistributionWriter {
  public:
-  RedistributionWriter(const RedistributionProblem& problem, const SideDistribution& from,
-                       const SideDistribution& to, const ExchangeSettings& settings)
-      : problem_(problem),
+  RedistributionWriter(Program& program, const PlanningContext& context,
+                       const DistributedArray& from, const DistributedArray& to,
+                       const Dims& periodic)
+      : program_(program),
         from_(from),
         to_(to),
-        placement_(settings.placement),
-        order_(all_axes(problem.shape.size())),
-        source_(ArrayView::of(from.layout, {problem.in_place ? buffer::kOut : buffer::kIn})),
-        elements_(std::max(2 * settings.tile_bytes / placement_.size,
-                           std::min(settings.tile_bytes, kShortMessageBytes)) /
-                  bytes_of(problem.dtype)) {}
+        periodic_(periodic),
+        placement_(context.placement),
+        order_(all_axes(from.shape.size())),
+        elements_(std::max(2 * context.tile_bytes / placement_.size,
+                           std::min(context.tile_bytes, kShortMessageBytes)) /
+                  bytes_of(from.view.dtype)) {}
 
-  Script write() && {
-    if (problem_.in_place && !problem_.halo) copy_aside();
-    const ArrayView target = ArrayView::of(to_.layout, {buffer::kOut});
-    for (const auto& [box, original] : images_of(target.box, problem_)) {
-      wanted_.push_back({target.within(box), original});
+  void write() {
+    const Index earlier_messages = program_.costs.messages;
+    for (const auto& [box, original] : images_of(to_.view.box, from_.shape, periodic_)) {
+      wanted_.push_back({to_.view.within(box), original});
     }
     for (int step = 1; step < placement_.size; ++step) {
       list_messages((placement_.rank + step) % placement_.size);
@@ -74,8 +74,8 @@ class RedistributionWriter {
     std::deque<PackedExchange> under_way;
     for (std::size_t round = 0; round <= rounds_.size(); ++round) {
       if (round < rounds_.size()) {
-        PackedExchange& exchange =
-            under_way.emplace_back(script_, static_cast<int>(round % 2), order_, StoreMode::cached);
+        PackedExchange& exchange = under_way.emplace_back(program_, static_cast<int>(round % 2),
+                                                          order_, StoreMode::cached);
         for (const PeerMessage& message : rounds_[round]) {
           exchange.add(message.way, message.peer, message.items);
         }
@@ -88,9 +88,10 @@ class RedistributionWriter {
         under_way.pop_front();
       }
     }
-    script_.costs.exchanges = placement_.size > 1 ? 1 : 0;
-    script_.summary.push_back(concat(script_.costs.messages, " messages sent"));
-    return std::move(script_);
+    program_.collective = true;
+    program_.costs.exchanges += placement_.size > 1 ? 1 : 0;
+    program_.add(CommentStep{concat("exchange to ", describe(to_.view.box), ": ",
+                                    program_.costs.messages - earlier_messages, " messages sent")});
   }
 
  private:
@@ -102,36 +103,28 @@ class RedistributionWriter {
 
   const Box& held() const { return from_.boxes[placement_.rank]; }
 
-  void copy_aside() {
-    const ArrayView aside = script_.make_piece(held(), problem_.dtype, buffer::kFirstArray, order_);
-    Copies copies;
-    add_copies(copies, {&source_, 1}, {&aside, 1}, held());
-    script_.add(std::move(copies));
-    source_ = aside;
-  }
-
   void copy_own() {
     Copies copies;
-    add_copies(copies, {&source_, 1}, wanted_, held());
+    add_copies(copies, {&from_.view, 1}, wanted_, held());
     std::erase_if(copies, [](const Copy& copy) { return copy.from == copy.to; });
-    script_.add(std::move(copies));
+    program_.add(std::move(copies));
   }
 
   void list_messages(int peer) {
     std::vector<MessagePart> sent;
-    for (const PeriodicImage& image : images_of(to_.boxes[peer], problem_)) {
-      sent.push_back({intersection(image.original, held()), {&source_, 1}});
+    for (const PeriodicImage& image : images_of(to_.boxes[peer], from_.shape, periodic_)) {
+      sent.push_back({intersection(image.original, held()), {&from_.view, 1}});
     }
-    deal_to_rounds(comm::SendOrReceive::send, peer, sent);
+    assign_to_rounds(comm::SendOrReceive::send, peer, sent);
     std::vector<MessagePart> received;
     for (const ArrayView& piece : wanted_) {
       received.push_back({intersection(piece.box, from_.boxes[peer]), {&piece, 1}});
     }
-    deal_to_rounds(comm::SendOrReceive::receive, peer, received);
+    assign_to_rounds(comm::SendOrReceive::receive, peer, received);
   }
 
   // Long items are cut, and short ones share a message.
-  void deal_to_rounds(comm::SendOrReceive way, int peer, const std::vector<MessagePart>& items) {
+  void assign_to_rounds(comm::SendOrReceive way, int peer, const std::vector<MessagePart>& items) {
     std::size_t used = 0;
     Index room = 0;
     for (const auto& [box, pieces] : items) {
@@ -148,19 +141,16 @@ class RedistributionWriter {
     }
   }
 
-  const RedistributionProblem& problem_;
-  const SideDistribution& from_;
-  const SideDistribution& to_;
+  Program& program_;
+  const DistributedArray& from_;
+  const DistributedArray& to_;
+  const Dims& periodic_;
   RankAndSize placement_;
   Dims order_;
-  ArrayView source_;
   Index elements_;                 // in a message
   std::vector<ArrayView> wanted_;  // the images of this rank's target, as their originals
   std::vector<std::vector<PeerMessage>> rounds_;
-  Script script_;
 };
-
-}  // namespace
 
 Decomposition decompose(const RedistributionProblem& problem, RankAndSize placement,
                         const GivenBoxes& given) {
@@ -187,13 +177,38 @@ Decomposition decompose(const RedistributionProblem& problem, RankAndSize placem
   return {SideDistribution{read, grown}, {written, grown}};
 }
 
-Scripts write_redistribution(const RedistributionProblem& problem, const Decomposition& parts,
-                             bool reversible, const ExchangeSettings& settings) {
-  Scripts scripts;
-  scripts.forward = RedistributionWriter(problem, parts.signal, parts.spectrum, settings).write();
-  if (reversible)
-    scripts.inverse = RedistributionWriter(problem, parts.spectrum, parts.signal, settings).write();
-  return scripts;
+}  // namespace
+
+void add_redistribution(Program& program, const PlanningContext& context,
+                        const DistributedArray& from, const DistributedArray& to,
+                        const Dims& periodic) {
+  RedistributionWriter(program, context, from, to, periodic).write();
+}
+
+PlanDraft plan_redistribution(const RedistributionProblem& problem, const PlanningContext& context,
+                              const std::string& no_inverse) {
+  const Decomposition parts = decompose(problem, context.placement, context.boxes);
+  PlanDraft draft{PlanArray(problem.shape, parts.signal.layout),
+                  PlanArray(problem.shape, parts.spectrum.layout),
+                  no_inverse,
+                  {{"flops", 0}},
+                  problem.describe()};
+  draft.writes_all = no_inverse.empty();
+  const auto write = [&](Direction direction, const Partition& from, const Partition& to) {
+    Program& program = draft.program_for(direction);
+    ArrayView source = draft.input(direction);
+    if (problem.in_place) source.first.buffer = buffer::kOut;
+    if (problem.in_place && !problem.halo) {
+      const ArrayView aside = program.scratch(source.box, source.dtype);
+      program.add(copy_of(source, aside));
+      source = aside;
+    }
+    add_redistribution(program, context, {problem.shape, from, source},
+                       {problem.shape, to, draft.output(direction)}, problem.periodic);
+  };
+  write(Direction::forward, parts.signal.boxes, parts.spectrum.boxes);
+  if (no_inverse.empty()) write(Direction::inverse, parts.spectrum.boxes, parts.signal.boxes);
+  return draft;
 }
 
 }  // namespace dfft

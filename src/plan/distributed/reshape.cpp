@@ -15,7 +15,7 @@ constexpr Index kShortestRunBytes = 2 * kCacheLineBytes;
 // A pass needs up to six tiles, which should be less than a rank's share unless that is tiny.
 constexpr Index kFewestRounds = 8;
 constexpr Index kTinyTileBytes = 16 * kKiB;
-// Bounds the length of a script.
+// Bounds the length of a program.
 constexpr Index kMostRounds = 2048;
 
 Box region_of(const Reshape& reshape, const TileFormat& form, int rank) {
@@ -84,14 +84,14 @@ struct GatherOrScatter {
 
 class ReshapeWriter {
  public:
-  ReshapeWriter(Script& script, const Reshape& reshape, const ExchangeSettings& settings)
-      : script_(script),
+  ReshapeWriter(Program& program, const Reshape& reshape, const PlanningContext& context)
+      : program_(program),
         reshape_(reshape),
-        rank_(settings.placement.rank),
-        in_(reshape, true, settings.placement),
-        out_(reshape, false, settings.placement),
-        shared_(settings.shared && (in_.exchanges || out_.exchanges)) {
-    cut_tiles(settings.tile_bytes);
+        rank_(context.placement.rank),
+        in_(reshape, true, context.placement),
+        out_(reshape, false, context.placement),
+        shared_(context.shared && (in_.exchanges || out_.exchanges)) {
+    cut_tiles(context.tile_bytes);
     assign_slots();
     const Box region = region_of(reshape, reshape.out, rank_);
     const bool returns = !reshape.source.own.empty() && !reshape.target.own.empty() &&
@@ -106,18 +106,18 @@ class ReshapeWriter {
     const Index lag = out_.exchanges ? 1 : 0;
     const auto exists = [this](Index round) { return round >= 0 && round < rounds_; };
     for (Index round = -lead; round < rounds_ + lag; ++round) {
-      if (shared_) script_.steps.emplace_back(Barrier{});
+      if (shared_) program_.add(BarrierStep{});
       if (lead > 0 && exists(round + 1)) start(in_, round + 1);
       if (lead > 0 && exists(round)) finish(in_, round);
       if (exists(round)) work(round);
       if (lag > 0 && exists(round - 1)) finish(out_, round - 1);
     }
-    script_.costs.exchanges += lead + lag;
+    program_.costs.exchanges += lead + lag;
     const char* how = shared_ ? " in shared memory" : " by messages";
-    script_.summary.push_back(
+    program_.add(CommentStep{
         concat(reshape_.name, " of ", describe(region_of(reshape_, reshape_.in, rank_)), " in ",
                rounds_, rounds_ == 1 ? " tile" : " tiles", lead > 0 ? ", gathered" : "",
-               lag > 0 ? ", scattered" : "", lead + lag > 0 ? how : ""));
+               lag > 0 ? ", scattered" : "", lead + lag > 0 ? how : "")});
   }
 
  private:
@@ -181,8 +181,8 @@ class ReshapeWriter {
       }
     }
     slot_bytes_ = round_up(largest, 4 * kKiB);
-    script_.window_bytes =
-        std::max(script_.window_bytes, (out_.first_slot + out_.slots) * slot_bytes_);
+    program_.window_bytes =
+        std::max(program_.window_bytes, (out_.first_slot + out_.slots) * slot_bytes_);
   }
 
   Box tile(const GatherOrScatter& transfer, int rank, Index round) const {
@@ -197,8 +197,8 @@ class ReshapeWriter {
                                {buffer::kFirstWindow + rank, number * slot_bytes_},
                                transfer.form.order, true);
     }
-    return script_.make_piece(std::move(box), transfer.form.dtype,
-                              buffer::kFirstTile + static_cast<int>(number), transfer.form.order);
+    return program_.make_array(std::move(box), transfer.form.dtype,
+                               buffer::kFirstTile + static_cast<int>(number), transfer.form.order);
   }
 
   // Between this rank's memory and a tile.
@@ -209,8 +209,8 @@ class ReshapeWriter {
 
   void count_sent(const std::vector<Box>& boxes, const Box& tile, DType dtype) {
     for (const MessagePart& item : items_of(boxes, tile, {})) {
-      ++script_.costs.messages;
-      script_.costs.sent_bytes += volume(item.box) * bytes_of(dtype);
+      ++program_.costs.messages;
+      program_.costs.sent_bytes += volume(item.box) * bytes_of(dtype);
     }
   }
 
@@ -219,7 +219,7 @@ class ReshapeWriter {
     Copies copies;
     for (const int peer : transfer.workers)
       add_moves(copies, transfer, slot(transfer, peer, round));
-    script_.add(std::move(copies));
+    program_.add(std::move(copies));
     for (const int peer : transfer.gathers ? transfer.workers : transfer.holders) {
       count_sent(transfer.view.boxes[transfer.gathers ? rank_ : peer],
                  tile(transfer, transfer.gathers ? peer : rank_, round), transfer.form.dtype);
@@ -230,7 +230,7 @@ class ReshapeWriter {
     if (shared_) return transfer.gathers ? reach_into_tiles(transfer, round) : void();
     using enum comm::SendOrReceive;
     PackedExchange& exchange = transfer.under_way.emplace_back(
-        script_, static_cast<int>(round % 2) + (transfer.gathers ? 0 : 2), transfer.form.order,
+        program_, static_cast<int>(round % 2) + (transfer.gathers ? 0 : 2), transfer.form.order,
         transfer.store);
     for (const int peer : transfer.workers) {
       exchange.add(
@@ -260,7 +260,7 @@ class ReshapeWriter {
       const ArrayView part = from.within(box);
       if (!part.box.empty()) copies.push_back({part.box.extent, std::nullopt, part});
     }
-    script_.add(std::move(copies));
+    program_.add(std::move(copies));
     return from;
   }
 
@@ -276,10 +276,10 @@ class ReshapeWriter {
       reshape_.work(from ? *from : gather_own(round), *to);
     }
     if (out_.exchanges) start(out_, round);
-    script_.add(std::move(scattered));
+    program_.add(std::move(scattered));
   }
 
-  Script& script_;
+  Program& program_;
   const Reshape& reshape_;
   int rank_;
   GatherOrScatter in_;
@@ -298,8 +298,8 @@ bool Reshape::is_one_step(int rank) const {
          !changes_hands(*this, target, out);
 }
 
-void add_reshape(Script& script, const Reshape& reshape, const ExchangeSettings& settings) {
-  ReshapeWriter(script, reshape, settings).write();
+void add_reshape(Program& program, const Reshape& reshape, const PlanningContext& context) {
+  ReshapeWriter(program, reshape, context).write();
 }
 
 }  // namespace dfft

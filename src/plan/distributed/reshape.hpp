@@ -10,7 +10,8 @@
 
 #include <functional>
 
-#include "plan/script.hpp"
+#include "plan/geometry/distributed_view.hpp"
+#include "plan/planning.hpp"
 
 namespace dfft {
 
@@ -43,6 +44,6 @@ struct Reshape {
   bool is_one_step(int rank) const;
 };
 
-void add_reshape(Script& script, const Reshape& reshape, const ExchangeSettings& settings);
+void add_reshape(Program& program, const Reshape& reshape, const PlanningContext& context);
 
 }  // namespace dfft

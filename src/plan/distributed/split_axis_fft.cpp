@@ -16,14 +16,14 @@ namespace {
 // The array with the phase's axis as u, and a new last axis as v.
 class AxisMatrix {
  public:
-  AxisMatrix(const FftPhase& phase, Index height, Index width, const ExchangeSettings& settings)
-      : phase_(phase), height_(height), width_(width), settings_(settings) {}
+  AxisMatrix(const FftPhase& phase, Index height, Index width, const PlanningContext& context)
+      : phase_(phase), height_(height), width_(width), context_(context) {}
 
   Index u() const { return phase_.axes.front(); }
   Index v() const { return std::ssize(phase_.before); }
   Index height() const { return height_; }
   Index width() const { return width_; }
-  const ExchangeSettings& settings() const { return settings_; }
+  const PlanningContext& context() const { return context_; }
   // The points of a line in the signal.
   Index used() const { return phase_.before[u()]; }
 
@@ -42,7 +42,13 @@ class AxisMatrix {
   }
 
   Partition shared_along(Index axis, const TileFormat& form) const {
-    return split(Box::whole(form.shape), {axis}, {settings_.placement.size});
+    return split(Box::whole(form.shape), {axis}, {context_.placement.size});
+  }
+
+  // Packed, and as yet without an address.
+  ArrayView own_share(Index axis, const TileFormat& form) const {
+    return ArrayView::packed(shared_along(axis, form)[context_.placement.rank], form.dtype, {},
+                             form.order);
   }
 
   // Elements `range` of each line.
@@ -50,14 +56,14 @@ class AxisMatrix {
     return folded(with_range(Box::whole(phase_.before), u(), range), by_rows());
   }
 
-  DistributedView reserve(Script& script, const Partition& boxes, const TileFormat& form,
+  DistributedView reserve(Program& program, const Partition& boxes, const TileFormat& form,
                           int buffer) const {
-    return DistributedView::of(boxes, {script.make_piece(boxes[settings_.placement.rank],
-                                                         form.dtype, buffer, form.order)});
+    return DistributedView::of(boxes, {program.make_array(boxes[context_.placement.rank],
+                                                          form.dtype, buffer, form.order)});
   }
 
-  void add_twiddle(Script& script, const ArrayView& tile, Index along, bool conjugate) const {
-    script.steps.emplace_back(Twiddle{tile, along, u() + v() - along, height_ * width_, conjugate});
+  void add_twiddle(Program& program, const ArrayView& tile, Index along, bool conjugate) const {
+    program.add(Twiddle{tile, along, u() + v() - along, height_ * width_, conjugate});
   }
 
   std::string name(std::string_view method, Index along) const {
@@ -69,7 +75,7 @@ class AxisMatrix {
   FftPhase phase_;
   Index height_;
   Index width_;
-  ExchangeSettings settings_;
+  const PlanningContext& context_;
 };
 
 // Two passes, with three exchanges between them. A real signal has real columns, so only rows up to
@@ -78,7 +84,7 @@ class DistributedFourStep final : public SplitAxisFft {
  public:
   DistributedFourStep(AxisMatrix matrix, DType dtype) : matrix_(std::move(matrix)), dtype_(dtype) {}
 
-  void add_reshapes(Script& script, const Arguments& arguments) const override {
+  void add_reshapes(Program& program, const Arguments& arguments) const override {
     const bool forward = arguments.direction == Direction::forward;
     const Index first = forward ? matrix_.u() : matrix_.v();
     const Index second = forward ? matrix_.v() : matrix_.u();
@@ -97,13 +103,14 @@ class DistributedFourStep final : public SplitAxisFft {
     const DistributedView middle =
         target_suffices
             ? target
-            : matrix_.reserve(script, first_regions, middle_form, arguments.free_buffer);
+            : matrix_.reserve(program, first_regions, middle_form, arguments.free_buffer);
 
     const auto transform = [&](const ArrayView& from, const ArrayView& to, Index axis,
                                double scale) {
-      script.add_transform(from, to, {axis}, {signal_form.shape[axis]}, arguments.direction, scale);
+      program.add_transform(from, to, {axis}, {signal_form.shape[axis]}, arguments.direction,
+                            scale);
     };
-    add_reshape(script,
+    add_reshape(program,
                 {.name = matrix_.name("four steps", first),
                  .source = forward ? signal : spectrum,
                  .target = middle,
@@ -114,11 +121,11 @@ class DistributedFourStep final : public SplitAxisFft {
                  .work =
                      [&](const ArrayView& from, const ArrayView& to) {
                        transform(from, to, first, arguments.scale);
-                       matrix_.add_twiddle(script, to, first, !forward);
+                       matrix_.add_twiddle(program, to, first, !forward);
                      },
                  .zeros = matrix_.boxes({forward ? matrix_.used() : length(), length()})},
-                matrix_.settings());
-    add_reshape(script,
+                matrix_.context());
+    add_reshape(program,
                 {.name = matrix_.name("four steps", second),
                  .source = middle,
                  .target = target,
@@ -128,7 +135,7 @@ class DistributedFourStep final : public SplitAxisFft {
                  .out = forward ? spectrum_form : signal_form,
                  .work = [&](const ArrayView& from,
                              const ArrayView& to) { transform(from, to, second, 1); }},
-                matrix_.settings());
+                matrix_.context());
   }
 
  private:
@@ -175,19 +182,19 @@ void fill_chirp(T* numbers, Range rows, Range columns, Index width, Index n, Ind
 class DistributedBluestein final : public SplitAxisFft {
  public:
   DistributedBluestein(const FftPhase& phase, Index height, Index width, Index length, DType dtype,
-                       const ExchangeSettings& settings, Scripts& scripts)
-      : matrix_(phase, height, width, settings),
+                       const PlanningContext& context, Program& program)
+      : matrix_(phase, height, width, context),
         length_(length),
         dtype_(dtype),
         rows_(ceil_div(length, width)) {
     FftPhase one_line = phase;
     std::ranges::fill(one_line.before, 1);
-    const AxisMatrix line(one_line, height, width, settings);
-    chirp_ = add_chirp(line, scripts);
-    response_ = add_response(line, scripts);
+    const AxisMatrix line(one_line, height, width, context);
+    chirp_ = add_chirp(line, program);
+    response_ = add_response(line, program);
   }
 
-  void add_reshapes(Script& script, const Arguments& arguments) const override {
+  void add_reshapes(Program& program, const Arguments& arguments) const override {
     const bool forward = arguments.direction == Direction::forward;
     const Index u = matrix_.u();
     const Index v = matrix_.v();
@@ -200,24 +207,24 @@ class DistributedBluestein final : public SplitAxisFft {
     const TileFormat padded = padded_form(matrix_);
     const Partition columns = matrix_.shared_along(v, padded);
     const Partition rows = matrix_.shared_along(u, padded);
-    const DistributedView middle = matrix_.reserve(script, rows, padded, arguments.free_buffer);
+    const DistributedView middle = matrix_.reserve(program, rows, padded, arguments.free_buffer);
 
     const auto multiply = [&](const ArrayView& from, const ArrayView& table, const ArrayView& to,
                               double scale) {
-      script.steps.emplace_back(
+      program.add(
           Product{from.box.extent, from, factors_for(from.box, table), to, !forward, scale});
     };
     const auto spare_for = [&](const ArrayView& tile) {
-      return script.make_piece(tile.box, padded.dtype, buffer::kSpare, padded.order);
+      return program.make_array(tile.box, padded.dtype, buffer::kSpare, padded.order);
     };
     const auto convolve_rows = [&](const ArrayView& tile, const ArrayView& /*the same*/) {
-      add_row_transform(script, matrix_, tile, 1);
+      add_row_transform(program, matrix_, tile, 1);
       multiply(tile, response_, tile, 1);
-      script.add_transform(tile, tile, {v}, {matrix_.width()}, Direction::inverse, 1);
-      matrix_.add_twiddle(script, tile, v, true);
+      program.add_transform(tile, tile, {v}, {matrix_.width()}, Direction::inverse, 1);
+      matrix_.add_twiddle(program, tile, v, true);
     };
     add_reshape(
-        script,
+        program,
         {.name = matrix_.name("Bluestein", u),
          .source = source,
          .target = middle,
@@ -229,15 +236,15 @@ class DistributedBluestein final : public SplitAxisFft {
              [&](const ArrayView& from, const ArrayView& to) {
                const ArrayView spare = spare_for(from);
                multiply(from, chirp_, spare, 1);
-               script.add_transform(spare, to, {u}, {matrix_.height()}, Direction::forward, 1);
+               program.add_transform(spare, to, {u}, {matrix_.height()}, Direction::forward, 1);
              },
          .zeros = matrix_.boxes({forward ? matrix_.used() : length_, rows_ * matrix_.width()})},
-        matrix_.settings());
+        matrix_.context());
     add_reshape(
-        script,
+        program,
         {matrix_.name("Bluestein", v), middle, middle, {v}, rows, padded, padded, convolve_rows},
-        matrix_.settings());
-    add_reshape(script,
+        matrix_.context());
+    add_reshape(program,
                 {.name = matrix_.name("Bluestein", u),
                  .source = middle,
                  .target = target,
@@ -248,11 +255,11 @@ class DistributedBluestein final : public SplitAxisFft {
                  .work =
                      [&](const ArrayView& from, const ArrayView& to) {
                        const ArrayView spare = spare_for(to);
-                       script.add_transform(from, spare, {u}, {matrix_.height()},
-                                            Direction::inverse, 1);
+                       program.add_transform(from, spare, {u}, {matrix_.height()},
+                                             Direction::inverse, 1);
                        multiply(spare, chirp_, to, arguments.scale);
                      }},
-                matrix_.settings());
+                matrix_.context());
   }
 
  private:
@@ -277,10 +284,10 @@ class DistributedBluestein final : public SplitAxisFft {
     return table.within(tile);
   }
 
-  static void add_row_transform(Script& script, const AxisMatrix& matrix, const ArrayView& tile,
+  static void add_row_transform(Program& program, const AxisMatrix& matrix, const ArrayView& tile,
                                 double scale) {
-    matrix.add_twiddle(script, tile, matrix.v(), false);
-    script.add_transform(tile, tile, {matrix.v()}, {matrix.width()}, Direction::forward, scale);
+    matrix.add_twiddle(program, tile, matrix.v(), false);
+    program.add_transform(tile, tile, {matrix.v()}, {matrix.width()}, Direction::forward, scale);
   }
 
   std::function<void(std::byte*)> chirp_filler(const Box& box, Index period) const {
@@ -294,45 +301,40 @@ class DistributedBluestein final : public SplitAxisFft {
         };
   }
 
-  static ArrayView own_piece(const AxisMatrix& line, const Partition& boxes, const TileFormat& form,
-                             int buffer) {
-    return ArrayView::packed(boxes[line.settings().placement.rank], form.dtype, {buffer, 0},
-                             form.order);
-  }
-
-  ArrayView add_chirp(const AxisMatrix& line, Scripts& scripts) const {
+  ArrayView add_chirp(const AxisMatrix& line, Program& program) const {
     const TileFormat form = line.form(complex_type(dtype_), rows_, line.v());
-    ArrayView chirp = own_piece(line, line.shared_along(line.v(), form), form, buffer::kTables);
-    chirp.first = scripts.place_table(chirp.bytes());
-    scripts.tables.push_back({chirp.first.offset, chirp.bytes(), chirp_filler(chirp.box, 0)});
+    ArrayView chirp = line.own_share(line.v(), form);
+    chirp.first = program.tables->add(chirp.bytes(), chirp_filler(chirp.box, 0));
     return chirp;
   }
 
   // The transform of conj(c), divided by the number of points, as the second pass meets it.
-  ArrayView add_response(const AxisMatrix& line, Scripts& scripts) const {
+  ArrayView add_response(const AxisMatrix& line, Program& owner) const {
     const TileFormat form = padded_form(line);
     const Index points = line.height() * line.width();
     const Partition columns = line.shared_along(line.v(), form);
     const Partition rows = line.shared_along(line.u(), form);
-    const ArrayView filled = own_piece(line, columns, form, buffer::kIn);
-    ArrayView response = own_piece(line, rows, form, buffer::kOut);
-    const DistributedView source = DistributedView::of(columns, {filled});
+    ArrayView filled = line.own_share(line.v(), form);
+    ArrayView response = line.own_share(line.u(), form);
+    response.first = filled.first = owner.tables->add(std::max(filled.bytes(), response.bytes()),
+                                                      chirp_filler(filled.box, points));
+    Program& program = owner.add_setup();
+    program.collective = true;
+    const ArrayView aside =
+        program.make_array(filled.box, form.dtype, buffer::kFirstArray, form.order);
+    program.add(copy_of(filled, aside));
+    const DistributedView source = DistributedView::of(columns, {aside});
     const DistributedView target = DistributedView::of(rows, {response});
-
-    Script script;
     const auto down_columns = [&](const ArrayView& from, const ArrayView& to) {
-      script.add_transform(from, to, {line.u()}, {line.height()}, Direction::forward, 1);
+      program.add_transform(from, to, {line.u()}, {line.height()}, Direction::forward, 1);
     };
     const auto along_rows = [&](const ArrayView& tile, const ArrayView& /*the same*/) {
-      add_row_transform(script, line, tile, 1 / static_cast<double>(points));
+      add_row_transform(program, line, tile, 1 / static_cast<double>(points));
     };
-    add_reshape(script, {"", source, target, {line.u()}, columns, form, form, down_columns},
-                line.settings());
-    add_reshape(script, {"", target, target, {line.v()}, rows, form, form, along_rows},
-                line.settings());
-    response.first = scripts.place_table(response.bytes());
-    scripts.tables.push_back({response.first.offset, filled.bytes(),
-                              chirp_filler(filled.box, points), std::move(script)});
+    add_reshape(program, {"", source, target, {line.u()}, columns, form, form, down_columns},
+                line.context());
+    add_reshape(program, {"", target, target, {line.v()}, rows, form, form, along_rows},
+                line.context());
     return response;
   }
 
@@ -359,23 +361,22 @@ Index next_smooth(Index n) {
 }  // namespace
 
 std::unique_ptr<SplitAxisFft> make_split_axis_fft(const FftPhase& phase, Index length, DType dtype,
-                                                  const ExchangeSettings& settings,
-                                                  Scripts& scripts) {
+                                                  const PlanningContext& context,
+                                                  Program& program) {
   Index height = square_root(length);
   while (length % height != 0) --height;
   Index width = length / height;
   // A lopsided matrix serves if it has rows for every rank, or is small anyway.
   constexpr Index kShortRow = 4096;
-  if (height >= 4 * settings.placement.size || (height > 1 && width <= kShortRow)) {
+  if (height >= 4 * context.placement.size || (height > 1 && width <= kShortRow)) {
     // Real columns are cheaper at an even height.
     if (height % 2 != 0) std::swap(height, width);
-    return std::make_unique<DistributedFourStep>(AxisMatrix(phase, height, width, settings), dtype);
+    return std::make_unique<DistributedFourStep>(AxisMatrix(phase, height, width, context), dtype);
   }
   const Index points = 2 * length - 1;
   width = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(square_root(points))));
   height = next_smooth(ceil_div(points, width));
-  return std::make_unique<DistributedBluestein>(phase, height, width, length, dtype, settings,
-                                                scripts);
+  return std::make_unique<DistributedBluestein>(phase, height, width, length, dtype, context, program);
 }
 
 }  // namespace dfft

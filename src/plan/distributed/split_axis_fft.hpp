@@ -4,8 +4,9 @@
 
 #include <memory>
 
+#include "plan/geometry/distributed_view.hpp"
 #include "plan/geometry/fft_phases.hpp"
-#include "plan/script.hpp"
+#include "plan/planning.hpp"
 
 namespace dfft {
 
@@ -23,12 +24,11 @@ class SplitAxisFft {
 
   virtual ~SplitAxisFft() = default;
 
-  virtual void add_reshapes(Script& script, const Arguments& arguments) const = 0;
+  virtual void add_reshapes(Program& program, const Arguments& arguments) const = 0;
 };
 
-// `dtype` is that of the phase's input, going forward. Tables are added to `scripts`.
+// `dtype` is that of the phase's input, going forward. Tables are added to `program`.
 std::unique_ptr<SplitAxisFft> make_split_axis_fft(const FftPhase& phase, Index length, DType dtype,
-                                                  const ExchangeSettings& settings,
-                                                  Scripts& scripts);
+                                                  const PlanningContext& context, Program& program);
 
 }  // namespace dfft

@@ -31,14 +31,13 @@ class FrameSums {
   }
 
   // After them all.
-  void finish(const PlanningContext& context) {
+  void finish() {
     if (bytes_ == 0 || !in_parts_) return;
     const DType real = real_type(layout_.dtype);
     if (parts_.empty())
       program_.add(zeros(real, parts_.emplace_back(program_.scratch(bytes_)), bytes_));
     const Index reals = bytes_ / bytes_of(real);
-    const Address total = program_.combine(parts_, reals, real, Op::sum);
-    if (across_ranks_) program_.allreduce(context, total, reals, real, Op::sum);
+    const Address total = program_.add_reduction({real, Op::sum}, parts_, reals, across_ranks_);
     program_.add(StoreStage::of_sums(layout_, total, result_), LineRows(result_.to).job,
                  volume(result_.to.batch.box));
   }
@@ -138,7 +137,7 @@ void add_projections(Program& program, FrameSums& sums, const PlanRequest& reque
   if (!window.is_rectangular()) {
     std::vector<double> weights = window.values(held);
     weights.resize(frames * frame);
-    load.window = program.reals(weights, dtype, width);
+    load.window = program.tables->add_reals(weights, dtype, width);
     load.window_follows = true;
   }
 
@@ -149,15 +148,15 @@ void add_projections(Program& program, FrameSums& sums, const PlanRequest& reque
   }
   const double scale =
       window.factor(stages.scaling, stages.sample_rate) * problem.scale(Direction::forward);
-  const Project project{held.begin, chosen.size(), program.table(cycles),
-                        program.reals(phasors_of(cycles, width == 2, scale), dtype)};
+  const Project project{held.begin, chosen.size(), program.tables->add(cycles),
+                        program.tables->add_reals(phasors_of(cycles, width == 2, scale), dtype)};
   const SumFrames store = sums.next_store(std::nullopt);
   program.add(RowPipeline{"projections", count_signals(in.box, time), job, load, {project}, store});
 }
 
 }  // namespace
 
-Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const StftSettings stft =
@@ -172,34 +171,30 @@ Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context)
   const Box& own = division.signal[context.placement.rank];
   const Dims shape = with_last(problem.shape, stft.bins());
   const DType real = real_type(problem.dtype);
-  Blueprint blueprint{
-      array_of(problem.shape, problem.dtype, own, problem.signal),
-      array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
-      Program(context.resources.device(), context.fusion),
-      std::nullopt,
-      "it averages power",
-      facts_of(stft, problem.shape[time])};
+  PlanDraft draft{array_of(problem.shape, problem.dtype, own, problem.signal),
+                  array_of(shape, real, results_box(own, shape, across_ranks), problem.spectrum),
+                  "it averages power", facts_of(stft, problem.shape[time])};
 
-  Program& program = blueprint.forward;
-  const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut});
+  Program& program = draft.forward;
+  const ArrayView out = draft.output(Direction::forward);
   const RowJob sizes = job_for(program, request, stft, out.box);
-  const DistributedArray held{problem.shape, division.signal,
-                              ArrayView::of(blueprint.signal.layout, {kIn})};
+  const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
   const std::vector<OutputRegion> regions =
       fetch(program, context, held, division.results, time, needs);
   Epilogue epilogue = stft.stages.epilogue;
   epilogue.quantity = epilogue.quantity == Quantity::magnitude ? Quantity::root : Quantity::value;
   FrameSums sums(program, real, out, epilogue, across_ranks, regions.size());
   for (const auto& [box, source] : regions) {
-    program.add(frames_pipeline(program, stft, count_signals(box, time),
-                                on_frames(sizes, range_of(box, time)), signals_of(source, time),
-                                sums.next_store(program.reals(bin_weights(stft), real))));
+    program.add(
+        frames_pipeline(program, stft, count_signals(box, time),
+                        on_frames(sizes, range_of(box, time)), signals_of(source, time),
+                        sums.next_store(program.tables->add_reals(bin_weights(stft), real))));
   }
-  sums.finish(context);
-  return blueprint;
+  sums.finish();
+  return draft;
 }
 
-Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_bins(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const auto [rank, ranks] = context.placement;
@@ -231,22 +226,20 @@ Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context) 
   const Dims shape = with_last(problem.shape, std::ssize(request.frequencies));
   Box results = results_box(boxes[rank], shape, across_ranks);
   if (by_frequency) results = with_range(results, time, balanced_share(shape[time], ranks, rank));
-  Blueprint blueprint{array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
-                      array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
-                      Program(context.resources.device(), context.fusion),
-                      std::nullopt,
-                      "it keeps only some frequencies",
-                      {{"sample_rate", stages.sample_rate}}};
+  PlanDraft draft{
+      array_of(problem.shape, problem.dtype, boxes[rank], problem.signal),
+      array_of(shape, stages.result_type(problem.dtype), results, problem.spectrum),
+      "it keeps only some frequencies",
+      {{"sample_rate", stages.sample_rate}, {"frequencies", request.frequencies.size()}}};
   const bool has_terms = !results.empty() && !boxes[rank].empty();
-  FrameSums sums(blueprint.forward, complex_type(problem.dtype),
-                 ArrayView::of(blueprint.spectrum.layout, {kOut}), stages.epilogue, across_ranks,
-                 has_terms ? 1 : 0);
+  FrameSums sums(draft.forward, complex_type(problem.dtype), draft.output(Direction::forward),
+                 stages.epilogue, across_ranks, has_terms ? 1 : 0);
   if (has_terms) {
-    add_projections(blueprint.forward, sums, request, stages,
-                    ArrayView::of(blueprint.signal.layout, {kIn}), range_of(results, time));
+    add_projections(draft.forward, sums, request, stages, draft.input(Direction::forward),
+                    range_of(results, time));
   }
-  sums.finish(context);
-  return blueprint;
+  sums.finish();
+  return draft;
 }
 
 }  // namespace dfft::spectral

@@ -278,11 +278,11 @@ Index StftSettings::results() const {
   return stages.output == Output::frames ? framing.frames.count : bins();
 }
 
-void StftSettings::warn_of_empty_bands(const Logger& logger) const {
+std::string StftSettings::warning() const {
   const Index empty = mel ? std::ranges::count(mel->bands, 0, &Band::count) : 0;
-  if (empty == 0) return;
-  logger.log(LogLevel::warn, empty, " of ", results(), " mel bands hold no bin of a transform of ",
-             framing.length, " points, and give a constant; use fewer mels or a greater length");
+  if (empty == 0) return "";
+  return concat(empty, " of ", results(), " mel bands hold no bin of a transform of ",
+                framing.length, " points, and give a constant; use fewer mels or a greater length");
 }
 
 std::vector<double> StftSettings::frequencies() const {

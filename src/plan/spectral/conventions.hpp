@@ -52,7 +52,8 @@ struct StftSettings {
   // Elements that a frame gives.
   Index results() const;
   std::vector<double> frequencies() const;
-  void warn_of_empty_bands(const Logger& logger) const;
+  // Of mel bands that hold no bin, if there are any.
+  std::string warning() const;
 };
 
 }  // namespace dfft::spectral

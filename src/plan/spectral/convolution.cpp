@@ -77,13 +77,17 @@ std::vector<RowPipeline::Step> filter_steps(Program& program, const PlanRequest&
   const Layout taps{dtype, Box::whole(lengths), packed_strides(padded)};
   const Index reals = 2 * volume(Box::whole(bins));
   const Address factors = in_precision(dtype, [&]<class T>(T /*precision*/) {
-    return program.table(laid_out<T>(request, lengths, delays, taps, reals));
+    return program.tables->add(laid_out<T>(request, lengths, delays, taps, reals));
   });
-  program.transform_table(
-      {taps, Layout{complex_type(dtype), Box::whole(bins), packed_strides(bins)},
-       all_axes(lengths.size()), lengths, true, 1 / static_cast<double>(volume(taps.box)), 1,
-       Direction::forward},
-      factors);
+  const TransformSpec spec{taps,
+                           Layout{complex_type(dtype), Box::whole(bins), packed_strides(bins)},
+                           all_axes(lengths.size()),
+                           lengths,
+                           true,
+                           1 / static_cast<double>(volume(taps.box)),
+                           1,
+                           Direction::forward};
+  program.add_setup().add(TransformStep{spec, Direction::forward, factors, factors});
   return {forward, Multiply{factors}, inverse};
 }
 
@@ -106,9 +110,8 @@ struct OverlapSaveBlocks {
 
 // For one kernel, blocks are powers of two, and their hops whole memory sectors. On an H200,
 // complex blocks of four times the overlap were fastest, from 16 KiB on.
-OverlapSaveBlocks blocking_for(const Program& program, DType dtype, Index taps, Index results) {
+OverlapSaveBlocks blocking_for(Index longest, DType dtype, Index taps, Index results) {
   const Index overlap = round_up(taps - 1, 8);
-  const Index longest = program.device().longest_fused_row(dtype, program.fusion());
   if (longest == 0 || longest < std::min(2 * overlap, overlap + results))
     return {block_length(taps, results), taps - 1};
   const Index best = std::max(16 * kKiB / bytes_of(dtype), (is_complex(dtype) ? 4 : 8) * overlap);
@@ -117,12 +120,14 @@ OverlapSaveBlocks blocking_for(const Program& program, DType dtype, Index taps, 
 }
 
 // Overlap-save: of each block's circular convolution, all but taps - 1 results are right.
-void add_blocks(Program& program, const PlanRequest& request, const ConvolutionAxis& axis,
-                const OutputRegion& region, const ArrayView& out, bool wraps) {
+void add_blocks(Program& program, const PlanRequest& request, const PlanningContext& context,
+                const ConvolutionAxis& axis, const OutputRegion& region, const ArrayView& out,
+                bool wraps) {
   const DType dtype = request.problem.dtype;
   const Range wanted = range_of(region.results, axis.axis);
   const Range held = range_of(region.source.box, axis.axis);
-  const auto [length, overlap] = blocking_for(program, dtype, axis.taps, wanted.size());
+  const auto [length, overlap] =
+      blocking_for(context.longest_fused_row, dtype, axis.taps, wanted.size());
   const Index hop = length - overlap;
   const Index frames = ceil_div(wanted.size(), hop);
   LoadFrames load{signals_of(region.source, axis.axis),
@@ -161,14 +166,14 @@ void add_whole(Program& program, const PlanRequest& request,
 }
 
 // Whether one kernel can take a periodic signal as it is, without any overlap.
-bool fits_one_period(const Program& program, DType dtype, Index samples) {
-  return samples <= program.device().longest_fused_row(dtype, program.fusion()) &&
-         samples % 2 == 0 && next_fast_length(samples) == samples;
+bool fits_one_period(const PlanningContext& context, Index samples) {
+  return samples <= context.longest_fused_row && samples % 2 == 0 &&
+         next_fast_length(samples) == samples;
 }
 
 }  // namespace
 
-Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_convolution(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const std::vector<ConvolutionAxis> axes = axes_of(request);
   const bool circular =
@@ -194,31 +199,28 @@ Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& co
   const SidePartitions division =
       SidePartitions::of(problem, context, shape, context.boxes.spectrum, needs);
   const int rank = context.placement.rank;
-  Blueprint blueprint{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
-                      array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
-                      Program(context.resources.device(), context.fusion), std::nullopt,
-                      "it is a convolution"};
+  PlanDraft draft{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
+                  array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
+                  "it is a convolution"};
 
   const auto is_cut = [&](Index axis) {
     return !are_whole(division.signal, problem.shape, {axis});
   };
   const auto cut = std::ranges::find_if(problem.axes, is_cut);
-  const DistributedArray held{problem.shape, division.signal,
-                              ArrayView::of(blueprint.signal.layout, {kIn})};
+  const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
   for (const OutputRegion& region :
-       fetch(blueprint.forward, context, held, division.results,
+       fetch(draft.forward, context, held, division.results,
              cut != problem.axes.end() ? *cut : problem.axes[0], needs, circular)) {
-    const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut}).part(region.results);
+    const ArrayView out = draft.output(Direction::forward).part(region.results);
     const bool wraps =
         circular && range_of(region.source.box, axes[0].axis) == Range{0, axes[0].samples};
-    if (axes.size() > 1 ||
-        (wraps && fits_one_period(blueprint.forward, problem.dtype, axes[0].samples))) {
-      add_whole(blueprint.forward, request, axes, region, out, circular);
+    if (axes.size() > 1 || (wraps && fits_one_period(context, axes[0].samples))) {
+      add_whole(draft.forward, request, axes, region, out, circular);
     } else {
-      add_blocks(blueprint.forward, request, axes[0], region, out, wraps);
+      add_blocks(draft.forward, request, context, axes[0], region, out, wraps);
     }
   }
-  return blueprint;
+  return draft;
 }
 
 }  // namespace dfft::spectral

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "plan/distributed/distributed_fft.hpp"
 #include "plan/spectral/conventions.hpp"
 #include "plan/spectral/partitions.hpp"
 
@@ -53,9 +54,10 @@ void add_local(Program& program, const PlanRequest& request, const StageOptions&
   load.removes_mean = stages.removes_mean;
   if (!windows.are_rectangular()) {
     const Dims& extent = load.from.row.box.extent;
-    load.window = program.reals(windows[extent.size() - 1].values({0, extent.back()}), dtype,
-                                reals_in(dtype));
-    if (extent.size() > 1) load.line_weights = program.reals(windows.line_weights(extent), dtype);
+    load.window = program.tables->add_reals(windows[extent.size() - 1].values({0, extent.back()}),
+                                            dtype, reals_in(dtype));
+    if (extent.size() > 1)
+      load.line_weights = program.tables->add_reals(windows.line_weights(extent), dtype);
   }
   const Fft fft{Direction::forward, dtype, problem.lengths,
                 windows.factor() * problem.scale(Direction::forward)};
@@ -65,7 +67,8 @@ void add_local(Program& program, const PlanRequest& request, const StageOptions&
 
 // Ranks exchange tiles between the stages, so these take a pass each, through scratch arrays.
 void add_spanning(Program& program, const PlanRequest& request, const PlanningContext& context,
-                  const StageOptions& stages, const ArrayView& in, const ArrayView& out) {
+                  const Decomposition& parts, const StageOptions& stages, const ArrayView& in,
+                  const ArrayView& out) {
   if (stages.removes_mean) {
     fail(DFFT_ERROR_UNSUPPORTED, "option detrend is mean, but the ranks share each transform; ",
          "leave it out, or use distribution=batch");
@@ -73,8 +76,10 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
   const FftProblem& problem = request.problem;
   const DType dtype = complex_type(problem.dtype);
   const AxisWindows windows(request, stages);
-  const ArrayView signal = make_view(program, problem.dtype, in.box);
-  const ArrayView spectrum = make_view(program, dtype, out.box);
+  const Dims order = all_axes(problem.shape.size());
+  const ArrayView signal = program.make_array(in.box, problem.dtype, buffer::kSignal, order);
+  const ArrayView spectrum = program.make_array(out.box, dtype, buffer::kSpectrum, order);
+  program.reserved[buffer::kSpectrum] += kTileSlack;
   const Box used = intersection(in.box, Box::whole(problem.used_shape()));
   for (std::size_t i = 0; i < problem.axes.size() && !used.empty(); ++i) {
     std::vector<double> factors;
@@ -84,16 +89,11 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
     Dims strides(used.extent.size(), 0);
     strides[problem.axes[i]] = bytes_of(dtype);
     program.add(Product{used.extent, i == 0 ? in : signal,
-                        Operand{dtype, program.reals(factors, dtype), strides}, signal, false,
-                        i == 0 ? windows.factor() : 1});
+                        Operand{dtype, program.tables->add_reals(factors, dtype), strides}, signal,
+                        false, i == 0 ? windows.factor() : 1});
     if (windows.are_rectangular()) break;
   }
-  const auto transform = [plan = context.transform, signal, spectrum](const Places& places) {
-    plan->run(Direction::forward, locate(places, signal.first), locate(places, spectrum.first),
-              nullptr);
-  };
-  program.exchange(context, "the transform across ranks\n", transform, context.transform->bytes(),
-                   context.transform->launches());
+  add_distributed_fft(program, problem, parts, context);
   if (out.box.empty()) return;
   const Lines lines = Lines(out, {std::ssize(problem.shape) - 1});
   const LineRows to(lines);
@@ -107,7 +107,7 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
 
 }  // namespace
 
-Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_fused_fft(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
   if (problem.in_place) {
@@ -117,20 +117,22 @@ Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& cont
   if (Box::whole(problem.used_shape()).empty() && !Box::whole(problem.spectrum_shape()).empty()) {
     fail(DFFT_ERROR_ARGUMENT, "shape ", problem.shape, " leaves the stages no samples");
   }
-  const auto box_of = [&](Side side) { return context.transform->array(side).layout.box; };
-  Blueprint blueprint{array_of(problem.shape, problem.dtype, box_of(Side::signal), problem.signal),
-                      array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
-                               box_of(Side::spectrum), problem.spectrum),
-                      Program(context.resources.device(), context.fusion), std::nullopt,
-                      "it has a window, a scaling, mean removal or a real output"};
-  const ArrayView in = ArrayView::of(blueprint.signal.layout, {kIn});
-  const ArrayView out = ArrayView::of(blueprint.spectrum.layout, {kOut});
-  if (context.transform->is_collective()) {
-    add_spanning(blueprint.forward, request, context, stages, in, out);
+  // The transform itself works on packed arrays.
+  FftProblem packed = problem;
+  packed.signal.strides = packed.spectrum.strides = std::nullopt;
+  const Decomposition parts = decompose(packed, context.placement, context.boxes);
+  PlanDraft draft{array_of(problem.shape, problem.dtype, parts.signal.layout.box, problem.signal),
+                  array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
+                           parts.spectrum.layout.box, problem.spectrum),
+                  "it has a window, a scaling, mean removal or a real output"};
+  const ArrayView in = draft.input(Direction::forward);
+  const ArrayView out = draft.output(Direction::forward);
+  if (!parts.is_local) {
+    add_spanning(draft.forward, request, context, parts, stages, in, out);
   } else if (!out.box.empty()) {
-    add_local(blueprint.forward, request, stages, in, out);
+    add_local(draft.forward, request, stages, in, out);
   }
-  return blueprint;
+  return draft;
 }
 
 }  // namespace dfft::spectral

@@ -4,9 +4,7 @@
 #include <ranges>
 
 #include "core/checked.hpp"
-#include "plan/distributed/redistribution.hpp"
 #include "plan/geometry/cover.hpp"
-#include "plan/scripted_transform.hpp"
 
 namespace dfft::spectral {
 namespace {
@@ -57,14 +55,9 @@ Signals signals_of(const ArrayView& view, Index step_axis, std::optional<Index> 
   return signals;
 }
 
-Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request) {
+PlanArray array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request) {
   Layout{dtype, Box::whole(shape), packed_strides(shape)}.byte_range();  // fails if it overflows
   return {shape, {dtype, box, request.strides.value_or(packed_strides(box.extent))}};
-}
-
-ArrayView make_view(Program& program, DType dtype, const Box& box) {
-  const Layout layout{dtype, box, packed_strides(box.extent)};
-  return ArrayView::of(layout, program.scratch(layout.byte_range().size()));
 }
 
 Index count_signals(const Box& box, Index axis) { return volume(with_range(box, axis, {0, 1})); }
@@ -136,28 +129,6 @@ SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningConte
   return {*given_signal, *given_results};
 }
 
-void add_redistribution(Program& program, const PlanningContext& context,
-                        const DistributedArray& from, const DistributedArray& to, bool periodic) {
-  if (Box::whole(from.shape).empty()) return;
-  RedistributionProblem problem{};
-  problem.dtype = from.view.dtype;
-  problem.shape = from.shape;
-  problem.periodic.assign(from.shape.size(), periodic ? 1 : 0);
-  const auto move = std::make_shared<const ScriptedTransform>(
-      write_redistribution(problem,
-                           {SideDistribution{from.boxes, Layout{from.view.dtype, from.view.box,
-                                                                from.view.layout().strides}},
-                            {to.boxes, {to.view.dtype, to.view.box, to.view.layout().strides}}},
-                           false, {context.placement, false, context.tile_bytes}),
-      concat("move=", program.exchanges()), context.placement.size, context.resources,
-      program.fusion());
-  const auto pass = [move, source = from.view.first, target = to.view.first](const Places& places) {
-    move->run(Direction::forward, locate(places, source), locate(places, target), nullptr);
-  };
-  program.exchange(context, concat("exchange to ", describe(to.view.box), "\n"), pass,
-                   move->table_bytes(), move->launches(Direction::forward));
-}
-
 std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
                                 const DistributedArray& held, const Partition& results, Index axis,
                                 const InputRegion& needs, bool periodic) {
@@ -182,9 +153,10 @@ std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context
     for (std::size_t rank = 0; rank < results.size(); ++rank) {
       halos.push_back(needs_of(edge_of(rank), needs, held.shape));
     }
-    const ArrayView halo = make_view(program, held.view.dtype, halos[context.placement.rank]);
-    if (largest_volume(halos) > 0)
-      add_redistribution(program, context, held, {held.shape, halos, halo}, periodic);
+    const ArrayView halo = program.scratch(halos[context.placement.rank], held.view.dtype);
+    if (largest_volume(halos) > 0 && !Box::whole(held.shape).empty())
+      add_redistribution(program, context, held, {held.shape, halos, halo},
+                         Dims(held.shape.size(), periodic ? 1 : 0));
     if (const Box edge = edge_of(context.placement.rank); !edge.empty())
       regions.push_back({edge, halo});
   }

@@ -2,6 +2,7 @@
 // its arrays.
 #pragma once
 
+#include "plan/distributed/redistribution.hpp"
 #include "plan/spectral/request.hpp"
 
 namespace dfft::spectral {
@@ -9,9 +10,7 @@ namespace dfft::spectral {
 // The other axes number the signals. Samples and frames keep their global indices.
 Signals signals_of(const ArrayView& view, Index step_axis, std::optional<Index> pitch_axis = {});
 
-Plan::Array array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request);
-// Packed, in the Program's scratch.
-ArrayView make_view(Program& program, DType dtype, const Box& box);
+PlanArray array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request);
 // The product of the extents, but for one axis.
 Index count_signals(const Box& box, Index axis);
 
@@ -40,18 +39,6 @@ struct SidePartitions {
                            const Dims& result_shape, const std::optional<Partition>& given_results,
                            const InputRegion& needs);
 };
-
-// An array across ranks.
-struct DistributedArray {
-  Dims shape;
-  Partition boxes;
-  ArrayView view;  // this rank's
-};
-
-// Adds a pass that fills `to`, which may reach outside the array if that is periodic.
-void add_redistribution(Program& program, const PlanningContext& context,
-                        const DistributedArray& from, const DistributedArray& to,
-                        bool periodic = false);
 
 // Results, and where all that they need lies.
 struct OutputRegion {

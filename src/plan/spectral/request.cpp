@@ -105,7 +105,7 @@ std::string words_of(const PlanRequest& request, const List& list) {
   return text;
 }
 
-Blueprint blueprint_of(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft draft_of(const PlanRequest& request, const PlanningContext& context) {
   switch (request.kind) {
     case PlanKind::fft:
       return plan_fused_fft(request, context);
@@ -160,32 +160,19 @@ bool has_stages(const Options& options) {
          (options.has(Key::window) && options.text(Key::window) != "rectangular");
 }
 
-Commission commission(const PlanRequest& request) {
-  const auto make = [&request](const PlanningContext& context) {
-    Blueprint blueprint = blueprint_of(request, context);
-    Plan::Summary outline(request.describe(), context.placement, std::move(blueprint.signal),
-                          std::move(blueprint.spectrum), request.problem.in_place);
-    if (request.problem.gives_boxes() && context.placement.size > 1) {
-      outline.title += concat(" boxes=", context.digest);
-    }
-    outline.collective =
-        blueprint.forward.exchanges() + (blueprint.inverse ? blueprint.inverse->exchanges() : 0) >
-        0;
-    outline.no_inverse = std::move(blueprint.no_inverse);
-    outline.facts = std::move(blueprint.facts);
-    if (request.kind == PlanKind::bins) {
-      outline.facts["frequencies"] = static_cast<double>(request.frequencies.size());
-    }
-    outline.facts["exchanges"] = static_cast<double>(blueprint.forward.exchanges());
-    auto body = make_body(std::move(blueprint.forward), std::move(blueprint.inverse),
-                          outline.collective ? outline.title : "");
-    return std::make_shared<const Plan>(std::move(outline), std::move(body));
+PlanningCall planning_call(const PlanRequest& request) {
+  const auto write = [&request](const FftProblem& problem, const PlanningContext& context) {
+    PlanRequest variant = request;
+    variant.problem = problem;
+    PlanDraft draft = draft_of(variant, context);
+    draft.title = variant.describe();
+    return draft;
   };
-  Commission made{request.problem, request.describe(), request.cache_key(), {}, make};
-  if (request.kind != PlanKind::fft) return made;
-  FftProblem& transform = made.transform.emplace(request.problem);
-  transform.signal.strides = transform.spectrum.strides = std::nullopt;
-  return made;
+  const std::optional<std::string> key = request.cache_key();
+  PlanningCall call{request.problem, write, request.describe(), key.has_value(),
+                    request.kind == PlanKind::fft};
+  call.problem.details = key.value_or("");
+  return call;
 }
 
 Index next_fast_length(Index length) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/spectral/program.hpp"
+#include "plan/planner.hpp"
 
 namespace dfft::spectral {
 
@@ -34,23 +34,14 @@ void check_options(PlanKind kind, const Options& options);
 bool has_stages(const Options& options);
 
 // The request outlives the planning.
-Commission commission(const PlanRequest& request);
+PlanningCall planning_call(const PlanRequest& request);
 
-struct Blueprint {
-  Plan::Array signal;
-  Plan::Array spectrum;
-  Program forward;
-  std::optional<Program> inverse = {};
-  std::string no_inverse = {};  // the reason
-  std::map<std::string, double, std::less<>> facts = {};
-};
-
-Blueprint plan_fused_fft(const PlanRequest& request, const PlanningContext& context);
-Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context);
-Blueprint plan_welch(const PlanRequest& request, const PlanningContext& context);
-Blueprint plan_bins(const PlanRequest& request, const PlanningContext& context);
-Blueprint plan_convolution(const PlanRequest& request, const PlanningContext& context);
-Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_fused_fft(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_stft(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_bins(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_convolution(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_trigonometric(const PlanRequest& request, const PlanningContext& context);
 
 // The least length from `length` on without a prime factor above 5.
 Index next_fast_length(Index length);

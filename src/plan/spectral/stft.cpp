@@ -44,19 +44,18 @@ struct SpectrogramAxes {
   }
 };
 
-void add_clamp(Program& program, const PlanningContext& context, const StftSettings& stft,
-               const RowJob& job, Index signals, const Signals& data, std::vector<Address> peaks,
-               bool across_ranks) {
+void add_clamp(Program& program, const StftSettings& stft, const RowJob& job, Index signals,
+               const Signals& data, std::vector<Address> peaks, bool across_ranks) {
   const DType real = job.precision;
   if (peaks.empty()) {
     // This rank has no frames.
     peaks.push_back(program.scratch(signals * bytes_of(real)));
-    const Address lowest = program.reals({-std::numeric_limits<double>::infinity()}, real);
+    const Address lowest =
+        program.tables->add_reals({-std::numeric_limits<double>::infinity()}, real);
     program.add(
         Copies{{{signals}, Operand{real, lowest, {0}}, {real, peaks[0], {bytes_of(real)}}}});
   }
-  const Address peak = program.combine(peaks, signals, real, Op::max);
-  if (across_ranks) program.allreduce(context, peak, signals, real, Op::max);
+  const Address peak = program.add_reduction({real, Op::max}, peaks, signals, across_ranks);
   program.add(ClampStage{{data, stft.results(), peak}, stft.dynamic_range}, job,
               signals * job.frames);
 }
@@ -114,7 +113,7 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
     steps.emplace_back(
         Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
   }
-  const Address window = program.reals(stft.window, stft.dtype, reals_in(stft.dtype));
+  const Address window = program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype));
   const OverlapAdd store{signals_of(out.part(region.results), time),
                          placed,
                          overlap,
@@ -125,10 +124,10 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
       RowPipeline{"overlap-add", count_signals(region.results, time), job, load, steps, store});
 }
 
-Program write_inverse(const PlanRequest& request, const PlanningContext& context,
-                      const StftSettings& stft, const SpectrogramAxes& axes,
-                      const DistributedArray& spectrogram, const Partition& signal,
-                      const ArrayView& out) {
+void write_inverse(Program& program, const PlanRequest& request, const PlanningContext& context,
+                   const StftSettings& stft, const SpectrogramAxes& axes,
+                   const DistributedArray& spectrogram, const Partition& signal,
+                   const ArrayView& out) {
   const Index time = request.problem.axes[0];
   const FrameLayout& frames = stft.framing.frames;
   const Index overlap = ceil_div(frames.count, frames.hop) - 1;
@@ -139,19 +138,16 @@ Program write_inverse(const PlanRequest& request, const PlanningContext& context
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
-  Program program(context.resources.device(), context.fusion);
   for (const OutputRegion& region : fetch(program, context, spectrogram, signal, time, needs)) {
     add_inverse(program, request, stft, axes, region, out, overlap);
   }
-  return program;
 }
 
-Program write_forward(const PlanRequest& request, const PlanningContext& context,
-                      const StftSettings& stft, const SpectrogramAxes& axes,
-                      const DistributedArray& signal, const Partition& results,
-                      const Dims& result_shape, const ArrayView& out) {
+void write_forward(Program& program, const PlanRequest& request, const PlanningContext& context,
+                   const StftSettings& stft, const SpectrogramAxes& axes,
+                   const DistributedArray& signal, const Partition& results,
+                   const Dims& result_shape, const ArrayView& out) {
   const Index time = request.problem.axes[0];
-  Program program(context.resources.device(), context.fusion);
   const bool clamps = stft.dynamic_range > 0;
   const bool across_ranks = clamps && shares_signals(results, result_shape, time);
   if (across_ranks && !cover_error_of(results, result_shape, "spectrum").empty()) {
@@ -173,11 +169,10 @@ Program write_forward(const PlanRequest& request, const PlanningContext& context
                                 signals_of(source, time), store));
   }
   if (across_ranks || !peaks.empty()) {
-    add_clamp(program, context, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
+    add_clamp(program, stft, on_frames(job, own.empty() ? Range{} : range_of(own, time)),
               count_signals(across_ranks ? Box::whole(result_shape) : own, time), to, peaks,
               across_ranks);
   }
-  return program;
 }
 
 }  // namespace
@@ -208,7 +203,7 @@ RowJob job_for(Program& program, const PlanRequest& request, const StftSettings&
     }
     sizes[own] = {lengths[global], stft.framing.count(lengths[global])};
   }
-  job.sizes = program.table(sizes);
+  job.sizes = program.tables->add(sizes);
   return job;
 }
 
@@ -222,7 +217,8 @@ StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& 
   StoreFrames store{to, stft.results(), stft.stages.epilogue, std::nullopt, stft.dynamic_range};
   store.adjacent_frames = stft.order == SpectrogramOrder::frequency_time;
   if (stft.mel) {
-    store.bands = {program.table(stft.mel->bands), program.reals(stft.mel->weights, stft.dtype)};
+    store.bands = {program.tables->add(stft.mel->bands),
+                   program.tables->add_reals(stft.mel->weights, stft.dtype)};
   }
   return store;
 }
@@ -232,7 +228,7 @@ RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index si
                             const decltype(RowPipeline::store)& store) {
   const Framing& framing = stft.framing;
   LoadFrames load{from, framing.frames, framing.extension,
-                  program.reals(stft.window, stft.dtype, reals_in(stft.dtype))};
+                  program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype))};
   load.removes_mean = stft.stages.removes_mean;
   std::vector<RowPipeline::Step> steps;
   if (stft.stages.output == Output::frames) {
@@ -258,7 +254,7 @@ InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft)
   };
 }
 
-std::map<std::string, double, std::less<>> facts_of(const StftSettings& stft, Index samples) {
+PlanFacts facts_of(const StftSettings& stft, Index samples) {
   const Framing& framing = stft.framing;
   return {{"sample_rate", stft.stages.sample_rate},
           {"length", framing.length},
@@ -271,12 +267,11 @@ std::map<std::string, double, std::less<>> facts_of(const StftSettings& stft, In
           {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};
 }
 
-Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_stft(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const StftSettings stft =
       StftSettings::read(request.options, PlanKind::stft, problem.dtype, problem.shape[time]);
-  stft.warn_of_empty_bands(context.logger);
   const SpectrogramAxes axes(stft, time);
   Dims result_shape = problem.shape;
   result_shape[time] = stft.framing.count(problem.shape[time]);
@@ -288,27 +283,25 @@ Blueprint plan_stft(const PlanRequest& request, const PlanningContext& context) 
   for (const Box& box : division.results) spectrogram.push_back(axes.with_bins(box));
 
   const int rank = context.placement.rank;
-  const Plan::Array signal =
-      array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal);
-  const Plan::Array spectrum =
-      array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum);
-  Blueprint blueprint{
-      signal, spectrum,
-      write_forward(request, context, stft, axes,
-                    {problem.shape, division.signal, ArrayView::of(signal.layout, {kIn})},
-                    division.results, result_shape, ArrayView::of(spectrum.layout, {kOut}))};
-  blueprint.facts = facts_of(stft, problem.shape[time]);
-  std::string& reason = blueprint.no_inverse;
+  PlanDraft draft{
+      array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
+      array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum)};
+  write_forward(draft.forward, request, context, stft, axes,
+                {problem.shape, division.signal, draft.input(Direction::forward)}, division.results,
+                result_shape, draft.output(Direction::forward));
+  draft.facts = facts_of(stft, problem.shape[time]);
+  draft.warning = stft.warning();
+  std::string& reason = draft.no_inverse;
   reason = why_no_inverse(stft);
   if (reason.empty() && problem.gives_boxes())
     reason = cover_error_of(division.signal, problem.shape, "signal");
   if (reason.empty() && problem.gives_boxes())
     reason = cover_error_of(spectrogram, shape, "spectrum");
-  if (!reason.empty()) return blueprint;
-  blueprint.inverse = write_inverse(request, context, stft, axes,
-                                    {shape, spectrogram, ArrayView::of(spectrum.layout, {kIn})},
-                                    division.signal, ArrayView::of(signal.layout, {kOut}));
-  return blueprint;
+  if (!reason.empty()) return draft;
+  write_inverse(draft.program_for(Direction::inverse), request, context, stft, axes,
+                {shape, spectrogram, draft.input(Direction::inverse)}, division.signal,
+                draft.output(Direction::inverse));
+  return draft;
 }
 
 }  // namespace dfft::spectral

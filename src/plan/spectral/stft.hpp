@@ -21,6 +21,6 @@ RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index si
 
 // The frames of a box of a signal's axes need these samples.
 InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft);
-std::map<std::string, double, std::less<>> facts_of(const StftSettings& stft, Index samples);
+PlanFacts facts_of(const StftSettings& stft, Index samples);
 
 }  // namespace dfft::spectral

@@ -23,8 +23,10 @@ void check_buffer(const void* buffer, Index bytes, DType dtype, std::string_view
 
 }  // namespace
 
-StftStream::StftStream(Device& device, DType dtype, Index channels, const Options& options)
-    : device_(device),
+StftStream::StftStream(PlanResources& resources, DType dtype, Index channels,
+                       const Options& options)
+    : resources_(resources),
+      device_(resources.device()),
       stft_(StftSettings::read(options, PlanKind::stream, dtype, kEndless)),
       channels_(channels),
       sample_bytes_(checked_multiply(channels, bytes_of(dtype), "channels")),
@@ -38,11 +40,11 @@ StftStream::StftStream(Device& device, DType dtype, Index channels, const Option
          ", but a stream cannot know the signal's peak; set it to 0");
   }
   for (auto& buffer : buffers_) {
-    buffer = device.allocate(checked_multiply(capacity_, sample_bytes_, "the stream's buffer"));
+    buffer = device_.allocate(checked_multiply(capacity_, sample_bytes_, "the stream's buffer"));
   }
   // Every later Program has the kernel that this one loads.
   if (options.has(Key::fuse)) fusion_.fuse = options.choice<Fuse>(Key::fuse);
-  steady_.emplace(1, write({first_steady_frame(), first_steady_frame() + 1}, kEndless));
+  steady_.emplace(1, compile({first_steady_frame(), first_steady_frame() + 1}, kEndless));
   fusion_.may_compile = false;
 }
 
@@ -129,20 +131,22 @@ void StftStream::append(const std::byte* samples, Index count, Index next_frame)
 }
 
 // Its input starts at the first sample that the frames need, and its output at the first frame.
-Program StftStream::write(Range frames, Index samples) const {
+std::unique_ptr<const Executor> StftStream::compile(Range frames, Index samples) const {
   const Index first = stft_.framing.samples_for(frames, samples).begin;
   const Index element = bytes_of(result_type());
-  const Signals from{stft_.dtype, {kIn, -first * sample_bytes_},
+  const Signals from{stft_.dtype, {buffer::kIn, -first * sample_bytes_},
                      {channels_}, {bytes_of(stft_.dtype)},
                      0,           sample_bytes_};
-  const Signals to{result_type(), {kOut, -frames.begin * frame_bytes_},
+  const Signals to{result_type(), {buffer::kOut, -frames.begin * frame_bytes_},
                    {channels_},   {stft_.results() * element},
                    frame_bytes_,  element};
   const RowJob job{real_type(stft_.dtype), frames.size(), frames.begin, {samples, frames.end}};
-  Program program(device_, fusion_);
+  Program program;
   program.add(frames_pipeline(program, stft_, channels_, job, from, store_of(program, stft_, to)));
-  program.seal();
-  return program;
+  auto executor =
+      std::make_unique<Executor>(std::move(program), std::nullopt, "", resources_, fusion_);
+  executor->prepare();
+  return executor;
 }
 
 void StftStream::emit(Range frames, bool last, std::byte* out) {
@@ -158,10 +162,10 @@ void StftStream::emit(Range frames, bool last, std::byte* out) {
         buffers_[0].get() +
         (framing.samples_for(part, held_.end).begin - held_.begin) * sample_bytes_;
     if (!steady) {
-      write(part, held_.end).run(in, out, nullptr);
+      compile(part, held_.end)->run(Direction::forward, in, out, nullptr);
     } else {
-      if (!steady_.contains(count)) steady_.emplace(count, write(part, kEndless));
-      steady_.at(count).run(in, out, nullptr);
+      if (!steady_.contains(count)) steady_.emplace(count, compile(part, kEndless));
+      steady_.at(count)->run(Direction::forward, in, out, nullptr);
     }
     frames.begin += count;
     out += count * frame_bytes_;

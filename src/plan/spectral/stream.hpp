@@ -16,7 +16,7 @@ class StftStream {
     bool last;
   };
 
-  StftStream(Device& device, DType dtype, Index channels, const Options& options);
+  StftStream(PlanResources& resources, DType dtype, Index channels, const Options& options);
 
   const StftSettings& stft() const { return stft_; }
   DType result_type() const { return stft_.stages.result_type(stft_.dtype); }
@@ -34,9 +34,10 @@ class StftStream {
   Index first_steady_frame() const;
   Index complete_frames(Index samples) const;
   void append(const std::byte* samples, Index count, Index next_frame);
-  Program write(Range frames, Index samples) const;
+  std::unique_ptr<const Executor> compile(Range frames, Index samples) const;
   void emit(Range frames, bool last, std::byte* out);
 
+  PlanResources& resources_;
   Device& device_;
   FusionSettings fusion_;
   StftSettings stft_;
@@ -50,7 +51,7 @@ class StftStream {
   std::array<std::shared_ptr<std::byte>, 2> buffers_;
   Range held_;
   // For frames that touch neither end, by their number, which is a power of 2.
-  std::map<Index, Program> steady_;
+  std::map<Index, std::unique_ptr<const Executor>> steady_;
   bool broken_ = false;
 };
 

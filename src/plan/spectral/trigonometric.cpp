@@ -65,23 +65,23 @@ Partition lines_along(Index axis, const Dims& shape, int ranks) {
 }
 
 // Axes that the ranks hold whole go first. For each of the others the array is dealt out anew.
-Program write_program(const PlanRequest& request, const PlanningContext& context,
-                      Direction direction, DistributedArray now, const DistributedArray& end) {
+void write_program(Program& program, const PlanRequest& request, const PlanningContext& context,
+                   Direction direction, DistributedArray now, const DistributedArray& end) {
   const FftProblem& problem = request.problem;
-  Program program(context.resources.device(), context.fusion);
   Dims order = all_axes(problem.axes.size());
   std::ranges::stable_partition(
       order, [&](Index i) { return are_whole(now.boxes, now.shape, {problem.axes[i]}); });
   const auto holding = [&](const Dims& shape, const Partition& boxes) {
-    if (shape == end.shape && boxes == end.boxes && now.view.first.buffer != kScratch &&
+    if (shape == end.shape && boxes == end.boxes && now.view.first.buffer != buffer::kScratch &&
         are_whole(boxes, shape, problem.axes)) {
       return end;
     }
     return DistributedArray{shape, boxes,
-                            make_view(program, problem.dtype, boxes[context.placement.rank])};
+                            program.scratch(boxes[context.placement.rank], problem.dtype)};
   };
   const auto move_to = [&](DistributedArray next) {
-    add_redistribution(program, context, now, next);
+    if (!Box::whole(now.shape).empty())
+      add_redistribution(program, context, now, next, Dims(now.shape.size(), 0));
     now = std::move(next);
   };
   for (const Index i : order) {
@@ -99,19 +99,18 @@ Program write_program(const PlanRequest& request, const PlanningContext& context
     const bool arrives = i == order.back() && boxes == end.boxes;
     // Lines go back to where they came from, if that is scratch of the right shape.
     const DistributedArray next = arrives ? end
-                                  : now.view.first.buffer == kScratch && shape == now.shape
+                                  : now.view.first.buffer == buffer::kScratch && shape == now.shape
                                       ? now
                                       : holding(shape, boxes);
     add_axis(program, transform, axis, now.view, next.view);
     now = next;
   }
-  if (now.view.first.buffer != kOut) move_to(end);
-  return program;
+  if (now.view.first.buffer != buffer::kOut) move_to(end);
 }
 
 }  // namespace
 
-Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_trigonometric(const PlanRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const std::size_t types = request.options.integers(Key::type).size();
   if (types != 1 && types != problem.axes.size()) {
@@ -133,22 +132,22 @@ Blueprint plan_trigonometric(const PlanRequest& request, const PlanningContext& 
     if (const std::string other = cover_error_of(to, shape, "spectrum"); !other.empty())
       fail(DFFT_ERROR_ARGUMENT, other);
   }
-  const Plan::Array signal =
+  const PlanArray signal =
       array_of(problem.shape, problem.dtype, from[context.placement.rank], problem.signal);
-  const Plan::Array spectrum =
+  const PlanArray spectrum =
       array_of(shape, problem.dtype, to[context.placement.rank], problem.spectrum);
   if (problem.in_place && (from != to || signal.layout.strides != spectrum.layout.strides)) {
     fail(DFFT_ERROR_UNSUPPORTED,
          "option in_place is 1, but the sides differ in their boxes or strides; ",
          "make them alike, or use two buffers");
   }
-  return {signal, spectrum,
-          write_program(request, context, Direction::forward,
-                        {problem.shape, from, ArrayView::of(signal.layout, {kIn})},
-                        {shape, to, ArrayView::of(spectrum.layout, {kOut})}),
-          write_program(request, context, Direction::inverse,
-                        {shape, to, ArrayView::of(spectrum.layout, {kIn})},
-                        {problem.shape, from, ArrayView::of(signal.layout, {kOut})})};
+  PlanDraft draft{signal, spectrum};
+  using enum Direction;
+  write_program(draft.forward, request, context, forward,
+                {problem.shape, from, draft.input(forward)}, {shape, to, draft.output(forward)});
+  write_program(draft.program_for(inverse), request, context, inverse,
+                {shape, to, draft.input(inverse)}, {problem.shape, from, draft.output(inverse)});
+  return draft;
 }
 
 }  // namespace dfft::spectral

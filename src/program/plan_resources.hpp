@@ -2,36 +2,30 @@
 // and one window serve them all, and a cached plan holds neither.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include "comm/gpu/gpu_group.hpp"
-#include "device/device.hpp"
+#include "comm/group.hpp"
+#include "program/program.hpp"
 
 namespace dfft {
 
-// For collective work only.
-class PlanResources {
+// How the group works on the memory of the device that plans run on. Both are collective.
+struct DeviceCollectives {
+  std::function<void(const comm::Collective&)> perform;        // in the course of a run
+  std::function<void(const std::function<void()>&)> complete;  // runs work in planning, to its end
+};
+
+// All but device() is for collective work only.
+class PlanResources : public DeviceCollectives {
  public:
-  // `gpus` is NULL on the CPU.
-  PlanResources(comm::Group& group, Device& device, comm::GpuGroup* gpus)
-      : group_(group), device_(device), gpus_(gpus) {}
+  PlanResources(comm::Group& group, Device& device, DeviceCollectives collectives)
+      : DeviceCollectives(std::move(collectives)), group_(group), device_(device) {}
 
   comm::Group& group() const { return group_; }
   Device& device() const { return device_; }
-  // The first, if the device is one.
-  Gpu& gpu() const { return gpus_->gpu(); }
-
-  // Collective. Runs Scripts in the course of planning, to their end.
-  void complete(const std::function<void()>& work) const {
-    gpus_ != nullptr ? gpus_->complete(work) : work();
-  }
-
-  // Collective. A call on buffers of the device, in the course of a run.
-  void perform(const comm::Collective& call) const {
-    gpus_ != nullptr ? gpus_->perform(call) : group_.perform(call);
-  }
 
   // Collective. Whether the ranks can have a window at all.
   bool can_share() {
@@ -42,10 +36,32 @@ class PlanResources {
   // Collective, with the same size on every rank.
   void reserve_window(Index bytes) {
     if (bytes <= window_bytes_) return;
+    buffers_.resize(buffer::kFirstWindow + group_.size());
     window_ = group_.share(bytes);
     window_bytes_ = bytes;
+    for (int rank = 0; window_ && rank < group_.size(); ++rank)
+      buffers_[buffer::kFirstWindow + rank] = window_->of(rank);
   }
-  std::byte* window_of(int rank) const { return window_ ? window_->of(rank) : nullptr; }
+
+  // Those of a run that uses the window. It fills in the ones before kFirstWindow.
+  std::span<std::byte*> buffers() { return buffers_; }
+
+  void reserve_messages(std::size_t count) {
+    for (std::deque<comm::Message>& slot : messages_) {
+      while (slot.size() < count) slot.emplace_back();
+    }
+  }
+  std::deque<comm::Message>& messages(int slot) { return messages_[slot]; }
+
+  // A rank that stops halfway through a run, for whatever reason, is out of step for good.
+  void abort() noexcept {
+    group_.abort();
+    for (std::deque<comm::Message>& slot : messages_) {
+      for (comm::Message& message : slot) {
+        if (message.pending()) group_.progress().transport().withdraw(message);
+      }
+    }
+  }
 
   std::byte* workspace(Index bytes) {
     if (bytes > workspace_bytes_) {
@@ -77,10 +93,11 @@ class PlanResources {
 
   comm::Group& group_;
   Device& device_;
-  comm::GpuGroup* gpus_;
   std::optional<bool> can_share_;
   std::optional<comm::SharedWindow> window_;
   Index window_bytes_ = 0;
+  std::vector<std::byte*> buffers_;
+  std::array<std::deque<comm::Message>, buffer::kPendingPosts> messages_;
   std::shared_ptr<std::byte> workspace_;
   Index workspace_bytes_ = 0;
 };

@@ -1,0 +1,142 @@
+// One rank's part of a plan in one direction, as a plain list of steps. Writing one touches no
+// device and no other rank.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "comm/transport.hpp"
+#include "device/stage.hpp"
+#include "device/tables.hpp"
+#include "device/transform.hpp"
+
+namespace dfft {
+
+// The buffers that a Program addresses.
+namespace buffer {
+constexpr int kIn = 0;   // no step writes it
+constexpr int kOut = 1;  // in place, also the input
+constexpr int kTables = 2;
+// Parts of the workspace, each as large as the Program has reserved.
+constexpr int kScratch = 3;  // for arrays that last the whole run
+constexpr int kSignal = 4;   // these two for the sides of a transform that is part of a Program
+constexpr int kSpectrum = 5;
+constexpr int kFirstArray = 6;          // three, for a rank's share of an array between reshapes
+constexpr int kEdge = kFirstArray + 3;  // what a real output has no room for
+constexpr int kSpare = kEdge + 1;       // between the steps on one tile
+constexpr int kFirstTile = kSpare + 1;  // four
+constexpr int kFirstPost = kFirstTile + 4;  // two for each Post that may be pending
+constexpr int kPendingPosts = 4;
+// By rank, the memory that ranks on one host share.
+constexpr int kFirstWindow = kFirstPost + 2 * kPendingPosts;
+
+static_assert(kScratch < RowPipeline::kBuffers);
+}  // namespace buffer
+
+struct TransformStep {
+  TransformSpec spec;
+  Direction direction;
+  Address from;
+  Address to;
+};
+
+// A stage on the first `rows` rows of its job.
+struct StageStep {
+  Stage stage;
+  RowJob job;
+  Index rows;
+};
+
+// Reduces arrays of `count` elements into the first of them.
+struct ReduceStep {
+  Reduction reduction;
+  std::vector<Address> parts;
+  Index count;
+};
+
+// The same for one array of each rank.
+struct AllreduceStep {
+  Reduction reduction;
+  Address data;
+  Index count;
+};
+
+struct PlannedMessage {
+  comm::SendOrReceive way;
+  int peer;
+  Address data;
+  Index bytes;
+};
+
+// Starts messages, which travel during the steps up to the AwaitStep of the same slot.
+struct PostStep {
+  int slot;
+  std::vector<PlannedMessage> messages;
+};
+
+struct AwaitStep {
+  int slot;
+};
+
+// Orders every rank's use of the windows.
+struct BarrierStep {};
+
+// Does nothing, and is a line of the plan's description.
+struct CommentStep {
+  std::string text;
+};
+
+// What one execution asks of a rank.
+struct ExecutionCosts {
+  Index exchanges = 0;  // times that data is redistributed, the same on all ranks
+  Index messages = 0;   // sent, or pieces written for others in shared memory
+  Index sent_bytes = 0;
+  std::map<int, comm::MessageTotals> by_peer;  // of those in messages
+  double flops = 0;  // by the convention of 5 n log2 n for a complex transform
+};
+
+double nominal_flops(const TransformSpec& spec);
+
+struct Program {
+  using Step = std::variant<Operation, TransformStep, RowPipeline, StageStep, ReduceStep,
+                            AllreduceStep, PostStep, AwaitStep, BarrierStep, CommentStep>;
+
+  // The two directions of a plan, and their setups, share these.
+  std::shared_ptr<TableBuilder> tables = std::make_shared<TableBuilder>(buffer::kTables);
+  std::vector<Program> setups = {};  // run once, to transform tables that have reached the device
+  std::vector<Step> steps = {};
+  std::array<Index, buffer::kFirstWindow> reserved = {};  // bytes, by buffer
+  // These two are the same on all ranks.
+  Index window_bytes = 0;
+  bool collective = false;
+  ExecutionCosts costs = {};
+
+  Program& add_setup() { return setups.emplace_back(Program{tables}); }
+
+  Address scratch(Index bytes) {
+    return take_scratch(buffer::kScratch, reserved[buffer::kScratch], bytes);
+  }
+  // A row-major array in that scratch.
+  ArrayView scratch(Box box, DType dtype);
+  void reserve(const ArrayView& view);
+  // A new, packed array at the start of another buffer of the workspace.
+  ArrayView make_array(Box box, DType dtype, int buffer, const Dims& order);
+
+  void add(Step step) { steps.push_back(std::move(step)); }
+  // These two leave out a step that has nothing to do.
+  void add(Copies copies);
+  void add(const Stage& stage, const RowJob& job, Index rows);
+  // Of a tile. The arrays differ in extent only along `axes`, which mean what they do in a
+  // TransformSpec. If they overlap, they start at one address.
+  void add_transform(const ArrayView& from, const ArrayView& to, Dims axes, Dims lengths,
+                     Direction direction, double scale);
+  // Reduces this rank's `parts`, and with `across_ranks` those of all ranks, into the first.
+  Address add_reduction(const Reduction& reduction, const std::vector<Address>& parts, Index count,
+                        bool across_ranks);
+};
+
+}  // namespace dfft
