@@ -70,7 +70,6 @@ class Gpu : public Device {
     GpuStream stream;
     bool may_wait;           // for work on the GPU
     bool capturing = false;  // the stream is, so what is borrowed belongs to the graph
-    bool resident = false;   // all the arrays of its work are known to be in the GPU's reach
     const Scope* outer = nullptr;
   };
 

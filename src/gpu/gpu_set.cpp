@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "gpu/host_streamer.hpp"
 
 namespace dfft {
 namespace {
@@ -17,7 +16,9 @@ class GpuSetTransform final : public Transform {
     try {
       for (int i = 0; i < gpu_set.size(); ++i) resident_.push_back(gpu_set[i].gpu->plan(spec));
     } catch (const Error& error) {
-      if (error.status() != DFFT_ERROR_MEMORY || !has_batch(spec)) throw;
+      const Dims batch = other_axes(spec.spectrum.strides.size(), spec.axes);
+      const auto has_several = [&](Index axis) { return spec.spectrum.box.extent[axis] != 1; };
+      if (error.status() != DFFT_ERROR_MEMORY || std::ranges::none_of(batch, has_several)) throw;
       resident_.clear();
       too_large_ = error.what();
     }
@@ -27,18 +28,6 @@ class GpuSetTransform final : public Transform {
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
     const bool forward = direction == Direction::forward;
     if ((forward ? spec_.spectrum : spec_.signal).box.empty()) return;
-    const Gpu& gpu = *gpu_set_[gpu_set_.current()].gpu;
-    if (gpu.scope() == nullptr || !gpu.scope()->resident) {
-      const PointerAttributes target = gpu_set_.first().locate(out);
-      const bool reads = !(forward ? spec_.signal : spec_.spectrum).box.empty();
-      const PointerAttributes source = reads && in != out ? gpu_set_.first().locate(in) : target;
-      if (source.on_host() || target.on_host()) {
-        require_waiting(gpu, "an array is on the host");
-        const HostStreamer::ArrayMemories ends{direction, source.memory, target.memory};
-        return streamer_for(ends).run(static_cast<const std::byte*>(in),
-                                      static_cast<std::byte*>(out));
-      }
-    }
     if (resident_.empty()) return planned_late().run(direction, in, out, nullptr);
     resident_[gpu_set_.current()]->run(direction, in, out, workspace);
   }
@@ -60,14 +49,6 @@ class GpuSetTransform final : public Transform {
   }
 
  private:
-  // Where the arrays lie is known only now, so the first such run plans the tiles.
-  const HostStreamer& streamer_for(const HostStreamer::ArrayMemories& ends) const {
-    const std::lock_guard lock(mutex_);
-    std::unique_ptr<const HostStreamer>& streamer = streamers_[{ends, gpu_set_.current()}];
-    if (!streamer) streamer = std::make_unique<HostStreamer>(spec_, ends, gpu_set_);
-    return *streamer;
-  }
-
   // There may be room by now.
   const Transform& planned_late() const {
     const std::lock_guard lock(mutex_);
@@ -84,8 +65,6 @@ class GpuSetTransform final : public Transform {
   std::string too_large_;
   mutable std::mutex mutex_;
   mutable std::map<int, std::unique_ptr<const Transform>> late_;
-  mutable std::map<std::pair<HostStreamer::ArrayMemories, int>, std::unique_ptr<const HostStreamer>>
-      streamers_;
 };
 
 }  // namespace
@@ -123,8 +102,7 @@ std::string GpuSet::describe() const {
 }
 
 void GpuSet::complete(const std::function<void()>& work) {
-  Gpu::Scope scope(first(), members_[0]->request_stream.get());
-  scope.resident = true;
+  const Gpu::Scope scope(first(), members_[0]->request_stream.get());
   work();
   first().finish();
 }

@@ -10,8 +10,7 @@
 namespace dfft {
 
 // Memory, kernels and reductions are the first GPU's. A transform runs on the GPU whose Scope it is
-// in, and also takes arrays on the host: all GPUs then share its batch, and it ends before it
-// returns.
+// in.
 class GpuSet final : public Device {
  public:
   struct Member {

@@ -20,11 +20,11 @@ constexpr Index kGpuAlignment = 256;
 
 bool on_host(Memory memory) { return PointerAttributes{memory}.on_host(); }
 
-// Outermost first.
-Dims batch_axes(const TransformSpec& spec, const Layout& order) {
+// Outermost first in `order`.
+Dims batch_axes(const StreamedWork& work, const Layout& order) {
   Dims axes = axes_by_stride(order);
   std::erase_if(axes, [&](Index axis) {
-    return order.box.extent[axis] == 1 || std::ranges::count(spec.axes, axis) > 0;
+    return order.box.extent[axis] == 1 || !is_listed(work.batch, axis);
   });
   return axes;
 }
@@ -33,48 +33,50 @@ Layout packed_like(const Layout& layout) {
   return {layout.dtype, layout.box, strides_in_order(layout.box.extent, axes_by_stride(layout))};
 }
 
-// Whether, in one buffer, each transform of the batch writes over no other's input.
-bool transforms_keep_apart(const TransformSpec& spec) {
-  const Operand signal = operand_of(spec.signal, 0);
-  const Operand spectrum = operand_of(spec.spectrum, 0);
-  if (signal == spectrum && spec.signal.box.extent == spec.spectrum.box.extent) return true;
-  const Dims axes = batch_axes(spec, spec.spectrum);
+Copies copy_between(const Layout& from, const Layout& to, StoreMode store) {
+  return copy_of(ArrayView::of(from, {0}), ArrayView::of(to, {1}), store);
+}
+
+Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.end, b.end)}; }
+
+// Whether, in one buffer, each part of the batch writes over no other's input.
+bool parts_keep_apart(const StreamedWork& work) {
+  const ArrayView in = ArrayView::of(work.input, {});
+  const ArrayView out = ArrayView::of(work.output, {});
+  if (in.dtype == out.dtype && in.box.extent == out.box.extent && in.has_strides(out.strides))
+    return true;
+  const Dims axes = batch_axes(work, work.output);
   const auto reach_of_one = [&](Layout layout) {
     for (const Index axis : axes) layout.box.extent[axis] = 1;
     return layout.byte_range();
   };
-  const Range a = reach_of_one(spec.signal);
-  const Range b = reach_of_one(spec.spectrum);
-  Index reach = std::max(a.end, b.end) - std::min(a.begin, b.begin);
+  Index reach = hull(reach_of_one(work.input), reach_of_one(work.output)).size();
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const Index stride = spectrum.strides[*axis];
-    if (signal.strides[*axis] != stride || std::abs(stride) < reach) return false;
-    reach += std::abs(stride) * (spec.spectrum.box.extent[*axis] - 1);
+    const Index stride = out.strides[*axis];
+    if (in.strides[*axis] != stride || std::abs(stride) < reach) return false;
+    reach += std::abs(stride) * (out.box.extent[*axis] - 1);
   }
   return true;
 }
 
 }  // namespace
 
-bool has_batch(const TransformSpec& spec) { return !batch_axes(spec, spec.spectrum).empty(); }
-
-Index HostStreamer::TileShape::gpu_bytes() const {
-  return round_up(in.bytes, kGpuAlignment) + round_up(out.bytes, kGpuAlignment) + workspace_bytes;
-}
-
 // The memory and the stream of one tile in flight.
 class HostStreamer::TileSlot {
  public:
   TileSlot(const HostStreamer& owner, int member, int number)
-      : member_(member),
+      : work_(owner.work_),
+        member_(member),
         gpu_(*owner.gpu_set_[owner.members_[member]].gpu),
-        stream_(owner.gpu_set_[owner.members_[member]].tile_streams[number].get()) {
+        stream_(work_.plan_tile ? owner.gpu_set_[owner.members_[member]].tile_streams[number].get()
+                                : gpu_.scope()->stream) {
     const Gpu::Scope scope(gpu_, stream_);
     Index in_bytes = 0;
     Index out_bytes = 0;
     for (const auto& [extent, shape] : owner.shapes_) {
-      if (shape.in.repack) in_bytes = std::max(in_bytes, round_up(shape.in.bytes, kGpuAlignment));
-      if (shape.out.repack) out_bytes = std::max(out_bytes, shape.out.bytes);
+      if (shape.in.repack)
+        in_bytes = std::max(in_bytes, round_up(shape.in.bytes.size(), kGpuAlignment));
+      if (shape.out.repack) out_bytes = std::max(out_bytes, shape.out.bytes.size());
     }
     if (in_bytes + out_bytes > 0) pinned_ = gpu_.borrow_as(Memory::pinned, in_bytes + out_bytes);
     incoming_ = pinned_.get() + in_bytes;
@@ -92,18 +94,22 @@ class HostStreamer::TileSlot {
     }
   }
 
-  void start(const HostTile& tile) {
+  void start(const HostTile& tile, const std::function<void()>& wait) {
     const Gpu::Scope scope(gpu_, stream_);
-    const TileShape& shape = *tile.shape;
-    std::byte* const in = memory_.get();
-    std::byte* const out = in + round_up(shape.in.bytes, kGpuAlignment);
-    std::byte* const workspace = out + round_up(shape.out.bytes, kGpuAlignment);
-    if (shape.in.repack)
-      shape.in.repack->run(std::array{const_cast<std::byte*>(tile.in), pinned_.get()});
-    gpu_.copy(shape.in.repack ? pinned_.get() : tile.in, in, shape.in.bytes, {});
-    shape.transforms[member_]->run(shape.direction, shape.in.bytes > 0 ? in : tile.in,
-                                   shape.out.bytes > 0 ? out : tile.out, workspace);
-    gpu_.copy(out, shape.out.repack ? incoming_ : tile.out, shape.out.bytes, {});
+    const auto& [from, to, transforms, workspace, gpu_bytes] = *tile.shape;
+    std::byte* const in = memory_.get() + from.first;
+    std::byte* const out = memory_.get() + to.first;
+    const bool uploads = from.bytes.size() > 0;
+    const bool downloads = to.bytes.size() > 0;
+    if (from.repack) from.repack->run(std::array{const_cast<std::byte*>(tile.in), pinned_.get()});
+    if (uploads) copy(from.repack ? pinned_.get() : tile.in, in, from.bytes);
+    if (downloads && !work_.writes_all) copy(tile.out, out, to.bytes);
+    const bool one_buffer = work_.in_place && !work_.plan_tile;
+    (work_.plan_tile ? *transforms[member_] : *work_.whole)
+        .run(work_.direction, uploads || one_buffer ? in : tile.in,
+             downloads || one_buffer ? out : tile.out, memory_.get() + workspace);
+    if (wait) wait();
+    if (downloads) copy(out, to.repack ? incoming_ - to.bytes.begin : tile.out, to.bytes);
     arrival_ = gpu_.record_event();
     tile_ = tile;
   }
@@ -111,10 +117,16 @@ class HostStreamer::TileSlot {
   void finish() {
     if (!arrival_) return;
     std::exchange(arrival_, nullptr)->wait();
-    if (tile_.shape->out.repack) tile_.shape->out.repack->run(std::array{incoming_, tile_.out});
+    const TileTransfer& to = tile_.shape->out;
+    if (to.repack) to.repack->run(std::array{incoming_ - to.bytes.begin, tile_.out});
   }
 
  private:
+  void copy(const std::byte* from, std::byte* to, Range bytes) const {
+    gpu_.copy(from + bytes.begin, to + bytes.begin, bytes.size(), {});
+  }
+
+  const StreamedWork& work_;
   int member_;
   Gpu& gpu_;
   GpuStream stream_;
@@ -125,33 +137,35 @@ class HostStreamer::TileSlot {
   std::shared_ptr<const Event> arrival_;
 };
 
-HostStreamer::HostStreamer(const TransformSpec& spec, const ArrayMemories& ends, GpuSet& gpu_set)
-    : spec_(spec),
-      ends_(ends),
-      gpu_set_(gpu_set),
-      input_(ends.direction == Direction::forward ? spec.signal : spec.spectrum),
-      output_(ends.direction == Direction::forward ? spec.spectrum : spec.signal),
-      members_{gpu_set.current()} {
-  if (on_host(ends.in) && on_host(ends.out)) {
-    members_.resize(gpu_set.size());
+HostStreamer::HostStreamer(StreamedWork work, ArrayMemories memories, GpuSet& gpu_set)
+    : work_(std::move(work)), memories_(memories), gpu_set_(gpu_set), members_{gpu_set.current()} {
+  if (work_.plan_tile) {
+    choose_tiles();
+  } else {
+    shapes_.emplace(1, make_shape(1));
+  }
+}
+
+void HostStreamer::choose_tiles() {
+  if (on_host(memories_.in) && on_host(memories_.out)) {
+    members_.resize(gpu_set_.size());
     std::iota(members_.begin(), members_.end(), 0);
   }
-  if (spec.in_place && !input_.box.empty() && !transforms_keep_apart(spec)) {
-    const Layout aside = packed_like(input_);
-    set_aside_ = gpu_set.host().plan(
-        Copies{{input_.box.extent, operand_of(input_, 0), operand_of(aside, 1)}});
-    input_ = aside;
-    ends_.in = Memory::host;
+  if (work_.in_place && !work_.input.box.empty() && !parts_keep_apart(work_)) {
+    const Layout aside = packed_like(work_.input);
+    set_aside_ = gpu_set_.host().plan(copy_between(work_.input, aside, StoreMode::cached));
+    work_.input = aside;
+    memories_.in = Memory::host;
   }
-  Index transforms = 1;
-  for (const Index axis : batch_axes(spec, output_)) transforms *= output_.box.extent[axis];
-  const Index bytes = packed_bytes(input_) + packed_bytes(output_);
-  const Index limit = gpu_set.tile_memory();
+  Index parts = 1;
+  for (const Index axis : work_.batch) parts *= work_.output.box.extent[axis];
+  const Index bytes = packed_bytes(work_.input) + packed_bytes(work_.output);
+  const Index limit = gpu_set_.tile_memory();
   Index tile_bytes =
       std::clamp(bytes / (kTilesPerGpu * std::ssize(members_)), kLeastTileBytes, kMostTileBytes);
   if (limit > 0) tile_bytes = std::min(tile_bytes, limit / kSlots);
   // What cuFFT needs besides is known only once it has planned.
-  for (Index most = std::max<Index>(tile_bytes / (bytes / transforms), 1);; most /= 2) {
+  for (Index most = std::max<Index>(tile_bytes / (bytes / parts), 1);; most /= 2) {
     cut(most);
     if (limit == 0 || kSlots * slot_bytes() <= limit || most == 1) break;
   }
@@ -161,18 +175,20 @@ HostStreamer::HostStreamer(const TransformSpec& spec, const ArrayMemories& ends,
   }
 }
 
-void HostStreamer::cut(Index most_transforms) {
-  cut_axes_ = batch_axes(spec_, on_host(ends_.out) || input_.box.empty() ? output_ : input_);
-  const Dims& extent = output_.box.extent;
-  while (!cut_axes_.empty() && extent[cut_axes_.back()] <= most_transforms) {
-    most_transforms /= extent[cut_axes_.back()];
+void HostStreamer::cut(Index most_parts) {
+  const bool by_output = on_host(memories_.out) || work_.input.box.empty();
+  cut_axes_ = batch_axes(work_, by_output ? work_.output : work_.input);
+  const Dims& extent = work_.output.box.extent;
+  while (!cut_axes_.empty() && extent[cut_axes_.back()] <= most_parts) {
+    most_parts /= extent[cut_axes_.back()];
     cut_axes_.pop_back();
   }
   const Index last_extent = cut_axes_.empty() ? 1 : extent[cut_axes_.back()];
-  tiles_ = ceil_div(last_extent, most_transforms);
+  tiles_ = ceil_div(last_extent, most_parts);
   step_ = ceil_div(last_extent, tiles_);
   for (std::size_t i = 0; i + 1 < cut_axes_.size(); ++i) tiles_ *= extent[cut_axes_[i]];
   if (tiles_ < std::ssize(members_)) members_.resize(tiles_);
+
   shapes_.clear();
   for (const Index size : {step_, last_extent % step_}) {
     if (size > 0) shapes_.emplace(size, make_shape(size));
@@ -180,25 +196,31 @@ void HostStreamer::cut(Index most_transforms) {
 }
 
 HostStreamer::TileShape HostStreamer::make_shape(Index last_extent) const {
-  Layout in = input_;
-  Layout out = output_;
+  Layout in = work_.input;
+  Layout out = work_.output;
   for (const Index axis : cut_axes_) {
     in.box.extent[axis] = out.box.extent[axis] = axis == cut_axes_.back() ? last_extent : 1;
   }
-  TileShape shape{make_transfer(in, ends_.in, true),
-                  make_transfer(out, ends_.out, false),
-                  {},
-                  0,
-                  ends_.direction};
-  TransformSpec spec = spec_;
-  spec.signal = ends_.direction == Direction::forward ? in : out;
-  spec.spectrum = ends_.direction == Direction::forward ? out : in;
-  spec.in_place = false;
-  spec.only = ends_.direction;
-  for (const int member : members_) {
-    const auto& transform = shape.transforms.emplace_back(gpu_set_[member].gpu->plan(spec));
-    shape.workspace_bytes = std::max(shape.workspace_bytes, transform->workspace_bytes());
+  TileShape shape{
+      make_transfer(in, memories_.in, true), make_transfer(out, memories_.out, false), {}};
+  const auto place = [&shape](Range bytes) {
+    const Index first = shape.workspace + round_up(-bytes.begin, kGpuAlignment);
+    shape.workspace = round_up(first + bytes.end, kGpuAlignment);
+    return first;
+  };
+  Index workspace_bytes = 0;
+  if (work_.in_place && !work_.plan_tile) {
+    shape.in.first = shape.out.first = place(hull(shape.in.bytes, shape.out.bytes));
+  } else {
+    shape.in.first = place(shape.in.bytes);
+    shape.out.first = place(shape.out.bytes);
   }
+  if (!work_.plan_tile) workspace_bytes = work_.whole->workspace_bytes();
+  for (std::size_t i = 0; work_.plan_tile && i < members_.size(); ++i) {
+    shape.transforms.push_back(work_.plan_tile(in, out, *gpu_set_[members_[i]].gpu));
+    workspace_bytes = std::max(workspace_bytes, shape.transforms.back()->workspace_bytes());
+  }
+  shape.gpu_bytes = shape.workspace + workspace_bytes;
   return shape;
 }
 
@@ -207,82 +229,91 @@ HostStreamer::TileShape HostStreamer::make_shape(Index last_extent) const {
 HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory memory,
                                                        bool is_input) const {
   if (!on_host(memory) || layout.box.empty()) return {};
-  const Layout array = std::exchange(layout, packed_like(layout));
-  TileTransfer transfer{packed_bytes(layout), nullptr};
-  const bool is_packed = operand_of(array, 0) == operand_of(layout, 0);
-  if (is_packed && (memory == Memory::pinned || tiles_ == 1)) return transfer;
-  transfer.repack = gpu_set_.host().plan(Copies{
-      {layout.box.extent, operand_of(is_input ? array : layout, 0),
-       operand_of(is_input ? layout : array, 1), ImaginaryPart::kept, StoreMode::streaming}});
+  const Layout array = work_.plan_tile ? std::exchange(layout, packed_like(layout)) : layout;
+  TileTransfer transfer{layout.byte_range(), nullptr};
+  // What lies between the elements of an output is not the plan's to write.
+  const bool copies_as_it_lies =
+      ArrayView::of(array, {}).has_strides(ArrayView::of(layout, {}).strides) &&
+      (is_input || packed_bytes(layout) == transfer.bytes.size());
+  if (copies_as_it_lies && (memory == Memory::pinned || tiles_ == 1)) return transfer;
+  transfer.repack = gpu_set_.host().plan(
+      copy_between(is_input ? array : layout, is_input ? layout : array, StoreMode::streaming));
   return transfer;
 }
 
 Index HostStreamer::slot_bytes() const {
   Index most = 0;
-  for (const auto& [extent, shape] : shapes_) most = std::max(most, shape.gpu_bytes());
+  for (const auto& [extent, shape] : shapes_) most = std::max(most, shape.gpu_bytes);
   return most;
 }
 
 HostStreamer::HostTile HostStreamer::tile_at(Index number, const std::byte* in,
                                              std::byte* out) const {
+  const Layout& input = work_.input;
+  const Layout& output = work_.output;
   Index size = step_;
   for (auto axis = cut_axes_.rbegin(); axis != cut_axes_.rend(); ++axis) {
-    const Index extent = output_.box.extent[*axis];
+    const Index extent = output.box.extent[*axis];
     const Index step = axis == cut_axes_.rbegin() ? step_ : 1;
     const Index first = number % ceil_div(extent, step) * step;
     number /= ceil_div(extent, step);
     if (axis == cut_axes_.rbegin()) size = std::min(step, extent - first);
-    if (!input_.box.empty()) in += first * input_.strides[*axis] * bytes_of(input_.dtype);
-    out += first * output_.strides[*axis] * bytes_of(output_.dtype);
+    if (!input.box.empty()) in += first * input.strides[*axis] * bytes_of(input.dtype);
+    out += first * output.strides[*axis] * bytes_of(output.dtype);
   }
   return {&shapes_.at(size), in, out};
 }
 
-void HostStreamer::feed(std::vector<std::unique_ptr<TileSlot>>& slots, Index first,
-                        const std::byte* in, std::byte* out) const {
+HostStreamer::Execution::Execution(const HostStreamer& streamer)
+    : streamer_(streamer), slots_(streamer.members_.size()) {
+  const Index limit = streamer.gpu_set_.tile_memory();
+  const Index fitting = limit > 0 ? limit / std::max<Index>(streamer.slot_bytes(), 1) : kSlots;
+  const Index wanted = std::clamp<Index>(
+      fitting, 1, std::min(kSlots, ceil_div(streamer.tiles_, std::ssize(slots_))));
+  for (int member = 0; member < std::ssize(slots_); ++member) {
+    try {
+      for (int i = 0; i < wanted; ++i)
+        slots_[member].push_back(std::make_unique<TileSlot>(streamer, member, i));
+    } catch (const Error& error) {
+      if (error.status() != DFFT_ERROR_MEMORY || slots_[member].empty()) throw;
+    }
+  }
+}
+
+HostStreamer::Execution::~Execution() = default;
+
+void HostStreamer::Execution::feed(int member, const std::byte* in, std::byte* out,
+                                   const std::function<void()>& wait) {
+  const std::vector<std::unique_ptr<TileSlot>>& slots = slots_[member];
   std::size_t turn = 0;
-  for (Index number = first; number < tiles_; number += std::ssize(members_)) {
+  for (Index number = member; number < streamer_.tiles_; number += std::ssize(slots_)) {
     TileSlot& slot = *slots[turn++ % slots.size()];
     slot.finish();
-    slot.start(tile_at(number, in, out));
+    slot.start(streamer_.tile_at(number, in, out), wait);
   }
   for (std::size_t i = 0; i < slots.size(); ++i) slots[turn++ % slots.size()]->finish();
 }
 
-void HostStreamer::run(const std::byte* in, std::byte* out) const {
-  // All memory comes first, so that a run that lacks some has written nothing.
-  const Index limit = gpu_set_.tile_memory();
-  const Index wanted = std::min({kSlots, ceil_div(tiles_, std::ssize(members_)),
-                                 limit > 0 ? limit / std::max<Index>(slot_bytes(), 1) : kSlots});
-  std::vector<std::vector<std::unique_ptr<TileSlot>>> slots(members_.size());
-  for (int member = 0; member < std::ssize(members_); ++member) {
-    try {
-      for (int i = 0; i < wanted; ++i)
-        slots[member].push_back(std::make_unique<TileSlot>(*this, member, i));
-    } catch (const Error& error) {
-      if (error.status() != DFFT_ERROR_MEMORY || slots[member].empty()) throw;
-    }
-  }
-  if (Gpu& current = *gpu_set_[gpu_set_.current()].gpu; current.scope() != nullptr)
-    current.finish();
+void HostStreamer::Execution::run(const std::byte* in, std::byte* out,
+                                  const std::function<void()>& wait) {
+  GpuSet& gpu_set = streamer_.gpu_set_;
+  if (streamer_.work_.plan_tile) gpu_set[gpu_set.current()].gpu->finish();
   HostBuffer aside;
-  if (set_aside_) {
-    aside = HostBuffer(packed_bytes(input_));
-    set_aside_->run(std::array{const_cast<std::byte*>(in), aside.data()});
+  if (streamer_.set_aside_) {
+    aside = HostBuffer(packed_bytes(streamer_.work_.input));
+    streamer_.set_aside_->run(std::array{const_cast<std::byte*>(in), aside.data()});
     in = aside.data();
   }
-
   std::vector<std::shared_ptr<const WorkResult>> outcomes;
-  outcomes.reserve(members_.size());
+  outcomes.reserve(slots_.size());
   try {
-    for (int member = 1; member < std::ssize(members_); ++member) {
-      outcomes.push_back(
-          gpu_set_[member].worker.submit([&, member] { feed(slots[member], member, in, out); }));
-    }
-    feed(slots[0], 0, in, out);
+    for (int member = 1; member < std::ssize(slots_); ++member)
+      outcomes.push_back(gpu_set[member].worker.submit([&, member] { feed(member, in, out, {}); }));
+    feed(0, in, out, wait);
     for (const auto& outcome : outcomes) outcome->get();
   } catch (...) {
     for (const auto& outcome : outcomes) outcome->wait();
+    slots_.clear();  // they may still be copying from `aside`
     throw;
   }
 }

@@ -1,9 +1,10 @@
-// Takes a batch that lies on the host through the GPUs, a tile at a time.
+// Runs work on a GPU whose arrays lie on the host.
 //
-// The GPUs take tiles in turn. Each has three in flight, in three streams, so one is uploaded while
-// another is transformed and a third downloaded. A tile that the GPU cannot copy as it lies is
-// packed into pinned memory by the host's threads, and comes back the same way, straight into the
-// output.
+// Work that can be planned again is cut into tiles along its batch, and the GPUs take those in
+// turn. Each has three in flight, in three streams, so one is uploaded while another is transformed
+// and a third downloaded. A tile that the GPU cannot copy as it lies is packed into pinned memory
+// by the host's threads, and comes back the same way, straight into the output. Any other work is
+// one tile, which keeps its strides and runs in the current stream.
 #pragma once
 
 #include <compare>
@@ -13,30 +14,58 @@
 
 namespace dfft {
 
-// Whether the array holds more than one transform.
-bool has_batch(const TransformSpec& spec);
+// One direction of a plan.
+struct StreamedWork {
+  Direction direction;
+  Layout input;
+  Layout output;
+  bool in_place;
+  bool writes_all;         // the elements of its output
+  const Transform* whole;  // for arrays of those layouts, on the first GPU
+  // If it can be planned again: the axes along which its parts are independent, and the work, out
+  // of place, on a part that has other strides.
+  Dims batch = {};
+  std::function<std::unique_ptr<Transform>(const Layout& in, const Layout& out, Gpu&)> plan_tile =
+      {};
+};
 
 // Immutable. Where one end is on a GPU, that GPU, the current one, works alone.
 class HostStreamer {
+  class TileSlot;
+
  public:
   struct ArrayMemories {
-    Direction direction;
     Memory in;
     Memory out;
 
     auto operator<=>(const ArrayMemories&) const = default;
   };
 
-  HostStreamer(const TransformSpec& spec, const ArrayMemories& ends, GpuSet& gpu_set);
+  HostStreamer(StreamedWork work, ArrayMemories memories, GpuSet& gpu_set);
 
-  // Starts after the current stream's work, and has ended when it returns.
-  void run(const std::byte* in, std::byte* out) const;
+  // One execution. It gets all its memory first, so that one that lacks some has written nothing.
+  class Execution {
+   public:
+    explicit Execution(const HostStreamer& streamer);
+    ~Execution();
+
+    // Starts after the current stream's work, and has ended when it returns. If `wait` is given, it
+    // waits for that stream before a download, which would wait without a deadline.
+    void run(const std::byte* in, std::byte* out, const std::function<void()>& wait);
+
+   private:
+    void feed(int member, const std::byte* in, std::byte* out, const std::function<void()>& wait);
+
+    const HostStreamer& streamer_;
+    std::vector<std::vector<std::unique_ptr<TileSlot>>> slots_;  // by member
+  };
 
  private:
   // One end of a tile.
   struct TileTransfer {
-    Index bytes = 0;                 // packed; 0 if it is empty or stays on the GPU
+    Range bytes = {};                // from its first element; none if it is empty or on the GPU
     std::unique_ptr<Kernel> repack;  // between the array and pinned memory, if the GPU cannot
+    Index first = 0;                 // of that element, in a slot's memory on the GPU
   };
 
   // The tiles of one extent.
@@ -44,10 +73,8 @@ class HostStreamer {
     TileTransfer in;
     TileTransfer out;
     std::vector<std::unique_ptr<Transform>> transforms;  // for each GPU that works
-    Index workspace_bytes = 0;
-    Direction direction = Direction::forward;
-
-    Index gpu_bytes() const;
+    Index workspace = 0;                                 // in a slot's memory
+    Index gpu_bytes = 0;
   };
 
   struct HostTile {
@@ -56,21 +83,16 @@ class HostStreamer {
     std::byte* out;
   };
 
-  class TileSlot;
-
-  void cut(Index most_transforms);
+  void choose_tiles();
+  void cut(Index most_parts);
   TileShape make_shape(Index last_extent) const;
   TileTransfer make_transfer(Layout& layout, Memory memory, bool is_input) const;
   HostTile tile_at(Index number, const std::byte* in, std::byte* out) const;
   Index slot_bytes() const;
-  void feed(std::vector<std::unique_ptr<TileSlot>>& slots, Index first, const std::byte* in,
-            std::byte* out) const;
 
-  TransformSpec spec_;
-  ArrayMemories ends_;
+  StreamedWork work_;
+  ArrayMemories memories_;
   GpuSet& gpu_set_;
-  Layout input_;
-  Layout output_;
   std::unique_ptr<Kernel> set_aside_;  // the input, where a tile would overwrite another's
   std::vector<int> members_;
   // A tile has one index of each of these axes, but `step_` indices of the last.

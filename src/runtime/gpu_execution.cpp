@@ -1,6 +1,6 @@
 #include "runtime/gpu_execution.hpp"
 
-#include "core/buffer.hpp"
+#include "gpu/host_streamer.hpp"
 
 namespace dfft {
 namespace {
@@ -18,90 +18,51 @@ std::byte* if_used(const void* pointer, const PlanArray& array) {
   return array.touched.size() > 0 ? static_cast<std::byte*>(const_cast<void*>(pointer)) : nullptr;
 }
 
-// Memory on the GPU in the place of a buffer, if that is on the host.
-class StandIn {
+StreamedWork work_of(const ExecCall& execution) {
+  const Plan& plan = execution.plan;
+  const Direction direction = execution.direction;
+  StreamedWork work{direction,          input_of(execution).layout, output_of(execution).layout,
+                    plan.is_in_place(), plan.writes_all(),          &plan.executor()};
+  const Executor::PlannedTransform* only = plan.executor().only_transform();
+  if (only == nullptr) return work;
+  work.batch = other_axes(work.input.strides.size(), only->spec.axes);
+  work.plan_tile = [only, direction](const Layout& in, const Layout& out, Gpu& gpu) {
+    TransformSpec spec = only->spec;
+    spec.signal = direction == Direction::forward ? in : out;
+    spec.spectrum = direction == Direction::forward ? out : in;
+    spec.in_place = false;
+    spec.only = direction;
+    spec.fusion.may_compile = false;
+    return gpu.plan(spec);
+  };
+  return work;
+}
+
+// A plan's. Where the arrays lie is known only when it runs, so the first such run plans the tiles.
+class HostStreamers {
  public:
-  StandIn() = default;
-  StandIn(Gpu& gpu, std::byte* buffer, Range bytes) : buffer_(buffer), first_(buffer) {
-    if (buffer == nullptr || !gpu.locate(buffer).on_host()) return;
-    require_waiting(gpu, "an array is on the host");
-    const Index lead = round_up(-bytes.begin, kCacheLineBytes);
-    memory_ = gpu.borrow(lead + bytes.end);
-    first_ = memory_.get() + lead;
-  }
-
-  std::byte* first() const { return first_; }
-
-  void upload(Gpu& gpu, Range bytes) const {
-    if (memory_) gpu.copy(buffer_ + bytes.begin, first_ + bytes.begin, bytes.size(), {});
-  }
-
-  // What lies between the elements is not the plan's to write, so such an array lands elsewhere.
-  void prepare_download(const PlanArray& array, Device& host) {
-    if (!memory_ || packed_bytes(array.layout) == array.touched.size()) return;
-    incoming_ = HostBuffer(array.touched.size());
-    scatter_ = host.plan(Copies{
-        {array.layout.box.extent, operand_of(array.layout, 0), operand_of(array.layout, 1)}});
-  }
-
-  // `wait` waits for the stream, under the deadline, as a copy to pageable memory would not.
-  void download(Gpu& gpu, Range bytes, const std::function<void()>& wait) const {
-    if (!memory_) return;
-    wait();
-    gpu.copy(first_ + bytes.begin, scatter_ ? incoming_.data() : buffer_ + bytes.begin,
-             bytes.size(), {});
-    gpu.finish();
-    if (scatter_) scatter_->run(std::array{incoming_.data() - bytes.begin, buffer_});
+  const HostStreamer& find(const ExecCall& execution, GpuSet& gpu_set) {
+    const std::byte* in = if_used(execution.in, input_of(execution));
+    const std::byte* out = if_used(execution.out, output_of(execution));
+    const Memory target = gpu_set.first().locate(out != nullptr ? out : in).memory;
+    const HostStreamer::ArrayMemories memories{
+        in != nullptr && in != out ? gpu_set.first().locate(in).memory : target, target};
+    const std::lock_guard lock(mutex_);
+    auto& streamer = streamers_[{execution.direction, memories, gpu_set.current()}];
+    if (!streamer) streamer = std::make_unique<HostStreamer>(work_of(execution), memories, gpu_set);
+    return *streamer;
   }
 
  private:
-  std::byte* buffer_ = nullptr;
-  std::byte* first_ = nullptr;
-  std::shared_ptr<std::byte> memory_;
-  HostBuffer incoming_;
-  std::unique_ptr<Kernel> scatter_;
+  std::mutex mutex_;
+  std::map<std::tuple<Direction, HostStreamer::ArrayMemories, int>,
+           std::unique_ptr<const HostStreamer>>
+      streamers_;
 };
-
-// For a plan of several steps, which takes whole arrays on the GPU.
-void run_steps(GpuQueue& gpus, const ExecCall& execution) {
-  const Plan& plan = execution.plan;
-  Gpu& gpu = gpus.gpu_set().first();
-  const PlanArray& input = input_of(execution);
-  const PlanArray& output = output_of(execution);
-  std::byte* const in = if_used(execution.in, input);
-  std::byte* const out = if_used(execution.out, output);
-  StandIn source;
-  StandIn target;
-  std::shared_ptr<std::byte> workspace;
-  const auto prepare = [&] {
-    if (plan.is_collective()) gpus.group().require_waiting_or_direct();
-    if (plan.is_in_place()) {
-      target = StandIn(gpu, out != nullptr ? out : in,
-                       {std::min(input.touched.begin, output.touched.begin),
-                        std::max(input.touched.end, output.touched.end)});
-    } else {
-      source = StandIn(gpu, in, input.touched);
-      target = StandIn(gpu, out, output.touched);
-    }
-    target.prepare_download(output, gpus.gpu_set().host());
-    // Runs in different streams must not share one, unless they are collective and so in order.
-    if (execution.workspace == nullptr && !plan.is_collective() && plan.workspace_bytes() > 0) {
-      workspace = gpu.borrow(plan.workspace_bytes());
-    }
-  };
-  plan.is_collective() ? gpus.group().group().prepare_or_refuse(prepare) : prepare();
-  const StandIn& read = plan.is_in_place() ? target : source;
-  read.upload(gpu, input.touched);
-  if (!plan.writes_all()) target.upload(gpu, output.touched);
-  plan.run(execution.direction, read.first(), target.first(),
-           workspace ? workspace.get() : execution.workspace);
-  target.download(gpu, output.touched,
-                  [&] { plan.is_collective() ? gpus.group().end() : gpu.finish(); });
-}
 
 }  // namespace
 
-GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gpus,
+GpuQueue::Submission submission_of(ExecCall& execution, const GpuQueue& gpus,
                                    const Options& options) {
   const GpuQueue::BufferOwner owner = gpus.owner_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
@@ -111,18 +72,32 @@ GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gp
          ", but a plan of several steps runs on the context's first GPU, cuda:",
          gpus.gpu_set().first().ordinal(), "; put them there, or on the host");
   }
+  execution.on_host = !owner.has_all;
   return gpus.submission_for_plan(options, execution.plan.is_collective(), owner);
 }
 
-void run_on(GpuQueue& gpus, const ExecCall& execution) {
-  ExecCall checked = execution;
-  Gpu& gpu = *gpus.gpu_set()[gpus.gpu_set().current()].gpu;
+void run_on(GpuQueue& gpus, ExecCall execution) {
   const Plan& plan = execution.plan;
+  const bool collective = plan.is_collective();
+  if (!collective && output_of(execution).layout.box.empty()) return;
+  Gpu& gpu = *gpus.gpu_set()[gpus.gpu_set().current()].gpu;
+  std::optional<HostStreamer::Execution> streaming;
+  const auto prepare = [&] {
+    if (collective) gpus.group().require_waiting_or_direct();
+    if (!execution.on_host) return;
+    require_waiting(gpu, "an array is on the host");
+    streaming.emplace(plan.attachment<HostStreamers>().find(execution, gpus.gpu_set()));
+  };
+  collective ? gpus.group().group().prepare_or_refuse(prepare) : prepare();
+  if (streaming) {
+    const ScopedTimer timer(execution.timers, Activity::computing);
+    const std::function<void()> wait = [&gpus] { gpus.group().end(); };
+    return streaming->run(static_cast<const std::byte*>(execution.in),
+                          static_cast<std::byte*>(execution.out), collective ? wait : nullptr);
+  }
   if (plan.workspace_bytes() == 0 || !gpu.locate(execution.workspace).serves(gpu.ordinal()))
-    checked.workspace = nullptr;
-  const bool runs_as_it_is = plan.executor().only_transform() != nullptr ||
-                             (gpu.scope()->resident && !plan.is_collective());
-  runs_as_it_is ? checked() : run_steps(gpus, checked);
+    execution.workspace = nullptr;
+  execution();
 }
 
 }  // namespace dfft

@@ -15,6 +15,7 @@ struct ExecCall {
   void* out;
   void* workspace;
   Timers* timers = nullptr;
+  bool on_host = false;  // some array of a context with GPUs is
 
   // On the CPU.
   void operator()() const {
@@ -23,11 +24,12 @@ struct ExecCall {
   }
 };
 
-// For the GPU that holds the arrays. Fails if the plan cannot run there.
-GpuQueue::Submission submission_of(const ExecCall& execution, const GpuQueue& gpus,
+// Finds where the arrays lie, and is for the GPU that holds them. Fails if the plan cannot run
+// there.
+GpuQueue::Submission submission_of(ExecCall& execution, const GpuQueue& gpus,
                                    const Options& options);
 
 // As the work of such a Submission.
-void run_on(GpuQueue& gpus, const ExecCall& execution);
+void run_on(GpuQueue& gpus, ExecCall execution);
 
 }  // namespace dfft

@@ -123,7 +123,6 @@ auto GpuQueue::submission_for_plan(const Options& options, bool collective,
                                      : submission_at(options, false, owner.position);
   if (submission.capturing && submission.waits)
     refuse_capture("completion is host", "use completion=stream");
-  submission.resident = owner.has_all;
   return submission;
 }
 
@@ -170,7 +169,6 @@ void GpuQueue::perform(const Submission& submission, const std::function<void()>
   Gpu::Scope scope(gpu, submission.stream, submission.waits,
                    submission.collective ? Gpu::Callers::any : Gpu::Callers::this_gpu);
   scope.capturing = submission.capturing;
-  scope.resident = submission.resident;
   const Gpu::ProfilerRange annotation(gpu, submission.name);
   try {
     if (after != nullptr) gpu.wait_event(*after);

@@ -33,7 +33,6 @@ class GpuQueue {
     bool collective;
     const char* name = "dfft";  // of the call, for a profiler
     bool capturing = false;
-    bool resident = false;  // the arrays are all in the GPU's reach
   };
 
   struct BufferOwner {
