@@ -17,7 +17,8 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(Isa isa, int threads) : isa_(isa), team_{&pool_, threads}, engine_(isa, team_) {}
+  CpuDevice(Isa isa, int threads)
+      : isa_(isa), team_{&pool_, threads}, engine_(isa, team_, scratch_) {}
 
   std::string describe() const override {
     return concat("cpu (", choice_name(Key::isa, isa_), ", ", team_.workers,
@@ -54,18 +55,7 @@ class CpuDevice final : public Device {
     return {buffer, buffer->data()};
   }
 
-  // A buffer is idle while the device alone holds it. So a repeated run allocates nothing.
-  std::shared_ptr<std::byte> borrow(Index bytes) override {
-    const std::lock_guard lock(lending_);
-    auto idle = std::ranges::find(lent_, 1, &std::shared_ptr<HostBuffer>::use_count);
-    if (idle == lent_.end()) idle = lent_.insert(idle, std::make_shared<HostBuffer>());
-    const std::shared_ptr<HostBuffer> buffer = *idle;
-    if (buffer->bytes() < bytes) {
-      *buffer = HostBuffer();
-      *buffer = HostBuffer(bytes);
-    }
-    return {buffer, buffer->data()};
-  }
+  std::shared_ptr<std::byte> borrow(Index bytes) override { return scratch_.borrow(bytes); }
 
   void reduce(const Reduction& reduction, std::span<const std::byte* const> operands,
               std::byte* out, Index count, StoreMode store) override {
@@ -90,10 +80,9 @@ class CpuDevice final : public Device {
   Isa isa_;
   ThreadPool pool_;
   ThreadTeam team_;
+  ScratchPool scratch_;
   FftEngine engine_;
   TwiddlePlanner twiddles_;
-  ForkSafeMutex lending_;
-  std::vector<std::shared_ptr<HostBuffer>> lent_;
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
-// Scratch memory that a device's transforms borrow, so that a cached plan holds none and a repeated
+// Scratch memory that a device's runs borrow, so that a cached plan holds none and a repeated
 // execution allocates none.
 #pragma once
 
-#include <list>
+#include <algorithm>
+#include <memory>
+#include <vector>
 
 #include "core/buffer.hpp"
 #include "core/os/fork.hpp"
@@ -12,37 +14,25 @@ namespace dfft::cpu {
 // Keeps one buffer for each execution that ran at once, grown to the largest need.
 class ScratchPool {
  public:
-  class ScratchLease {
-   public:
-    ScratchLease(ScratchPool& pool, Index bytes) : pool_(pool) {
-      {
-        const std::lock_guard lock(pool.mutex_);
-        if (!pool.idle_.empty()) held_.splice(held_.end(), pool.idle_, pool.idle_.begin());
-      }
-      if (held_.empty() || held_.front().bytes() < bytes) {
-        held_.clear();
-        held_.emplace_back(bytes);
-      }
+  std::shared_ptr<std::byte> borrow(Index bytes) {
+    const std::shared_ptr<HostBuffer> buffer = take_idle();
+    if (buffer->bytes() < bytes) {
+      *buffer = HostBuffer();
+      *buffer = HostBuffer(bytes);
     }
-
-    ~ScratchLease() {
-      const std::lock_guard lock(pool_.mutex_);
-      pool_.idle_.splice(pool_.idle_.begin(), held_);
-    }
-
-    ScratchLease(const ScratchLease&) = delete;
-    ScratchLease& operator=(const ScratchLease&) = delete;
-
-    std::byte* data() const { return held_.front().data(); }
-
-   private:
-    ScratchPool& pool_;
-    std::list<HostBuffer> held_;
-  };
+    return {buffer, buffer->data()};
+  }
 
  private:
+  // A buffer is idle while the pool alone holds it.
+  std::shared_ptr<HostBuffer> take_idle() {
+    const std::lock_guard lock(mutex_);
+    const auto idle = std::ranges::find(buffers_, 1, &std::shared_ptr<HostBuffer>::use_count);
+    return idle != buffers_.end() ? *idle : buffers_.emplace_back(std::make_shared<HostBuffer>());
+  }
+
   ForkSafeMutex mutex_;
-  std::list<HostBuffer> idle_;  // most recently used, and so warmest, first
+  std::vector<std::shared_ptr<HostBuffer>> buffers_;
 };
 
 }  // namespace dfft::cpu

@@ -4,17 +4,17 @@
 #include <cstdint>
 
 #include "cpu/fft/axis_executor.hpp"
-#include "cpu/scratch_pool.hpp"
 
 namespace dfft::cpu {
 
 struct FftEngine::Resources {
-  Resources(Isa isa, ThreadTeam threads) : team(threads), floats(isa), doubles(isa) {}
+  Resources(Isa isa, ThreadTeam threads, ScratchPool& pool)
+      : team(threads), floats(isa), doubles(isa), scratch(pool) {}
 
   ThreadTeam team;
   LinePlanner<float> floats;
   LinePlanner<double> doubles;
-  ScratchPool scratch;
+  ScratchPool& scratch;
 };
 
 namespace {
@@ -43,7 +43,7 @@ class CpuTransform final : public Transform {
       alignas(kCacheLineBytes) std::byte scratch[kStackScratchBytes];
       run_in(scratch);
     } else {
-      run_in(ScratchPool::ScratchLease(pool_, bytes).data());
+      run_in(pool_.borrow(bytes).get());
     }
   }
 
@@ -69,8 +69,8 @@ class CpuTransform final : public Transform {
 
 }  // namespace
 
-FftEngine::FftEngine(Isa isa, ThreadTeam team)
-    : resources_(std::make_unique<Resources>(isa, team)) {}
+FftEngine::FftEngine(Isa isa, ThreadTeam team, ScratchPool& scratch)
+    : resources_(std::make_unique<Resources>(isa, team, scratch)) {}
 
 FftEngine::~FftEngine() = default;
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/options/option_keys.hpp"
+#include "cpu/scratch_pool.hpp"
 #include "cpu/thread_pool.hpp"
 #include "device/transform.hpp"
 
@@ -12,7 +13,7 @@ namespace dfft::cpu {
 // Thread-safe. Outlives its transforms.
 class FftEngine {
  public:
-  FftEngine(Isa isa, ThreadTeam team);
+  FftEngine(Isa isa, ThreadTeam team, ScratchPool& scratch);
   ~FftEngine();
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec);
