@@ -11,7 +11,7 @@
 #include "runtime/context.hpp"
 
 namespace dfft::spectral {
-struct PlanRequest;
+struct SpectralRequest;
 }
 
 namespace dfft::capi {
@@ -89,7 +89,7 @@ struct dfft_plan_s : dfft::capi::Handle<dfft::capi::HandleKind::plan> {
 
   std::shared_ptr<dfft::Context> context;
   std::shared_ptr<const dfft::Plan> plan;
-  std::shared_ptr<const dfft::spectral::PlanRequest> request;  // of a spectral plan
+  std::shared_ptr<const dfft::spectral::SpectralRequest> request;  // of a spectral plan
   bool runs_at_once = false;  // on this rank's CPU alone, and untimed
 };
 

@@ -43,6 +43,6 @@ struct ArrayArguments {
 // A spectral plan. `complete` reads the arguments that only some kinds have.
 dfft_status plan_on_axes(const char* name, spectral::PlanKind kind, dfft_context context,
                          const ArrayArguments& array, dfft_options options, dfft_plan* plan,
-                         const FunctionRef<void(spectral::PlanRequest&)>& complete = {});
+                         const FunctionRef<void(spectral::SpectralRequest&)>& complete = {});
 
 }  // namespace dfft::capi

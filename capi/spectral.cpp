@@ -10,7 +10,7 @@
 using namespace dfft;
 using namespace dfft::capi;
 using spectral::PlanKind;
-using spectral::PlanRequest;
+using spectral::SpectralRequest;
 
 struct dfft_stream_s : Handle<HandleKind::stream> {
   dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
@@ -41,7 +41,7 @@ DType signal_type(dfft_dtype dtype) {
 }
 
 spectral::StftSettings stft_of(dfft_plan plan) {
-  const PlanRequest* request = unwrap(plan).request.get();
+  const SpectralRequest* request = unwrap(plan).request.get();
   if (request == nullptr || (request->kind != PlanKind::stft && request->kind != PlanKind::welch)) {
     fail(DFFT_ERROR_ARGUMENT,
          "plan has no frames; pass one from dfft_plan_stft or dfft_plan_welch");
@@ -60,15 +60,15 @@ bool to_flag(int32_t last) {
 
 dfft_status capi::plan_on_axes(const char* name, PlanKind kind, dfft_context context,
                                const ArrayArguments& array, dfft_options options, dfft_plan* plan,
-                               const FunctionRef<void(PlanRequest&)>& complete) {
-  std::shared_ptr<PlanRequest> request;
+                               const FunctionRef<void(SpectralRequest&)>& complete) {
+  std::shared_ptr<SpectralRequest> request;
   const dfft_status status =
       make_plan(name, context, plan, [&](Planner& planner, const auto& check_output) {
         return planner.plan(asks_for_local(options), [&] {
           check_output();
           const Options& given = options_or_defaults(options);
           spectral::check_options(kind, given);
-          request = std::make_shared<PlanRequest>(PlanRequest{
+          request = std::make_shared<SpectralRequest>(SpectralRequest{
               kind,
               FftProblem::from_arguments(array.dtype, array.ndim, array.shape, array.naxes,
                                          array.axes, given, kind == PlanKind::stft ? 1 : 0),
@@ -85,7 +85,7 @@ dfft_status dfft_plan_stft(dfft_context context, dfft_dtype dtype, int32_t ndim,
                            const int64_t* shape, dfft_options options, dfft_plan* plan) {
   return plan_on_axes(
       __func__, PlanKind::stft, context, {dtype, ndim, shape, 1, &kLastAxis}, options, plan,
-      [&](PlanRequest& /*request*/) { check_count(ndim, "ndim", 1, DFFT_MAX_DIMS - 1); });
+      [&](SpectralRequest& /*request*/) { check_count(ndim, "ndim", 1, DFFT_MAX_DIMS - 1); });
 }
 
 dfft_status dfft_plan_welch(dfft_context context, dfft_dtype dtype, int32_t ndim,
@@ -97,7 +97,7 @@ dfft_status dfft_plan_welch(dfft_context context, dfft_dtype dtype, int32_t ndim
 dfft_status dfft_plan_bins(dfft_context context, dfft_dtype dtype, int32_t ndim,
                            const int64_t* shape, int64_t nfrequencies, const double* frequencies,
                            dfft_options options, dfft_plan* plan) {
-  const auto read_frequencies = [&](PlanRequest& request) {
+  const auto read_frequencies = [&](SpectralRequest& request) {
     check_count(nfrequencies, "nfrequencies", 0, kMostFrequencies);
     if (nfrequencies > 0) required(frequencies, "frequencies");
     for (Index i = 0; i < nfrequencies; ++i) {
@@ -116,7 +116,7 @@ dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, int32_t n
                                const int64_t* shape, int32_t naxes, const int32_t* axes,
                                const int64_t* filter_shape, const void* filter,
                                dfft_options options, dfft_plan* plan) {
-  const auto read_filter = [&](PlanRequest& request) {
+  const auto read_filter = [&](SpectralRequest& request) {
     request.filter_shape.assign(required(filter_shape, "filter_shape"), filter_shape + naxes);
     Index bytes = bytes_of(request.problem.dtype);
     for (int32_t i = 0; i < naxes; ++i) {
@@ -155,7 +155,7 @@ dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* frames) {
 
 dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies) {
   return guarded(__func__, context_of(plan), [&] {
-    const PlanRequest* request = unwrap(plan).request.get();
+    const SpectralRequest* request = unwrap(plan).request.get();
     const bool chosen = request != nullptr && request->kind == PlanKind::bins;
     std::ranges::copy(chosen ? request->frequencies : stft_of(plan).frequencies(),
                       required(frequencies, "frequencies"));

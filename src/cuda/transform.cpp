@@ -18,7 +18,7 @@ class CudaTransform final : public Transform {
       auto fused = fuse_transform(spec, direction, sequence, gpu, loader);
       const auto* why_not = std::get_if<std::string>(&fused);
       std::unique_ptr<TransformSteps>& steps = steps_[index_of(direction)];
-      steps = why_not != nullptr ? follow_route(spec, direction, sequence, gpu, ffts)
+      steps = why_not != nullptr ? make_cufft_steps(spec, direction, sequence, gpu, ffts)
                                  : std::get<0>(std::move(fused));
       const std::string prefix = direction == Direction::forward ? "forward: " : "inverse: ";
       text_ += steps->describe(prefix);

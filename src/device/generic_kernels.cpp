@@ -5,9 +5,9 @@
 namespace dfft {
 namespace {
 
-class StagePass final : public Kernel {
+class StageOnRows final : public Kernel {
  public:
-  StagePass(std::unique_ptr<StageKernel> kernel, Index rows)
+  StageOnRows(std::unique_ptr<StageKernel> kernel, Index rows)
       : kernel_(std::move(kernel)), rows_(rows) {}
 
   void run(Buffers buffers) const override { kernel_->run(buffers, {0, rows_}); }
@@ -19,10 +19,10 @@ class StagePass final : public Kernel {
 };
 
 // The result so far is the first operand of each round.
-class ReductionPass final : public Kernel {
+class ReductionKernel final : public Kernel {
  public:
-  ReductionPass(Device& device, const Reduction& reduction, std::vector<Address> parts, Address to,
-                Index count)
+  ReductionKernel(Device& device, const Reduction& reduction, std::vector<Address> parts,
+                  Address to, Index count)
       : device_(device), reduction_(reduction), parts_(std::move(parts)), to_(to), count_(count) {}
 
   void run(Buffers buffers) const override {
@@ -55,14 +55,14 @@ class ReductionPass final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> stage_pass(Device& device, const Stage& stage, const RowJob& job,
-                                   Index rows) {
-  return std::make_unique<StagePass>(device.plan(stage, job), rows);
+std::unique_ptr<Kernel> stage_kernel(Device& device, const Stage& stage, const RowJob& job,
+                                     Index rows) {
+  return std::make_unique<StageOnRows>(device.plan(stage, job), rows);
 }
 
-std::unique_ptr<Kernel> reduction_pass(Device& device, const Reduction& reduction,
-                                       std::vector<Address> parts, Address to, Index count) {
-  return std::make_unique<ReductionPass>(device, reduction, std::move(parts), to, count);
+std::unique_ptr<Kernel> reduction_kernel(Device& device, const Reduction& reduction,
+                                         std::vector<Address> parts, Address to, Index count) {
+  return std::make_unique<ReductionKernel>(device, reduction, std::move(parts), to, count);
 }
 
 Copies zeros(DType real, Address first, Index bytes) {

@@ -84,7 +84,7 @@ Plan::Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources&
       body_(executor_.only_transform() != nullptr ? executor_.only_transform()->transform.get()
                                                   : &executor_) {}
 
-Plan::QuickCheck Plan::make_quick_check() const {
+Plan::BufferQuickCheck Plan::make_quick_check() const {
   const auto& [signal, spectrum] = arrays_;
   return {{!spectrum.aliased, !signal.aliased && no_inverse_.empty()},
           static_cast<std::uintptr_t>(std::ranges::max(alignments_) - 1),

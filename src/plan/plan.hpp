@@ -78,12 +78,12 @@ class Plan {
  private:
   void check_pointer(const void* pointer, Side side, const char* name) const;
 
-  struct QuickCheck {
+  struct BufferQuickCheck {
     std::array<bool, 2> directions;  // forward and inverse
     std::uintptr_t low_bits;         // that an address must lack
     Index distance;                  // from which two buffers cannot meet
   };
-  QuickCheck make_quick_check() const;
+  BufferQuickCheck make_quick_check() const;
 
   std::string title_;
   RankAndSize placement_;
@@ -93,7 +93,7 @@ class Plan {
   std::string no_inverse_;
   PlanFacts facts_;
   std::array<Index, 2> alignments_;  // by side
-  QuickCheck quick_check_;
+  BufferQuickCheck quick_check_;
   Executor executor_;
   const Transform* body_;  // the executor, or its only transform, which spares a short one a call
   mutable std::once_flag attaching_;

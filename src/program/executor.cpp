@@ -43,10 +43,10 @@ class Executor::Compiler {
     add(device_.plan(operation));
   }
 
-  void add(const StageStep& step) { add(stage_pass(device_, step.stage, step.job, step.rows)); }
+  void add(const StageStep& step) { add(stage_kernel(device_, step.stage, step.job, step.rows)); }
 
   void add(const ReduceStep& step) {
-    add(reduction_pass(device_, step.reduction, step.parts, step.parts.front(), step.count));
+    add(reduction_kernel(device_, step.reduction, step.parts, step.parts.front(), step.count));
   }
 
   // Most tiles are alike and share a transform, as do the two directions of a local plan.

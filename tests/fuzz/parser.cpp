@@ -40,8 +40,8 @@ const std::vector<Parser>& parsers() {
   static const std::vector<Parser> all = [] {
     forget_environment();
     own_folder();
-    return std::vector{options_parser(), launch_parser(),   cards_parser(),  records_parser(),
-                       cpus_parser(),    topology_parser(), tuning_parser(), npy_parser(),
+    return std::vector{options_parser(), launch_parser(),   rank_records_parser(), records_parser(),
+                       cpus_parser(),    topology_parser(), tuning_parser(),       npy_parser(),
                        table_parser(),   sound_parser(),    sigmf_parser()};
   }();
   return all;

@@ -24,7 +24,7 @@ struct Parser {
 
 Parser options_parser();
 Parser launch_parser();
-Parser cards_parser();
+Parser rank_records_parser();
 Parser records_parser();
 Parser cpus_parser();
 Parser topology_parser();

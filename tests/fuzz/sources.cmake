@@ -1,7 +1,7 @@
 # What the quick form and the long one share. The library's internal names are also those of
 # dfft.hpp, which the command's readers use, so the two lists are compiled apart.
 set(library_fuzzers
-  cards.cpp cpus.cpp launch.cpp options.cpp records.cpp topology.cpp tuning.cpp libfuzzer.cpp
+  cpus.cpp launch.cpp options.cpp rank_records.cpp records.cpp topology.cpp tuning.cpp libfuzzer.cpp
   parser.cpp)
 set(command_fuzzers message.cpp npy.cpp sigmf.cpp sound.cpp table.cpp)
 set(fuzz_sources ${library_fuzzers} ${command_fuzzers})

@@ -1,7 +1,7 @@
 // dfft's collectives beside MPI's own: mpirun -n 2 bench-collectives [COLLECTIVE...] [BYTES...]
 //
 // MPI has its best case: one thread, and ranks bound as mpirun binds them. dfft runs twice, with
-// its default transport and held to MPI, both with checking on.
+// its default transport and with transport=mpi, both with checking on.
 #include <dfft/dfft_mpi.h>
 
 #include <algorithm>
@@ -168,7 +168,7 @@ void run(const std::vector<std::string>& words) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0)
-    std::puts("| Case | memcpy | MPI | dfft | Speed-up | Held to MPI |\n|---|---|---|---|---|---|");
+    std::puts("| Case | memcpy | MPI | dfft | Speed-up | Over MPI |\n|---|---|---|---|---|---|");
   std::vector<double> means;
   for (const std::string& name : names) means.push_back(compare(name, sizes, rank == 0));
   for (std::size_t i = 0; rank == 0 && i < names.size(); ++i) {

@@ -3,7 +3,7 @@
 // A CASE is complex128:SHAPE or float64:SHAPE, with :transposed if wanted. Options go to dfft.
 //
 // FFTW plans with FFTW_MEASURE and, like dfft, keeps its input. dfft runs twice, with its default
-// transport and held to MPI. Each rank has one thread.
+// transport and with transport=mpi. Each rank has one thread.
 #include <dfft/dfft_mpi.h>
 #include <fftw3-mpi.h>
 
@@ -263,8 +263,7 @@ void run(const std::vector<std::string>& words) {
   fftw_mpi_init();
   if (!wisdom.empty()) fftw_import_wisdom_from_filename(wisdom.c_str());
   if (rank == 0) {
-    std::puts(
-        "| Case | memcpy | FFTW-MPI | dfft | Speed-up | Held to MPI | Planning | Workspace |");
+    std::puts("| Case | memcpy | FFTW-MPI | dfft | Speed-up | Over MPI | Planning | Workspace |");
     std::puts("|---|---|---|---|---|---|---|---|");
   }
   for (const std::string& name : names) {

@@ -53,7 +53,7 @@ class Worker::Queue {
   }
 
   std::shared_ptr<const WorkResult> submit(std::function<void()> work) {
-    Item item{std::move(work), std::make_shared<WorkResult>(), {}};
+    QueuedWork item{std::move(work), std::make_shared<WorkResult>(), {}};
     std::fegetenv(&item.mode);
     const std::lock_guard lock(mutex_);
     items_.push_back(std::move(item));
@@ -68,13 +68,13 @@ class Worker::Queue {
   }
 
  private:
-  struct Item {
+  struct QueuedWork {
     std::function<void()> work;
     std::shared_ptr<WorkResult> outcome;
     std::fenv_t mode;
   };
 
-  static void perform(Item item) noexcept {
+  static void perform(QueuedWork item) noexcept {
     std::exception_ptr failure;
     std::fesetenv(&item.mode);
     try {
@@ -93,7 +93,7 @@ class Worker::Queue {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [this] { return closing_ || !items_.empty(); });
       if (items_.empty()) return;
-      Item item = std::move(items_.front());
+      QueuedWork item = std::move(items_.front());
       items_.pop_front();
       lock.unlock();
       perform(std::move(item));
@@ -102,7 +102,7 @@ class Worker::Queue {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Item> items_;
+  std::deque<QueuedWork> items_;
   std::shared_ptr<const WorkResult> newest_;
   bool closing_ = false;
   std::thread thread_;

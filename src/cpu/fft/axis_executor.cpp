@@ -84,14 +84,14 @@ AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>
     const Index axis = outermost_axis(first.to);
     const std::size_t count = std::max<std::size_t>(1, slab_steps(rest, axis, bytes, team.workers));
 
-    Stage& stage = stages_.emplace_back();
+    SlabGroup& group = groups_.emplace_back();
     if (count > 1) {
-      stage.slabs = first.to.box.extent[axis];
-      stage.team = {team.pool, useful_workers(static_cast<double>(bytes) / sizeof(float),
-                                              bytes / stage.slabs, team.workers)};
+      group.slabs = first.to.box.extent[axis];
+      group.team = {team.pool, useful_workers(static_cast<double>(bytes) / sizeof(float),
+                                              bytes / group.slabs, team.workers)};
     }
     for (const AxisStep& axis_step : rest.first(count)) {
-      Step& step = stage.steps.emplace_back(Step{axis_step, std::nullopt});
+      CompiledStep& step = group.steps.emplace_back(CompiledStep{axis_step, std::nullopt});
       if (count > 1) {
         step.from_slab_stride = step.plan.from.strides[axis];
         step.to_slab_stride = step.plan.to.strides[axis];
@@ -106,20 +106,20 @@ AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>
                                                                         : CacheStrategy::prefetched;
       AxisTransformSpec spec = transform_spec(step.plan, inverse, strategy);
       // A slab shares the cache with what is being fetched for the next.
-      spec.line.distant = !near && (&axis_step == &first || !is_near(2 * bytes / stage.slabs));
+      spec.line.distant = !near && (&axis_step == &first || !is_near(2 * bytes / group.slabs));
       step.transform.emplace(std::move(spec), planner, count > 1 ? ThreadTeam{} : team);
-      stage.scratch_reals = std::max(stage.scratch_reals, step.transform->scratch_reals());
+      group.scratch_reals = std::max(group.scratch_reals, step.transform->scratch_reals());
     }
-    work_reals_ = std::max(work_reals_, stage.team.workers * stage.scratch_reals);
+    work_reals_ = std::max(work_reals_, group.team.workers * group.scratch_reals);
     rest = rest.subspan(count);
   }
   if (plan.steps.size() != 1 || plan.steps.front().from.box.empty()) return;
-  const std::optional<AxisTransform<T>>& transform = stages_.front().steps.front().transform;
+  const std::optional<AxisTransform<T>>& transform = groups_.front().steps.front().transform;
   if (transform) only_transform_ = &*transform;
 }
 
 template <class T>
-inline void AxisExecutor<T>::run_step(const Step& step, const Places& places, Index slab,
+inline void AxisExecutor<T>::run_step(const CompiledStep& step, const Places& places, Index slab,
                                       T* scratch) {
   const auto start_of = [&](const ArrayView& view, Index slab_stride) {
     return places[view.first.buffer] + (view.first.offset + slab * slab_stride) / kRealBytes<T>;
@@ -134,16 +134,16 @@ inline void AxisExecutor<T>::run_step(const Step& step, const Places& places, In
 }
 
 template <class T>
-void AxisExecutor<T>::run_stages(const T* in, T* out, T* scratch) const {
+void AxisExecutor<T>::run_groups(const T* in, T* out, T* scratch) const {
   // The input is written only where the plan knows that it is the output's buffer. An empty
   // input may be null.
   std::array<T, 2> zero{};
   const Places places = {in != nullptr ? const_cast<T*>(in) : out, out, scratch, zero.data()};
-  for (const Stage& stage : stages_) {
-    stage.team.for_each(stage.slabs, [&](Range slabs, int worker) {
-      T* own = scratch + temporary_reals_ + worker * stage.scratch_reals;
+  for (const SlabGroup& group : groups_) {
+    group.team.for_each(group.slabs, [&](Range slabs, int worker) {
+      T* own = scratch + temporary_reals_ + worker * group.scratch_reals;
       for (Index slab = slabs.begin; slab < slabs.end; ++slab) {
-        for (const Step& step : stage.steps) run_step(step, places, slab, own);
+        for (const CompiledStep& step : group.steps) run_step(step, places, slab, own);
       }
     });
   }
@@ -152,8 +152,8 @@ void AxisExecutor<T>::run_stages(const T* in, T* out, T* scratch) const {
 template <class T>
 Index AxisExecutor<T>::table_bytes() const {
   Index bytes = 0;
-  for (const Stage& stage : stages_) {
-    for (const Step& step : stage.steps) {
+  for (const SlabGroup& group : groups_) {
+    for (const CompiledStep& step : group.steps) {
       bytes +=
           static_cast<Index>(sizeof step) + (step.transform ? step.transform->table_bytes() : 0);
     }
@@ -164,12 +164,12 @@ Index AxisExecutor<T>::table_bytes() const {
 template <class T>
 std::string AxisExecutor<T>::describe(const std::string& prefix) const {
   std::string text;
-  for (const Stage& stage : stages_) {
+  for (const SlabGroup& group : groups_) {
     const std::string where =
-        stage.slabs == 1 ? ""
-                         : concat(" in each of ", stage.slabs, " slabs on ", stage.team.workers,
-                                  stage.team.workers == 1 ? " thread" : " threads");
-    for (const auto& [plan, transform, from_stride, to_stride] : stage.steps) {
+        group.slabs == 1 ? ""
+                         : concat(" in each of ", group.slabs, " slabs on ", group.team.workers,
+                                  group.team.workers == 1 ? " thread" : " threads");
+    for (const auto& [plan, transform, from_stride, to_stride] : group.steps) {
       const char* copy = plan.from.first.buffer == kZero ? "zeros " : "copy ";
       text += transform
                   ? concat(prefix, "axis ", plan.axis, where, ": ", transform->describe(), "\n")

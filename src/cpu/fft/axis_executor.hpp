@@ -19,7 +19,7 @@ class AxisExecutor {
 
   void run(const T* in, T* out, T* scratch) const {
     only_transform_ != nullptr ? only_transform_->run(in, out, scratch)
-                               : run_stages(in, out, scratch);
+                               : run_groups(in, out, scratch);
   }
 
   Index scratch_reals() const { return temporary_reals_ + work_reals_; }
@@ -29,7 +29,7 @@ class AxisExecutor {
  private:
   using Places = std::array<T*, 4>;
 
-  struct Step {
+  struct CompiledStep {
     AxisStep plan;
     std::optional<AxisTransform<T>> transform;  // none for a copy
     Index from_slab_stride = 0;
@@ -38,17 +38,17 @@ class AxisExecutor {
 
   // Steps that run together on one slab of the outermost axis after another, while it is in cache.
   // A lone step is a stage of one slab.
-  struct Stage {
-    std::vector<Step> steps;
+  struct SlabGroup {
+    std::vector<CompiledStep> steps;
     Index slabs = 1;
     ThreadTeam team;
     Index scratch_reals = 0;  // of one worker
   };
 
-  void run_stages(const T* in, T* out, T* scratch) const;
-  static void run_step(const Step& step, const Places& places, Index slab, T* scratch);
+  void run_groups(const T* in, T* out, T* scratch) const;
+  static void run_step(const CompiledStep& step, const Places& places, Index slab, T* scratch);
 
-  std::vector<Stage> stages_;
+  std::vector<SlabGroup> groups_;
   const AxisTransform<T>* only_transform_ =
       nullptr;  // if there is nothing else, a short cut for small work
   Index temporary_reals_;

@@ -7,7 +7,7 @@
 namespace dfft::cpu {
 namespace {
 
-struct Axis {
+struct TransformedAxis {
   Index index;
   Index length;
   bool scales = false;
@@ -38,7 +38,9 @@ class AxisPlanner {
     // The halved axis comes first, and then the nearest: those can share a slab that is in cache.
     std::ranges::reverse(axes_);
     std::stable_sort(axes_.begin() + (is_complex(signal_.dtype) ? 0 : 1), axes_.end(),
-                     [&](Axis a, Axis b) { return nearness(a.index) < nearness(b.index); });
+                     [&](TransformedAxis a, TransformedAxis b) {
+                       return nearness(a.index) < nearness(b.index);
+                     });
     axes_.front().scales = true;  // rows scale at no cost
   }
 
@@ -80,7 +82,8 @@ class AxisPlanner {
   }
 
   // Transforms `from` into the place and strides of `target`, with its extent along this axis.
-  ArrayView add_transform(const ArrayView& from, const ArrayView& target, Axis axis, Index extent) {
+  ArrayView add_transform(const ArrayView& from, const ArrayView& target, TransformedAxis axis,
+                          Index extent) {
     ArrayView to = target;
     to.box.extent = from.box.extent;
     to.box.extent[axis.index] = extent;
@@ -91,7 +94,7 @@ class AxisPlanner {
 
   void add_forward() {
     ArrayView data = spec_.in_place && !lines_coincide() ? copied_aside(signal_) : signal_;
-    for (const Axis axis : axes_)
+    for (const TransformedAxis axis : axes_)
       data = add_transform(data, spectrum_, axis, spectrum_.box.extent[axis.index]);
   }
 
@@ -105,7 +108,7 @@ class AxisPlanner {
       std::ranges::reverse(axes_);
       work = spec_.in_place ? data : temporary_like(spectrum_);
     }
-    for (const Axis& axis : axes_) {
+    for (const TransformedAxis& axis : axes_) {
       data = add_transform(data, &axis == &axes_.back() ? signal_ : work, axis,
                            signal_.box.extent[axis.index]);
     }
@@ -115,7 +118,7 @@ class AxisPlanner {
   // Where the signal is longer than the transform.
   void add_zero_margins() {
     ArrayView rest = whole_signal_;
-    for (const Axis axis : axes_) {
+    for (const TransformedAxis axis : axes_) {
       const Index used = signal_.box.extent[axis.index];
       ArrayView margin = rest;
       margin.box.extent[axis.index] -= used;
@@ -131,7 +134,7 @@ class AxisPlanner {
   ArrayView signal_;  // the part within the transform's lengths
   ArrayView spectrum_;
   ArrayView whole_signal_;
-  std::vector<Axis> axes_;
+  std::vector<TransformedAxis> axes_;
   AxisPlan plan_;
 };
 

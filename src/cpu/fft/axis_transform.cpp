@@ -10,16 +10,16 @@
 namespace dfft::cpu {
 namespace {
 
-Index nearer_stride(const Loop& loop) {
+Index nearer_stride(const BatchLoop& loop) {
   return std::min(std::abs(loop.in_stride), std::abs(loop.out_stride));
 }
 
 // Innermost first, without loops of one turn, and with loops that continue each other joined.
-std::vector<Loop> simplified(std::vector<Loop> loops) {
-  std::erase_if(loops, [](const Loop& loop) { return loop.extent == 1; });
+std::vector<BatchLoop> simplified(std::vector<BatchLoop> loops) {
+  std::erase_if(loops, [](const BatchLoop& loop) { return loop.extent == 1; });
   std::ranges::stable_sort(loops, {}, nearer_stride);
-  std::vector<Loop> joined;
-  for (const Loop& loop : loops) {
+  std::vector<BatchLoop> joined;
+  for (const BatchLoop& loop : loops) {
     if (!joined.empty() && loop.in_stride == joined.back().in_stride * joined.back().extent &&
         loop.out_stride == joined.back().out_stride * joined.back().extent) {
       joined.back().extent *= loop.extent;
@@ -31,11 +31,11 @@ std::vector<Loop> simplified(std::vector<Loop> loops) {
 }
 
 // The innermost loop that fills a good part of the lanes, or else the longest.
-Loop take_lines(std::vector<Loop>& loops, Index lanes) {
+BatchLoop take_lines(std::vector<BatchLoop>& loops, Index lanes) {
   if (loops.empty()) return {1, 0, 0};
   auto chosen = std::ranges::find_if(loops, [&](auto& loop) { return 4 * loop.extent >= lanes; });
-  if (chosen == loops.end()) chosen = std::ranges::max_element(loops, {}, &Loop::extent);
-  const Loop lines = *chosen;
+  if (chosen == loops.end()) chosen = std::ranges::max_element(loops, {}, &BatchLoop::extent);
+  const BatchLoop lines = *chosen;
   loops.erase(chosen);
   return lines;
 }
@@ -57,11 +57,11 @@ AxisTransform<T>::AxisTransform(AxisTransformSpec spec, LinePlanner<T>& planner,
       streams_(spec.strategy == CacheStrategy::streamed && streaming_pays()),
       scale_(static_cast<T>(spec.scale)),
       team_(team) {
-  const Loop lines = take_lines(outer_, planner.widest().lanes());
+  const BatchLoop lines = take_lines(outer_, planner.widest().lanes());
   lines_ = lines.extent;
   line_.in.pitch = lines.in_stride;
   line_.out.pitch = lines.out_stride;
-  for (const Loop& loop : outer_) runs_ *= loop.extent;
+  for (const BatchLoop& loop : outer_) runs_ *= loop.extent;
   method_ = planner.plan(line_, lines_);
   granule_ = method_->granule();
   granules_ = std::max<Index>(1, lines_ / granule_);
@@ -110,7 +110,7 @@ void AxisTransform<T>::run_granules(const T* in, T* out, Range granules,
     const Range lines{first * granule_, last == granules_ ? lines_ : last * granule_};
     Index in_offset = lines.begin * line_.in.pitch;
     Index out_offset = lines.begin * line_.out.pitch;
-    for (const Loop& loop : outer_) {
+    for (const BatchLoop& loop : outer_) {
       in_offset += position % loop.extent * loop.in_stride;
       out_offset += position % loop.extent * loop.out_stride;
       position /= loop.extent;

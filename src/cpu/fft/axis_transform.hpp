@@ -11,7 +11,7 @@
 namespace dfft::cpu {
 
 // An axis that is only looped over. Strides count reals.
-struct Loop {
+struct BatchLoop {
   Index extent;
   Index in_stride;
   Index out_stride;
@@ -19,7 +19,7 @@ struct Loop {
 
 struct AxisTransformSpec {
   LineShape line;  // the transform sets the pitches
-  std::vector<Loop> loops;
+  std::vector<BatchLoop> loops;
   bool inverse;
   double scale;
   CacheStrategy strategy;
@@ -48,8 +48,8 @@ class AxisTransform {
   void run_granules(const T* in, T* out, Range granules, const RunContext<T>& run) const;
 
   LineShape line_;
-  Index lines_ = 1;          // in one run, along the loop that the method takes
-  std::vector<Loop> outer_;  // innermost first
+  Index lines_ = 1;               // in one run, along the loop that the method takes
+  std::vector<BatchLoop> outer_;  // innermost first
   Index runs_ = 1;
   bool inverse_;
   bool streams_;

@@ -32,8 +32,8 @@ class LinesInLanes final : public LineMethod<T> {
     if (adjacent_ && lines >= lanes_) {
       const Panels cut = panels(lines);
       cut.for_each({0, cut.full_strips()}, [&](Range strips, Range next) {
-        const typename ColumnFft<T>::Source source = {cut.in_matrix(in, shape_.in.stride, strips),
-                                                      true};
+        const typename ColumnFft<T>::StripSource source = {
+            cut.in_matrix(in, shape_.in.stride, strips), true};
         const Strips<T> target = cut.in_matrix(out, shape_.out.stride, strips);
         MemoryStreams ahead;
         if (shape_.distant) {

@@ -14,14 +14,15 @@ namespace {
 
 // A frame's samples: where they lie if they are adjacent and all there, or else copied to `spare`.
 template <class T>
-const T* samples_of(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+const T* samples_of(const LoadStage& load, const StageRun<T>& stage_run, const SignalRows& segment,
                     Index origin, Index frame, T* spare) {
   const Index width = reals_in(load.from.dtype);
-  const Index step = walk.reals(load.from.step);
+  const Index step = stage_run.reals(load.from.step);
   const Index count = load.frames.count;
   const Index first = load.frames.start + frame * load.frames.hop;
   const auto sample = [&](Index index) {
-    return walk.at(load.from.origin, origin + frame * load.from.pitch + index * load.from.step);
+    return stage_run.at(load.from.origin,
+                        origin + frame * load.from.pitch + index * load.from.step);
   };
   const Index samples = load.samples.value_or(segment.size.samples);
   const Index begin = std::clamp<Index>(-first, 0, count);
@@ -51,15 +52,15 @@ EvenAndOdd<T> mean_of(EvenAndOdd<double> sums, Index elements, DType dtype) {
 }
 
 template <class T>
-EvenAndOdd<T> group_mean(const LoadStage& load, const StageRun<T>& walk, Range group) {
+EvenAndOdd<T> group_mean(const LoadStage& load, const StageRun<T>& stage_run, Range group) {
   const Index reals = load.frames.count * reals_in(load.from.dtype);
   EvenAndOdd<double> sums;
-  walk.segments(group, [&](const SignalRows& segment) {
+  stage_run.segments(group, [&](const SignalRows& segment) {
     const Index origin = offset_of(load.from, segment.signal);
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
-      T* spare = walk.row(load.to, segment.row_of(frame));
+      T* spare = stage_run.row(load.to, segment.row_of(frame));
       const EvenAndOdd<double> row =
-          walk.kernels.sum(samples_of(load, walk, segment, origin, frame, spare), reals);
+          stage_run.kernels.sum(samples_of(load, stage_run, segment, origin, frame, spare), reals);
       sums = {sums.even + row.even, sums.odd + row.odd};
     }
   });
@@ -68,16 +69,16 @@ EvenAndOdd<T> group_mean(const LoadStage& load, const StageRun<T>& walk, Range g
 
 // Frames that lie side by side are read across, so that each cache line is fetched once.
 template <Index kWidth, class T>
-void load_across(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+void load_across(const LoadStage& load, const StageRun<T>& stage_run, const SignalRows& segment,
                  Index origin) {
   constexpr Index kAhead = 16;
   const Range live = segment.live();
   if (live.size() == 0) return;
-  const T* from = walk.at(load.from.origin, origin + live.begin * load.from.pitch);
-  T* to = walk.row(load.to, segment.row_of(live.begin)) + load.frames.lead * kWidth;
-  const Index step = walk.reals(load.from.step);
-  const Index pitch = walk.reals(load.from.pitch);
-  const Index tile_pitch = walk.reals(load.to.pitch);
+  const T* from = stage_run.at(load.from.origin, origin + live.begin * load.from.pitch);
+  T* to = stage_run.row(load.to, segment.row_of(live.begin)) + load.frames.lead * kWidth;
+  const Index step = stage_run.reals(load.from.step);
+  const Index pitch = stage_run.reals(load.from.pitch);
+  const Index tile_pitch = stage_run.reals(load.to.pitch);
   for (Index i = 0; i < load.frames.count; ++i) {
     const T* ahead = from + std::min(i + kAhead, load.frames.count - 1) * step;
     for (Index frame = 0; frame < live.size(); frame += 8)
@@ -91,7 +92,7 @@ void load_across(const LoadStage& load, const StageRun<T>& walk, const SignalRow
 }
 
 template <class T>
-void load_segment(const LoadStage& load, const StageRun<T>& walk, const SignalRows& segment,
+void load_segment(const LoadStage& load, const StageRun<T>& stage_run, const SignalRows& segment,
                   EvenAndOdd<T> mean) {
   const Index width = reals_in(load.from.dtype);
   const Index origin = offset_of(load.from, segment.signal);
@@ -99,9 +100,10 @@ void load_segment(const LoadStage& load, const StageRun<T>& walk, const SignalRo
   const Range live = segment.live();
   const bool across = load.frames.hop == 0 &&
                       std::abs(load.from.pitch) < std::abs(load.from.step) && live.size() > 1;
-  if (across) (width == 1 ? load_across<1, T> : load_across<2, T>)(load, walk, segment, origin);
+  if (across)
+    (width == 1 ? load_across<1, T> : load_across<2, T>)(load, stage_run, segment, origin);
   for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
-    T* row = walk.row(load.to, segment.row_of(frame));
+    T* row = stage_run.row(load.to, segment.row_of(frame));
     T* end = row + load.length * width;
     if (frame < live.begin || frame >= live.end) {
       std::fill(row, end, T{0});
@@ -109,47 +111,50 @@ void load_segment(const LoadStage& load, const StageRun<T>& walk, const SignalRo
     }
     T* target = std::fill_n(row, load.frames.lead * width, T{0});
     std::fill(target + reals, end, T{0});
-    const T* samples = across ? target : samples_of(load, walk, segment, origin, frame, target);
+    const T* samples =
+        across ? target : samples_of(load, stage_run, segment, origin, frame, target);
     if (load.removes_mean && load.group == 1) {
-      mean = mean_of<T>(walk.kernels.sum(samples, reals), load.frames.count, load.from.dtype);
+      mean = mean_of<T>(stage_run.kernels.sum(samples, reals), load.frames.count, load.from.dtype);
     }
-    const T* window = walk.table(load.window);
+    const T* window = stage_run.table(load.window);
     if (load.window_follows) window += frame * load.frames.hop * width;
-    const T factor =
-        load.group_weights ? walk.at(*load.group_weights)[segment.row_of(frame) % load.group] : 1;
+    const T factor = load.group_weights
+                         ? stage_run.at(*load.group_weights)[segment.row_of(frame) % load.group]
+                         : 1;
     if (samples == target && window == nullptr && !load.removes_mean && factor == 1) continue;
-    walk.kernels.weigh(samples, mean, window, factor, target, reals);
+    stage_run.kernels.weigh(samples, mean, window, factor, target, reals);
   }
 }
 
 template <class T>
-void run_stage(const LoadStage& load, const StageRun<T>& walk) {
+void run_stage(const LoadStage& load, const StageRun<T>& stage_run) {
   const bool shares_mean = load.removes_mean && load.group > 1;
-  const Index batch = shares_mean ? load.group : walk.rows.size();
-  for (Index first = walk.rows.begin; first < walk.rows.end; first += batch) {
+  const Index batch = shares_mean ? load.group : stage_run.rows.size();
+  for (Index first = stage_run.rows.begin; first < stage_run.rows.end; first += batch) {
     const Range rows{first, first + batch};
-    const EvenAndOdd<T> mean = shares_mean ? group_mean(load, walk, rows) : EvenAndOdd<T>{};
-    walk.shared_segments(rows, load.to.pitch, [&](const SignalRows& segment) {
-      load_segment(load, walk, segment, mean);
+    const EvenAndOdd<T> mean = shares_mean ? group_mean(load, stage_run, rows) : EvenAndOdd<T>{};
+    stage_run.shared_segments(rows, load.to.pitch, [&](const SignalRows& segment) {
+      load_segment(load, stage_run, segment, mean);
     });
   }
 }
 
 template <class T>
-void store_frames(const StoreStage& store_stage, const StageRun<T>& walk, const T* tile, T* out,
-                  Index frames) {
-  TileLines<T> from{tile, walk.reals(store_stage.from.pitch), frames, store_stage.count};
-  TargetLines<T> to{out, walk.reals(store_stage.to.pitch), walk.reals(store_stage.to.step)};
+void store_frames(const StoreStage& store_stage, const StageRun<T>& stage_run, const T* tile,
+                  T* out, Index frames) {
+  TileLines<T> from{tile, stage_run.reals(store_stage.from.pitch), frames, store_stage.count};
+  TargetLines<T> to{out, stage_run.reals(store_stage.to.pitch),
+                    stage_run.reals(store_stage.to.step)};
   // Vectors run along whatever is adjacent in the tile.
   const bool adjacent_rows = store_stage.from.pitch == bytes_of(store_stage.from.dtype);
   if (store_stage.bands && !adjacent_rows && frames > 1) {
     for (Index frame = 0; frame < frames; ++frame) {
-      store_frames(store_stage, walk, tile + frame * from.pitch, out + frame * to.pitch, 1);
+      store_frames(store_stage, stage_run, tile + frame * from.pitch, out + frame * to.pitch, 1);
     }
     return;
   }
   if (adjacent_rows || store_stage.bands) {
-    from = {tile, walk.reals(store_stage.from.step), store_stage.count, frames};
+    from = {tile, stage_run.reals(store_stage.from.step), store_stage.count, frames};
     std::swap(to.pitch, to.step);
   }
   if (is_complex(store_stage.to.dtype)) {
@@ -160,71 +165,74 @@ void store_frames(const StoreStage& store_stage, const StageRun<T>& walk, const 
   }
   BandTables<T> bands;
   if (store_stage.bands) {
-    bands = {walk.template at<const Band>(store_stage.bands->bands),
-             walk.at(store_stage.bands->weights)};
+    bands = {stage_run.template at<const Band>(store_stage.bands->bands),
+             stage_run.at(store_stage.bands->weights)};
   }
-  walk.kernels.apply_epilogue(from, store_stage.epilogue, bands, to);
+  stage_run.kernels.apply_epilogue(from, store_stage.epilogue, bands, to);
 }
 
 // Redoes the sums that their medium part does not give.
 template <class T>
-void store_extreme_sums(const StoreStage& store_stage, const StageRun<T>& walk, const T* medium,
-                        T* out) {
-  const T* small = medium + walk.reals(store_stage.part_bytes);
-  const T* large = small + walk.reals(store_stage.part_bytes);
+void store_extreme_sums(const StoreStage& store_stage, const StageRun<T>& stage_run,
+                        const T* medium, T* out) {
+  const T* small = medium + stage_run.reals(store_stage.part_bytes);
+  const T* large = small + stage_run.reals(store_stage.part_bytes);
   for (Index i = 0; i < store_stage.count; ++i) {
     if (small[i] == 0 && large[i] == 0) continue;
     const PowerSum<T> sum{{medium[i], small[i], large[i]}};
-    out[i * walk.reals(store_stage.to.step)] = finished_power(sum.total(), store_stage.epilogue);
+    out[i * stage_run.reals(store_stage.to.step)] =
+        finished_power(sum.total(), store_stage.epilogue);
   }
 }
 
 template <class T>
-void run_stage(const StoreStage& store_stage, const StageRun<T>& walk) {
+void run_stage(const StoreStage& store_stage, const StageRun<T>& stage_run) {
   const Signals& to = store_stage.to;
-  walk.shared_segments(walk.rows, store_stage.from.pitch, [&](const SignalRows& segment) {
+  stage_run.shared_segments(stage_run.rows, store_stage.from.pitch, [&](const SignalRows& segment) {
     const Index origin = offset_of(to, segment.signal);
-    const auto out = [&](Index frame) { return walk.at(to.origin, origin + frame * to.pitch); };
+    const auto out = [&](Index frame) {
+      return stage_run.at(to.origin, origin + frame * to.pitch);
+    };
     const Range live = segment.live();
     if (live.size() > 0) {
-      store_frames(store_stage, walk, walk.row(store_stage.from, segment.row), out(live.begin),
-                   live.size());
+      store_frames(store_stage, stage_run, stage_run.row(store_stage.from, segment.row),
+                   out(live.begin), live.size());
     }
     for (Index frame = live.begin; store_stage.part_bytes > 0 && frame < live.end; ++frame) {
-      store_extreme_sums(store_stage, walk, walk.row(store_stage.from, segment.row_of(frame)),
-                         out(frame));
+      store_extreme_sums(store_stage, stage_run,
+                         stage_run.row(store_stage.from, segment.row_of(frame)), out(frame));
     }
     for (Index frame = live.end; frame < segment.frames.end; ++frame) {
-      clear_line(out(frame), walk.reals(to.step), store_stage.count, reals_in(to.dtype));
+      clear_line(out(frame), stage_run.reals(to.step), store_stage.count, reals_in(to.dtype));
     }
   });
 }
 
 template <class T>
-void run_stage(const SumStage& accumulate, const StageRun<T>& walk) {
-  walk.segments(walk.rows, [&](const SignalRows& segment) {
+void run_stage(const SumStage& accumulate, const StageRun<T>& stage_run) {
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
     // The rows of one call are summed plainly, so they are few.
     constexpr Index kRows = 32;
     const SumsLayout& layout = accumulate.layout;
     const Index offset = segment.signal * layout.pitch();
     for (Index row = 0, rows = segment.live().size(); row < rows; row += kRows) {
-      walk.kernels.accumulate(
-          {walk.row(accumulate.from, segment.row + row), walk.reals(accumulate.from.pitch),
-           std::min(kRows, rows - row), layout.count},
-          walk.table(accumulate.weights), T{1} / static_cast<T>(segment.size.frames),
-          {walk.at(accumulate.sums, offset), walk.at(accumulate.carries, offset),
-           walk.reals(layout.part_bytes())});
+      stage_run.kernels.accumulate(
+          {stage_run.row(accumulate.from, segment.row + row),
+           stage_run.reals(accumulate.from.pitch), std::min(kRows, rows - row), layout.count},
+          stage_run.table(accumulate.weights), T{1} / static_cast<T>(segment.size.frames),
+          {stage_run.at(accumulate.sums, offset), stage_run.at(accumulate.carries, offset),
+           stage_run.reals(layout.part_bytes())});
     }
   });
 }
 
 // Elements `part` of the samples that a frame's row writes.
 template <class T>
-void add_frames(const OverlapAddStage& add, const StageRun<T>& walk, const SignalRows& segment,
+void add_frames(const OverlapAddStage& add, const StageRun<T>& stage_run, const SignalRows& segment,
                 Index frame, Range part, T* out) {
   constexpr Index kPiece = 256;
   const Index width = reals_in(add.to.dtype);
-  const Index step = walk.reals(add.to.step);
+  const Index step = stage_run.reals(add.to.step);
   const FrameLayout& frames = add.frames;
   for (Index first = part.begin; first < part.end; first += kPiece, out += kPiece * step) {
     const Index count = std::min(kPiece, part.end - first);
@@ -235,57 +243,58 @@ void add_frames(const OverlapAddStage& add, const StageRun<T>& walk, const Signa
     for (Index source = std::max<Index>(0, frame - add.overlap); source <= frame; ++source) {
       const Index element = first + (frame - source) * frames.hop;
       if (source >= segment.size.frames || element >= frames.count) continue;
-      walk.kernels.overlap(
-          walk.row(add.from, segment.row_of(source)) + (frames.lead + element) * width,
-          walk.at(*add.window) + element * width, sums, squares,
+      stage_run.kernels.overlap(
+          stage_run.row(add.from, segment.row_of(source)) + (frames.lead + element) * width,
+          stage_run.at(*add.window) + element * width, sums, squares,
           std::min(count, frames.count - element) * width);
     }
-    walk.kernels.normalise(sums, squares, static_cast<T>(add.least_weight), count * width);
+    stage_run.kernels.normalise(sums, squares, static_cast<T>(add.least_weight), count * width);
     copy_line(sums, width, out, step, count, width);
   }
 }
 
 template <class T>
-void run_stage(const OverlapAddStage& add, const StageRun<T>& walk) {
+void run_stage(const OverlapAddStage& add, const StageRun<T>& stage_run) {
   const Index width = reals_in(add.to.dtype);
-  const Index step = walk.reals(add.to.step);
-  walk.segments({walk.rows.begin + add.overlap, walk.rows.end}, [&](const SignalRows& segment) {
-    const Index origin = offset_of(add.to, segment.signal);
-    for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
-      const Index first = add.frames.start + frame * add.frames.hop;
-      const auto out = [&](Index i) {
-        return walk.at(add.to.origin, origin + (first + i) * add.to.step);
-      };
-      const Index begin = std::clamp<Index>(add.samples.begin - first, 0, add.frames.hop);
-      const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
-      if (begin == end) continue;
-      if (!add.window) {
-        const T* row =
-            walk.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width;
-        // On Zen 3, memmove takes several times as long if its target lies a few bytes further into
-        // a page than its source, as an array from malloc does beside a tile.
-        if (step == width) {
-          walk.kernels.weigh(row, {}, nullptr, 1, out(begin), (end - begin) * width);
-        } else {
-          copy_line(row, width, out(begin), step, end - begin, width);
+  const Index step = stage_run.reals(add.to.step);
+  stage_run.segments(
+      {stage_run.rows.begin + add.overlap, stage_run.rows.end}, [&](const SignalRows& segment) {
+        const Index origin = offset_of(add.to, segment.signal);
+        for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+          const Index first = add.frames.start + frame * add.frames.hop;
+          const auto out = [&](Index i) {
+            return stage_run.at(add.to.origin, origin + (first + i) * add.to.step);
+          };
+          const Index begin = std::clamp<Index>(add.samples.begin - first, 0, add.frames.hop);
+          const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
+          if (begin == end) continue;
+          if (!add.window) {
+            const T* row =
+                stage_run.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width;
+            // On Zen 3, memmove takes several times as long if its target lies a few bytes further
+            // into a page than its source, as an array from malloc does beside a tile.
+            if (step == width) {
+              stage_run.kernels.weigh(row, {}, nullptr, 1, out(begin), (end - begin) * width);
+            } else {
+              copy_line(row, width, out(begin), step, end - begin, width);
+            }
+            continue;
+          }
+          const Index own = std::clamp(segment.size.samples - first, begin, end);
+          add_frames(add, stage_run, segment, frame, {begin, own}, out(begin));
+          if (own < end) clear_line(out(own), step, end - own, width);
         }
-        continue;
-      }
-      const Index own = std::clamp(segment.size.samples - first, begin, end);
-      add_frames(add, walk, segment, frame, {begin, own}, out(begin));
-      if (own < end) clear_line(out(own), step, end - own, width);
-    }
-  });
+      });
 }
 
 // The phase of every block comes from double precision, and so does the sum of each run of blocks.
 template <class T>
-std::complex<double> project_row(const ProjectStage& projection, const StageRun<T>& walk,
+std::complex<double> project_row(const ProjectStage& projection, const StageRun<T>& stage_run,
                                  const T* row, Index start, Index frequency) {
   constexpr Index kRun = 32;
   const Index samples = kProjectionBlock / reals_in(projection.from.dtype);
   const Index blocks = ceil_div(projection.frames.count, samples);
-  const double cycles = walk.template at<const double>(projection.cycles)[frequency];
+  const double cycles = stage_run.template at<const double>(projection.cycles)[frequency];
   const auto phasor = [&](Index sample) {
     return std::polar(1.0, -2 * std::numbers::pi * turns_at(cycles, sample));
   };
@@ -298,23 +307,23 @@ std::complex<double> project_row(const ProjectStage& projection, const StageRun<
     for (Index block = 0; block < count; ++block, turn *= advance) {
       turns[block] = {static_cast<T>(turn.real()), static_cast<T>(turn.imag())};
     }
-    const EvenAndOdd<T> part =
-        walk.kernels.project(row + first * kProjectionBlock, count,
-                             walk.at(projection.phasors) + frequency * 2 * kProjectionBlock, turns);
+    const EvenAndOdd<T> part = stage_run.kernels.project(
+        row + first * kProjectionBlock, count,
+        stage_run.at(projection.phasors) + frequency * 2 * kProjectionBlock, turns);
     sum += std::complex<double>(part.even, part.odd);
   }
   return sum;
 }
 
 template <class T>
-void run_stage(const ProjectStage& projection, const StageRun<T>& walk) {
-  walk.segments(walk.rows, [&](const SignalRows& segment) {
+void run_stage(const ProjectStage& projection, const StageRun<T>& stage_run) {
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
     for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
-      const T* row = walk.row(projection.from, segment.row_of(frame));
-      T* out = walk.row(projection.to, segment.row_of(frame));
+      const T* row = stage_run.row(projection.from, segment.row_of(frame));
+      T* out = stage_run.row(projection.to, segment.row_of(frame));
       const Index start = projection.first_sample + frame * projection.frames.hop;
       for (Index k = 0; k < projection.frequencies; ++k) {
-        const std::complex<double> sum = project_row(projection, walk, row, start, k);
+        const std::complex<double> sum = project_row(projection, stage_run, row, start, k);
         out[2 * k] = static_cast<T>(sum.real());
         out[2 * k + 1] = static_cast<T>(sum.imag());
       }
@@ -324,19 +333,19 @@ void run_stage(const ProjectStage& projection, const StageRun<T>& walk) {
 
 // visit(T*, count) for runs of adjacent reals that cover a segment's live rows.
 template <class T, class Visit>
-void for_each_run(const PeakStage& peak, const StageRun<T>& walk, const SignalRows& segment,
+void for_each_run(const PeakStage& peak, const StageRun<T>& stage_run, const SignalRows& segment,
                   const Visit& visit) {
-  struct Axis {
+  struct StridedAxis {
     Index extent;
     Index stride;
   };
   if (segment.live().size() == 0) return;
-  Axis inner{peak.count, walk.reals(peak.data.step)};
-  Axis outer{segment.live().size(), walk.reals(peak.data.pitch)};
+  StridedAxis inner{peak.count, stage_run.reals(peak.data.step)};
+  StridedAxis outer{segment.live().size(), stage_run.reals(peak.data.pitch)};
   if (outer.stride == 1) std::swap(inner, outer);
   if (outer.stride == inner.extent * inner.stride) inner.extent *= std::exchange(outer.extent, 1);
-  T* first = walk.at(peak.data.origin,
-                     offset_of(peak.data, segment.signal) + segment.live().begin * peak.data.pitch);
+  T* first = stage_run.at(peak.data.origin, offset_of(peak.data, segment.signal) +
+                                                segment.live().begin * peak.data.pitch);
   const Index run = inner.stride == 1 ? inner.extent : 1;
   for (Index line = 0; line < outer.extent; ++line) {
     for (Index i = 0; i < inner.extent; i += run) {
@@ -346,22 +355,23 @@ void for_each_run(const PeakStage& peak, const StageRun<T>& walk, const SignalRo
 }
 
 template <class T>
-void run_stage(const PeakStage& peak, const StageRun<T>& walk) {
-  walk.segments(walk.rows, [&](const SignalRows& segment) {
+void run_stage(const PeakStage& peak, const StageRun<T>& stage_run) {
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
     T so_far = -std::numeric_limits<T>::infinity();
-    for_each_run(peak, walk, segment,
-                 [&](T* run, Index count) { so_far = walk.kernels.peak(run, count, so_far); });
-    walk.at(peak.peaks)[segment.signal] = so_far;
+    for_each_run(peak, stage_run, segment,
+                 [&](T* run, Index count) { so_far = stage_run.kernels.peak(run, count, so_far); });
+    stage_run.at(peak.peaks)[segment.signal] = so_far;
   });
 }
 
 template <class T>
-void run_stage(const ClampStage& clamp, const StageRun<T>& walk) {
-  walk.shared_segments(
-      walk.rows, clamp.peak.count * Index{sizeof(T)}, [&](const SignalRows& segment) {
-        const T floor = walk.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
-        for_each_run(clamp.peak, walk, segment,
-                     [&](T* run, Index count) { walk.kernels.raise(run, count, floor); });
+void run_stage(const ClampStage& clamp, const StageRun<T>& stage_run) {
+  stage_run.shared_segments(
+      stage_run.rows, clamp.peak.count * Index{sizeof(T)}, [&](const SignalRows& segment) {
+        const T floor =
+            stage_run.at(clamp.peak.peaks)[segment.signal] - static_cast<T>(clamp.range);
+        for_each_run(clamp.peak, stage_run, segment,
+                     [&](T* run, Index count) { stage_run.kernels.raise(run, count, floor); });
       });
 }
 
@@ -381,17 +391,17 @@ void mix_rows(const GatherTerm<T>* terms, Index count, const TargetLines<T> from
 }
 
 template <class T>
-void run_stage(const GatherStage& gather_stage, const StageRun<T>& walk) {
-  const auto* terms = walk.template at<const GatherTerm<T>>(gather_stage.terms);
+void run_stage(const GatherStage& gather_stage, const StageRun<T>& stage_run) {
+  const auto* terms = stage_run.template at<const GatherTerm<T>>(gather_stage.terms);
   const bool strided = std::abs(gather_stage.array.pitch) < std::abs(gather_stage.array.step);
-  walk.segments(walk.rows, [&](const SignalRows& segment) {
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
     const Index origin = offset_of(gather_stage.array, segment.signal);
     for (Index frame = segment.frames.begin; frame < segment.frames.end;) {
       TargetLines<T> from{
-          walk.at(gather_stage.array.origin, origin + frame * gather_stage.array.pitch),
-          walk.reals(gather_stage.array.pitch), walk.reals(gather_stage.array.step)};
-      TargetLines<T> to{walk.row(gather_stage.tile, segment.row_of(frame)),
-                        walk.reals(gather_stage.tile.pitch), 1};
+          stage_run.at(gather_stage.array.origin, origin + frame * gather_stage.array.pitch),
+          stage_run.reals(gather_stage.array.pitch), stage_run.reals(gather_stage.array.step)};
+      TargetLines<T> to{stage_run.row(gather_stage.tile, segment.row_of(frame)),
+                        stage_run.reals(gather_stage.tile.pitch), 1};
       if (!gather_stage.to_tile) std::swap(from, to);
       const Index left = segment.frames.end - frame;
       const Index rows = strided && left >= 16 ? 16 : left >= 4 ? 4 : 1;
@@ -413,8 +423,8 @@ class CpuStage final : public StageKernel {
         team_(team) {}
 
   void run(Buffers buffers, Range rows) const override {
-    const StageRun<T> walk{job_, kernels_, team_, buffers, rows};
-    std::visit([&](const auto& stage) { run_stage(stage, walk); }, stage_);
+    const StageRun<T> stage_run{job_, kernels_, team_, buffers, rows};
+    std::visit([&](const auto& stage) { run_stage(stage, stage_run); }, stage_);
   }
 
  private:

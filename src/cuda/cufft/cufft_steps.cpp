@@ -75,8 +75,8 @@ class CufftPlan {
   }
 
  private:
-  struct Handle {
-    ~Handle() {
+  struct OwnedHandle {
+    ~OwnedHandle() {
       if (number) gpu.release_when_idle([this] { cufftDestroy(*number); });
     }
 
@@ -104,7 +104,7 @@ class CufftPlan {
   }
 
   FftShape shape_;
-  Handle handle_;
+  OwnedHandle handle_;
   std::size_t work_bytes_ = 0;
   std::mutex mutex_;
 };
@@ -203,25 +203,26 @@ class CufftSteps final : public TransformSteps {
     Pointers buffers = {in, out};
     for (std::size_t i = 0; i < scratch_offsets_.size(); ++i)
       buffers[kScratch + i] = scratch + scratch_offsets_[i];
-    std::array<std::shared_ptr<std::byte>, 2> stand_ins;
+    std::array<std::shared_ptr<std::byte>, 2> aligned_copies;
     for (const CufftBuffer place : {kIn, kOut}) {
-      if (is_misaligned(place, buffers[place])) stand_ins[place] = stand_in(place, stand_ins[kIn]);
-      if (stand_ins[place]) buffers[place] = stand_ins[place].get();
+      if (is_misaligned(place, buffers[place]))
+        aligned_copies[place] = aligned_copy(place, aligned_copies[kIn]);
+      if (aligned_copies[place]) buffers[place] = aligned_copies[place].get();
     }
-    if (stand_ins[kIn]) sides_[kIn].copy->run(Pointers{in, buffers[kIn]});
+    if (aligned_copies[kIn]) sides_[kIn].copy->run(Pointers{in, buffers[kIn]});
     for (const auto& kernel : kernels_) kernel->run(buffers);
-    if (stand_ins[kOut]) sides_[kOut].copy->run(Pointers{buffers[kOut], out});
+    if (aligned_copies[kOut]) sides_[kOut].copy->run(Pointers{buffers[kOut], out});
   }
 
  private:
   // cuFFT needs a complex number's alignment, and callers only a real one's. A side that lacks it
   // has a copy with the same strides, which needs no other plan.
-  struct Side {
+  struct AlignedSide {
     Range touched;
     std::unique_ptr<Kernel> copy;  // from buffer 0 to buffer 1
   };
 
-  Side side_of(const Layout& layout) const {
+  AlignedSide side_of(const Layout& layout) const {
     const Copies whole = copy_of(ArrayView::of(layout, {0}), ArrayView::of(layout, {1}));
     return {layout.byte_range(), make_kernel(whole, gpu_)};
   }
@@ -231,8 +232,8 @@ class CufftSteps final : public TransformSteps {
            (in_place_ ? meets_cufft_[kIn] || meets_cufft_[kOut] : meets_cufft_[place]);
   }
 
-  std::shared_ptr<std::byte> stand_in(CufftBuffer place,
-                                      const std::shared_ptr<std::byte>& of_input) const {
+  std::shared_ptr<std::byte> aligned_copy(CufftBuffer place,
+                                          const std::shared_ptr<std::byte>& of_input) const {
     if (in_place_ && of_input) return of_input;
     const Range& own = sides_[place].touched;
     const Range& other = in_place_ ? sides_[kIn + kOut - place].touched : own;
@@ -249,7 +250,7 @@ class CufftSteps final : public TransformSteps {
   Index table_bytes_ = 0;
   std::vector<std::unique_ptr<Kernel>> kernels_;
   std::array<bool, kPlaces> meets_cufft_ = {};
-  std::array<Side, 2> sides_;
+  std::array<AlignedSide, 2> sides_;
   Dims scratch_offsets_;
   Index scratch_bytes_ = 0;
   std::vector<std::string> lines_;
@@ -257,9 +258,9 @@ class CufftSteps final : public TransformSteps {
 
 }  // namespace
 
-std::unique_ptr<TransformSteps> follow_route(const TransformSpec& spec, Direction direction,
-                                             const CufftSequence& sequence, CudaRuntime& gpu,
-                                             FftCache& ffts) {
+std::unique_ptr<TransformSteps> make_cufft_steps(const TransformSpec& spec, Direction direction,
+                                                 const CufftSequence& sequence, CudaRuntime& gpu,
+                                                 FftCache& ffts) {
   return std::make_unique<CufftSteps>(spec, direction, sequence, gpu, ffts);
 }
 

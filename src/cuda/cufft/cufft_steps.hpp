@@ -25,8 +25,8 @@ class FftCache {
   std::map<FftShape, std::weak_ptr<CufftPlan>> ffts_;
 };
 
-std::unique_ptr<TransformSteps> follow_route(const TransformSpec& spec, Direction direction,
-                                             const CufftSequence& sequence, CudaRuntime& gpu,
-                                             FftCache& ffts);
+std::unique_ptr<TransformSteps> make_cufft_steps(const TransformSpec& spec, Direction direction,
+                                                 const CufftSequence& sequence, CudaRuntime& gpu,
+                                                 FftCache& ffts);
 
 }  // namespace dfft::cuda

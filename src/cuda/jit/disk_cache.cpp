@@ -82,12 +82,12 @@ void DiskCache::insert(const std::string& key, const std::string& code) const {
 }
 
 void DiskCache::evict() const {
-  struct Entry {
+  struct CachedFile {
     std::time_t used;
     Index bytes;
     fs::path path;
   };
-  std::vector<Entry> entries;
+  std::vector<CachedFile> entries;
   std::error_code error;
   for (fs::directory_iterator next(folder_, error); next != fs::directory_iterator();
        next.increment(error)) {
@@ -96,9 +96,9 @@ void DiskCache::evict() const {
         lstat(next->path().c_str(), &status) == 0 && is_own(status))
       entries.push_back({status.st_mtime, status.st_size, next->path()});
   }
-  std::ranges::sort(entries, std::greater{}, &Entry::used);
+  std::ranges::sort(entries, std::greater{}, &CachedFile::used);
   Index kept = 0;
-  for (const Entry& entry : entries) {
+  for (const CachedFile& entry : entries) {
     kept += entry.bytes;
     if (kept > kMostBytes) unlink(entry.path.c_str());
   }

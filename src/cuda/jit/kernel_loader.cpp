@@ -6,16 +6,17 @@ namespace dfft::cuda {
 
 struct ModuleDriver {
   template <class Function>
-  struct Named {
-    explicit Named(const char* name) : call(reinterpret_cast<Function>(driver_function(name))) {}
+  struct DriverFunction {
+    explicit DriverFunction(const char* name)
+        : call(reinterpret_cast<Function>(driver_function(name))) {}
     Function call;
   };
 
-  Named<PFN_cuModuleLoadData_v2000> load{"cuModuleLoadData"};
-  Named<PFN_cuModuleUnload_v2000> unload{"cuModuleUnload"};
-  Named<PFN_cuModuleGetFunction_v2000> get_function{"cuModuleGetFunction"};
-  Named<PFN_cuFuncSetAttribute_v9000> set_attribute{"cuFuncSetAttribute"};
-  Named<PFN_cuLaunchKernel_v4000> launch{"cuLaunchKernel"};
+  DriverFunction<PFN_cuModuleLoadData_v2000> load{"cuModuleLoadData"};
+  DriverFunction<PFN_cuModuleUnload_v2000> unload{"cuModuleUnload"};
+  DriverFunction<PFN_cuModuleGetFunction_v2000> get_function{"cuModuleGetFunction"};
+  DriverFunction<PFN_cuFuncSetAttribute_v9000> set_attribute{"cuFuncSetAttribute"};
+  DriverFunction<PFN_cuLaunchKernel_v4000> launch{"cuLaunchKernel"};
 };
 
 namespace {

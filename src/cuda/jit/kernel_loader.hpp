@@ -16,9 +16,9 @@ struct ModuleDriver;
 
 class LoadedKernel {
  public:
-  enum Entry { kFirst, kSecond };
+  enum EntryPoint { kFirst, kSecond };
   struct Launch {
-    Entry entry;
+    EntryPoint entry;
     Index blocks;
     int threads;
     int shared_bytes;

@@ -111,9 +111,10 @@ auto TileLoop::for_each_size(const Make& make) const {
   };
 }
 
-auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const -> Step {
+auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const
+    -> TileStep {
   const std::shared_ptr<const StageKernel> kernel = device_.plan(stage, job);
-  Step step;
+  TileStep step;
   step.run = [kernel, rows_per_unit](Buffers buffers, Range units) {
     kernel->run(buffers, {units.begin * rows_per_unit, units.end * rows_per_unit});
   };
@@ -152,7 +153,7 @@ void TileLoop::add(const Fft& fft, const ArrayView& from, const ArrayView& to) {
       return locate(buffers, first) + units.begin * pitch;
     };
   };
-  Step& step = steps_.emplace_back();
+  TileStep& step = steps_.emplace_back();
   step.run = [transform_for, direction, source = finder(from), target = finder(to),
               workspace = lane_scratch(workspace_bytes)](Buffers buffers, Range units) {
     transform_for(units).run(direction, source(buffers, units), target(buffers, units),
@@ -170,7 +171,7 @@ void TileLoop::add(const Multiply& multiply, const ArrayView& block) {
   const auto kernel_for = for_each_size([&](Index units) -> std::shared_ptr<const Kernel> {
     return device_.plan(Product{first_units(block, units).box.extent, block, factors, block});
   });
-  Step& step = steps_.emplace_back();
+  TileStep& step = steps_.emplace_back();
   step.run = [kernel_for](Buffers buffers, Range units) { kernel_for(units).run(buffers); };
   step.launches = [kernel_for](Range units) { return kernel_for(units).launches(); };
 }
@@ -196,10 +197,10 @@ template <class Visit>
 void TileLoop::for_each_step(Index task, const Visit& visit) const {
   const Range units = tasks_[task];
   for (Index first = units.begin; first < units.end; first += tasks_.tile) {
-    for (const Step& step : steps_)
+    for (const TileStep& step : steps_)
       visit(step, Range{first, std::min(units.end, first + tasks_.tile)});
   }
-  for (const Step& step : closing_) visit(step, units);
+  for (const TileStep& step : closing_) visit(step, units);
 }
 
 void TileLoop::run(Buffers buffers, std::byte* workspace) const {
@@ -212,7 +213,7 @@ void TileLoop::run(Buffers buffers, std::byte* workspace) const {
     own[kLane] = workspace + slots_bytes_ + lane * lane_bytes_;
     for (Index task = share.begin; task < share.end; ++task) {
       if (!slots_.empty()) own[kSlot] = locate(own, slots_[task % tasks_.chunks]);
-      for_each_step(task, [&](const Step& step, Range units) { step.run(own, units); });
+      for_each_step(task, [&](const TileStep& step, Range units) { step.run(own, units); });
     }
   };
   for (const auto& kernel : before_) kernel->run(shared);
@@ -225,7 +226,7 @@ Index TileLoop::launches() const {
   Index count = 0;
   for (const auto& kernel : before_) count += kernel->launches();
   for (Index task = 0; task < tasks_.count(); ++task)
-    for_each_step(task, [&](const Step& step, Range units) { count += step.launches(units); });
+    for_each_step(task, [&](const TileStep& step, Range units) { count += step.launches(units); });
   for (const auto& kernel : after_) count += kernel->launches();
   return count;
 }

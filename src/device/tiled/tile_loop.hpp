@@ -72,18 +72,18 @@ class TileLoop final : public PipelineKernel {
     Index count() const;
     Range operator[](Index task) const;
   };
-  struct Step {
+  struct TileStep {
     std::function<void(Buffers, Range units)> run;
     std::function<Index(Range units)> launches;
   };
 
   static Tasks cut(const Shape& shape, const TileResources& lanes);
   Address lane_scratch(Index bytes) { return take_scratch(kLane, lane_bytes_, bytes); }
-  Step step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const;
+  TileStep step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const;
   // make(units) for each size of tile, and a function that finds the one for a range.
   template <class Make>
   auto for_each_size(const Make& make) const;
-  // visit(Step, units) for all that a task does, in order.
+  // visit(TileStep, units) for all that a task does, in order.
   template <class Visit>
   void for_each_step(Index task, const Visit& visit) const;
 
@@ -91,8 +91,8 @@ class TileLoop final : public PipelineKernel {
   Shape shape_;
   Tasks tasks_;
   std::vector<Address> slots_;
-  std::vector<Step> steps_;
-  std::vector<Step> closing_;
+  std::vector<TileStep> steps_;
+  std::vector<TileStep> closing_;
   std::vector<std::unique_ptr<Kernel>> before_;
   std::vector<std::unique_ptr<Kernel>> after_;
   TableBuilder host_tables_{kTables};

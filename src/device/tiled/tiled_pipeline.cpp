@@ -194,8 +194,8 @@ class TiledLowering {
     peak.peaks = store.peaks.value_or(loop_->slots().front());
     combine_slots(Op::max, peak.peaks, pipeline_.signals);
     if (store.peaks) return;
-    loop_->add_after(stage_pass(device_, ClampStage{peak, store.dynamic_range}, job_,
-                                pipeline_.signals * job_.frames));
+    loop_->add_after(stage_kernel(device_, ClampStage{peak, store.dynamic_range}, job_,
+                                  pipeline_.signals * job_.frames));
   }
 
   void add(const OverlapAdd& store) { loop_->add(OverlapAddStage{store, tile_of(rows_)}, job_); }
@@ -214,12 +214,12 @@ class TiledLowering {
     combine_slots(Op::sum, finished != nullptr ? first : std::get<Address>(store.result),
                   bytes / bytes_of(job_.precision));
     if (finished == nullptr) return;
-    loop_->add_after(stage_pass(device_, StoreStage::of_sums(store.sums, first, *finished),
-                                LineRows(finished->to).job, pipeline_.signals));
+    loop_->add_after(stage_kernel(device_, StoreStage::of_sums(store.sums, first, *finished),
+                                  LineRows(finished->to).job, pipeline_.signals));
   }
 
   void combine_slots(Op op, Address to, Index count) {
-    loop_->add_after(reduction_pass(device_, {job_.precision, op}, loop_->slots(), to, count));
+    loop_->add_after(reduction_kernel(device_, {job_.precision, op}, loop_->slots(), to, count));
   }
 
   const RowPipeline& pipeline_;

@@ -13,7 +13,7 @@ namespace dfft {
 namespace {
 
 // The array at rest.
-struct Intermediate {
+struct IntermediateArray {
   DistributedView view;
   int buffer;
   const Layout* layout = nullptr;  // the caller's, if it follows one
@@ -60,7 +60,7 @@ class DistributedFftWriter {
     return forward_ ? planned(i).phase.after : planned(i).phase.before;
   }
 
-  static Intermediate in_callers(const SideDistribution& side, int buffer, const Dims& shape) {
+  static IntermediateArray in_callers(const SideDistribution& side, int buffer, const Dims& shape) {
     return {DistributedView::of(side.boxes, {ArrayView::of(side.layout, {buffer})})
                 .within(Box::whole(shape)),
             buffer, &side.layout};
@@ -68,17 +68,17 @@ class DistributedFftWriter {
 
   void add_phases() {
     const std::size_t last = phases_.size() - 1;
-    Intermediate from = in_callers(input_, in_, shape_into(0));
+    IntermediateArray from = in_callers(input_, in_, shape_into(0));
     for (std::size_t i = 0; i < last; ++i) {
-      Intermediate to = intermediate_after(i, from);
+      IntermediateArray to = intermediate_after(i, from);
       add_phase(i, from, to);
       from = std::move(to);
     }
-    const Intermediate end = in_callers(output_, out_, shape_from(last));
+    const IntermediateArray end = in_callers(output_, out_, shape_from(last));
     add_phase(last, is_safe(last, from, end) ? from : copied_aside(from), end);
   }
 
-  Reshape reshape_of(std::size_t i, const Intermediate& from, const Intermediate& to) {
+  Reshape reshape_of(std::size_t i, const IntermediateArray& from, const IntermediateArray& to) {
     const FftPhase& phase = planned(i).phase;
     Dims lengths;
     for (const Index axis : phase.axes) lengths.push_back(problem_.length_along(axis));
@@ -100,7 +100,7 @@ class DistributedFftWriter {
     return &planned(i) == &phases_.front() ? problem_.scale(direction_) : 1;
   }
 
-  void add_phase(std::size_t i, const Intermediate& from, const Intermediate& to) {
+  void add_phase(std::size_t i, const IntermediateArray& from, const IntermediateArray& to) {
     if (!planned(i).split_axis) return add_reshape(program_, reshape_of(i, from, to), context_);
     planned(i).split_axis->add_reshapes(
         program_, {direction_, from.view, to.view, scale_at(i), free_array(from.buffer, to.buffer),
@@ -108,7 +108,7 @@ class DistributedFftWriter {
   }
 
   // Whether a stop can write `to` while it reads `from`.
-  bool is_safe(std::size_t i, const Intermediate& from, const Intermediate& to) {
+  bool is_safe(std::size_t i, const IntermediateArray& from, const IntermediateArray& to) {
     const DistributedView& source = from.view;
     const DistributedView& target = to.view;
     if (from.buffer != to.buffer || planned(i).split_axis || source.own.empty() ||
@@ -130,8 +130,8 @@ class DistributedFftWriter {
     return array;
   }
 
-  Intermediate copied_aside(const Intermediate& from) {
-    Intermediate aside{from.view, free_array(from.buffer)};
+  IntermediateArray copied_aside(const IntermediateArray& from) {
+    IntermediateArray aside{from.view, free_array(from.buffer)};
     const Box& box = from.view.boxes[rank_].front();
     aside.view.own = {program_.make_array(box, from.view.dtype, aside.buffer, order_)};
     Copies copies;
@@ -159,28 +159,29 @@ class DistributedFftWriter {
   }
 
   // A real side lends its rows as complex pairs, and the columns left over go to the workspace.
-  std::optional<Intermediate> borrow(const SideDistribution& side, const Partition& boxes) const {
+  std::optional<IntermediateArray> borrow(const SideDistribution& side,
+                                          const Partition& boxes) const {
     const Box& box = boxes[rank_];
     if (!has_room(side, box, rank_)) return std::nullopt;
     ArrayView lent = ArrayView::of(side.layout, {out_});
     if (is_complex(side.layout.dtype)) {
-      return Intermediate{DistributedView::of(boxes, {lent.within(box)}), out_, &side.layout};
+      return IntermediateArray{DistributedView::of(boxes, {lent.within(box)}), out_, &side.layout};
     }
     const Index halved = problem_.axes.back();
     if (side.layout.strides[halved] != 1) return std::nullopt;
     lent.dtype = complex_;
     lent.strides[halved] *= 2;
     lent.box.extent[halved] /= 2;
-    // Laid out for the whole side, so that an element has one address in every Intermediate that
-    // borrows.
+    // Laid out for the whole side, so that an element has one address in every IntermediateArray
+    // that borrows.
     const Box edge = with_range(side.layout.box, halved,
                                 {lent.box.extent[halved], problem_.spectrum_shape()[halved]});
     const ArrayView kept = ArrayView::packed(edge, complex_, {buffer::kEdge, 0}, order_);
-    return Intermediate{DistributedView::of(boxes, {lent.within(box), kept.within(box)}), out_,
-                        &side.layout};
+    return IntermediateArray{DistributedView::of(boxes, {lent.within(box), kept.within(box)}), out_,
+                             &side.layout};
   }
 
-  Intermediate intermediate_after(std::size_t i, const Intermediate& from) {
+  IntermediateArray intermediate_after(std::size_t i, const IntermediateArray& from) {
     Partition boxes = held_at(planned(i).phase, shape_from(i));
     for (int rank = 0; rank < context_.placement.size; ++rank) {
       if (has_room(output_, boxes[rank], rank)) continue;
@@ -189,7 +190,7 @@ class DistributedFftWriter {
     }
     for (const SideDistribution* side :
          {problem_.in_place && !forward_ ? &input_ : &output_, &output_}) {
-      std::optional<Intermediate> rest = borrow(*side, boxes);
+      std::optional<IntermediateArray> rest = borrow(*side, boxes);
       if (!rest || !is_safe(i, from, *rest)) continue;
       for (const ArrayView& piece : rest->view.own) {
         if (piece.first.buffer == buffer::kEdge) program_.reserve(piece);

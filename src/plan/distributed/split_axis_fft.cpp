@@ -14,9 +14,9 @@ namespace dfft {
 namespace {
 
 // The array with the phase's axis as u, and a new last axis as v.
-class AxisMatrix {
+class FourStepMatrix {
  public:
-  AxisMatrix(const FftPhase& phase, Index height, Index width, const PlanningContext& context)
+  FourStepMatrix(const FftPhase& phase, Index height, Index width, const PlanningContext& context)
       : phase_(phase), height_(height), width_(width), context_(context) {}
 
   Index u() const { return phase_.axes.front(); }
@@ -82,7 +82,8 @@ class AxisMatrix {
 // height / 2 are computed, and the rest of the half spectrum is their mirror image.
 class DistributedFourStep final : public SplitAxisFft {
  public:
-  DistributedFourStep(AxisMatrix matrix, DType dtype) : matrix_(std::move(matrix)), dtype_(dtype) {}
+  DistributedFourStep(FourStepMatrix matrix, DType dtype)
+      : matrix_(std::move(matrix)), dtype_(dtype) {}
 
   void add_reshapes(Program& program, const Arguments& arguments) const override {
     const bool forward = arguments.direction == Direction::forward;
@@ -155,7 +156,7 @@ class DistributedFourStep final : public SplitAxisFft {
     return both;
   }
 
-  AxisMatrix matrix_;
+  FourStepMatrix matrix_;
   DType dtype_;
 };
 
@@ -189,7 +190,7 @@ class DistributedBluestein final : public SplitAxisFft {
         rows_(ceil_div(length, width)) {
     FftPhase one_line = phase;
     std::ranges::fill(one_line.before, 1);
-    const AxisMatrix line(one_line, height, width, context);
+    const FourStepMatrix line(one_line, height, width, context);
     chirp_ = add_chirp(line, program);
     response_ = add_response(line, program);
   }
@@ -263,7 +264,7 @@ class DistributedBluestein final : public SplitAxisFft {
   }
 
  private:
-  TileFormat padded_form(const AxisMatrix& matrix) const {
+  TileFormat padded_form(const FourStepMatrix& matrix) const {
     return matrix.form(complex_type(dtype_), matrix.height(), matrix.v());
   }
 
@@ -284,8 +285,8 @@ class DistributedBluestein final : public SplitAxisFft {
     return table.within(tile);
   }
 
-  static void add_row_transform(Program& program, const AxisMatrix& matrix, const ArrayView& tile,
-                                double scale) {
+  static void add_row_transform(Program& program, const FourStepMatrix& matrix,
+                                const ArrayView& tile, double scale) {
     matrix.add_twiddle(program, tile, matrix.v(), false);
     program.add_transform(tile, tile, {matrix.v()}, {matrix.width()}, Direction::forward, scale);
   }
@@ -301,7 +302,7 @@ class DistributedBluestein final : public SplitAxisFft {
         };
   }
 
-  ArrayView add_chirp(const AxisMatrix& line, Program& program) const {
+  ArrayView add_chirp(const FourStepMatrix& line, Program& program) const {
     const TileFormat form = line.form(complex_type(dtype_), rows_, line.v());
     ArrayView chirp = line.own_share(line.v(), form);
     chirp.first = program.tables->add(chirp.bytes(), chirp_filler(chirp.box, 0));
@@ -309,7 +310,7 @@ class DistributedBluestein final : public SplitAxisFft {
   }
 
   // The transform of conj(c), divided by the number of points, as the second pass meets it.
-  ArrayView add_response(const AxisMatrix& line, Program& owner) const {
+  ArrayView add_response(const FourStepMatrix& line, Program& owner) const {
     const TileFormat form = padded_form(line);
     const Index points = line.height() * line.width();
     const Partition columns = line.shared_along(line.v(), form);
@@ -338,7 +339,7 @@ class DistributedBluestein final : public SplitAxisFft {
     return response;
   }
 
-  AxisMatrix matrix_;
+  FourStepMatrix matrix_;
   Index length_;
   DType dtype_;
   Index rows_;  // that hold the line itself
@@ -371,12 +372,14 @@ std::unique_ptr<SplitAxisFft> make_split_axis_fft(const FftPhase& phase, Index l
   if (height >= 4 * context.placement.size || (height > 1 && width <= kShortRow)) {
     // Real columns are cheaper at an even height.
     if (height % 2 != 0) std::swap(height, width);
-    return std::make_unique<DistributedFourStep>(AxisMatrix(phase, height, width, context), dtype);
+    return std::make_unique<DistributedFourStep>(FourStepMatrix(phase, height, width, context),
+                                                 dtype);
   }
   const Index points = 2 * length - 1;
   width = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(square_root(points))));
   height = next_smooth(ceil_div(points, width));
-  return std::make_unique<DistributedBluestein>(phase, height, width, length, dtype, context, program);
+  return std::make_unique<DistributedBluestein>(phase, height, width, length, dtype, context,
+                                                program);
 }
 
 }  // namespace dfft

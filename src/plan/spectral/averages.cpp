@@ -70,7 +70,7 @@ Box results_box(const Box& own, const Dims& shape, bool across_ranks) {
                                    {0, own.extent.back() > 0 ? shape.back() : 0});
 }
 
-void require_frames(const PlanRequest& request, const StftSettings& stft) {
+void require_frames(const SpectralRequest& request, const StftSettings& stft) {
   Index shortest = request.problem.shape.back();
   if (request.options.has(Key::signal_lengths)) {
     for (const Index length : request.options.integers(Key::signal_lengths)) {
@@ -91,7 +91,7 @@ std::vector<double> bin_weights(const StftSettings& stft) {
 }
 
 // A frequency beyond these is an alias, and most often one in hertz without a sample rate.
-void check_frequencies(const PlanRequest& request, double sample_rate) {
+void check_frequencies(const SpectralRequest& request, double sample_rate) {
   const bool complex = is_complex(request.problem.dtype);
   const double highest = complex ? sample_rate : sample_rate / 2;
   for (std::size_t i = 0; i < request.frequencies.size(); ++i) {
@@ -120,7 +120,7 @@ std::vector<double> phasors_of(const std::vector<double>& cycles, bool complex, 
 }
 
 // Sums over the samples of `in`, cut into frames so that lanes can share a long signal.
-void add_projections(Program& program, FrameSums& sums, const PlanRequest& request,
+void add_projections(Program& program, FrameSums& sums, const SpectralRequest& request,
                      const StageOptions& stages, const ArrayView& in, Range chosen) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
@@ -156,14 +156,14 @@ void add_projections(Program& program, FrameSums& sums, const PlanRequest& reque
 
 }  // namespace
 
-PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const StftSettings stft =
       StftSettings::read(request.options, PlanKind::welch, problem.dtype, problem.shape[time]);
   require_frames(request, stft);
   refuse_spectrum_boxes(context);
-  const InputRegion needs = samples_needed(request, stft);
+  const InputBoxFunction needs = samples_needed(request, stft);
   const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
   const SidePartitions division =
       SidePartitions::of(problem, context, frames_shape, std::nullopt, needs);
@@ -179,7 +179,7 @@ PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context)
   const ArrayView out = draft.output(Direction::forward);
   const RowJob sizes = job_for(program, request, stft, out.box);
   const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
-  const std::vector<OutputRegion> regions =
+  const std::vector<OutputWithInput> regions =
       fetch(program, context, held, division.results, time, needs);
   Epilogue epilogue = stft.stages.epilogue;
   epilogue.quantity = epilogue.quantity == Quantity::magnitude ? Quantity::root : Quantity::value;
@@ -194,7 +194,7 @@ PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context)
   return draft;
 }
 
-PlanDraft plan_bins(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_bins(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const auto [rank, ranks] = context.placement;

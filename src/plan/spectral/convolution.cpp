@@ -22,7 +22,7 @@ struct ConvolutionAxis {
   }
 };
 
-std::vector<ConvolutionAxis> axes_of(const PlanRequest& request) {
+std::vector<ConvolutionAxis> axes_of(const SpectralRequest& request) {
   const auto mode = request.options.choice<ConvolutionMode>(Key::mode);
   std::vector<ConvolutionAxis> axes;
   for (std::size_t i = 0; i < request.problem.axes.size(); ++i) {
@@ -45,7 +45,7 @@ std::vector<ConvolutionAxis> axes_of(const PlanRequest& request) {
 // Tap k goes to index (k - delay) mod length along each axis. Correlation is convolution with the
 // filter reversed and conjugated.
 template <class T>
-std::vector<T> laid_out(const PlanRequest& request, const Dims& lengths, const Dims& delays,
+std::vector<T> laid_out(const SpectralRequest& request, const Dims& lengths, const Dims& delays,
                         const Layout& layout, Index reals) {
   const bool correlates = request.options.flag(Key::correlate);
   const Index width = reals_in(request.problem.dtype);
@@ -66,7 +66,7 @@ std::vector<T> laid_out(const PlanRequest& request, const Dims& lengths, const D
 }
 
 // The steps of a circular convolution.
-std::vector<RowPipeline::Step> filter_steps(Program& program, const PlanRequest& request,
+std::vector<RowPipeline::Step> filter_steps(Program& program, const SpectralRequest& request,
                                             const Dims& lengths, const Dims& delays) {
   const DType dtype = request.problem.dtype;
   const Fft forward{Direction::forward, dtype, lengths};
@@ -120,8 +120,8 @@ OverlapSaveBlocks blocking_for(Index longest, DType dtype, Index taps, Index res
 }
 
 // Overlap-save: of each block's circular convolution, all but taps - 1 results are right.
-void add_blocks(Program& program, const PlanRequest& request, const PlanningContext& context,
-                const ConvolutionAxis& axis, const OutputRegion& region, const ArrayView& out,
+void add_blocks(Program& program, const SpectralRequest& request, const PlanningContext& context,
+                const ConvolutionAxis& axis, const OutputWithInput& region, const ArrayView& out,
                 bool wraps) {
   const DType dtype = request.problem.dtype;
   const Range wanted = range_of(region.results, axis.axis);
@@ -144,8 +144,8 @@ void add_blocks(Program& program, const PlanRequest& request, const PlanningCont
                           store});
 }
 
-void add_whole(Program& program, const PlanRequest& request,
-               const std::vector<ConvolutionAxis>& axes, const OutputRegion& region,
+void add_whole(Program& program, const SpectralRequest& request,
+               const std::vector<ConvolutionAxis>& axes, const OutputWithInput& region,
                const ArrayView& out, bool circular) {
   Dims lengths;
   Dims delays;
@@ -173,7 +173,7 @@ bool fits_one_period(const PlanningContext& context, Index samples) {
 
 }  // namespace
 
-PlanDraft plan_convolution(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_convolution(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const std::vector<ConvolutionAxis> axes = axes_of(request);
   const bool circular =
@@ -208,7 +208,7 @@ PlanDraft plan_convolution(const PlanRequest& request, const PlanningContext& co
   };
   const auto cut = std::ranges::find_if(problem.axes, is_cut);
   const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
-  for (const OutputRegion& region :
+  for (const OutputWithInput& region :
        fetch(draft.forward, context, held, division.results,
              cut != problem.axes.end() ? *cut : problem.axes[0], needs, circular)) {
     const ArrayView out = draft.output(Direction::forward).part(region.results);

@@ -13,7 +13,7 @@ namespace {
 // One window for each transformed axis, over the samples that the transform keeps.
 class AxisWindows {
  public:
-  AxisWindows(const PlanRequest& request, const StageOptions& stages) {
+  AxisWindows(const SpectralRequest& request, const StageOptions& stages) {
     const FftProblem& problem = request.problem;
     for (const Index axis : problem.axes) {
       windows_.emplace_back(request.options, problem.used_shape()[axis]);
@@ -44,7 +44,7 @@ class AxisWindows {
   double factor_ = 1;
 };
 
-void add_local(Program& program, const PlanRequest& request, const StageOptions& stages,
+void add_local(Program& program, const SpectralRequest& request, const StageOptions& stages,
                const ArrayView& in, const ArrayView& out) {
   const FftProblem& problem = request.problem;
   const DType dtype = problem.dtype;
@@ -66,7 +66,7 @@ void add_local(Program& program, const PlanRequest& request, const StageOptions&
 }
 
 // Ranks exchange tiles between the stages, so these take a pass each, through scratch arrays.
-void add_spanning(Program& program, const PlanRequest& request, const PlanningContext& context,
+void add_spanning(Program& program, const SpectralRequest& request, const PlanningContext& context,
                   const Decomposition& parts, const StageOptions& stages, const ArrayView& in,
                   const ArrayView& out) {
   if (stages.removes_mean) {
@@ -107,7 +107,7 @@ void add_spanning(Program& program, const PlanRequest& request, const PlanningCo
 
 }  // namespace
 
-PlanDraft plan_fused_fft(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
   if (problem.in_place) {

@@ -11,12 +11,12 @@ namespace {
 
 Box nothing_like(const Dims& shape) { return Box::whole(Dims(shape.size(), 0)); }
 
-Box needs_of(const Box& results, const InputRegion& needs, const Dims& shape) {
+Box needs_of(const Box& results, const InputBoxFunction& needs, const Dims& shape) {
   return results.empty() ? nothing_like(shape) : needs(results);
 }
 
 // The results that need nothing but what is held; if there are none, an empty range at their end.
-Range inner_range(const Box& results, Index axis, const Box& held, const InputRegion& needs) {
+Range inner_range(const Box& results, Index axis, const Box& held, const InputBoxFunction& needs) {
   const Range all = range_of(results, axis);
   const auto is_held = [&](Range range) {
     return contains(held, needs(with_range(results, axis, range)));
@@ -101,7 +101,7 @@ bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
 SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningContext& context,
                                   const Dims& result_shape,
                                   const std::optional<Partition>& given_results,
-                                  const InputRegion& needs) {
+                                  const InputBoxFunction& needs) {
   const std::optional<Partition>& given_signal = context.boxes.signal;
   if (given_signal) check_within(*given_signal, problem.shape, "signal");
   if (!given_results) {
@@ -129,16 +129,16 @@ SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningConte
   return {*given_signal, *given_results};
 }
 
-std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
-                                const DistributedArray& held, const Partition& results, Index axis,
-                                const InputRegion& needs, bool periodic) {
+std::vector<OutputWithInput> fetch(Program& program, const PlanningContext& context,
+                                   const DistributedArray& held, const Partition& results,
+                                   Index axis, const InputBoxFunction& needs, bool periodic) {
   std::vector<Range> inner;
   for (std::size_t rank = 0; rank < results.size(); ++rank) {
     inner.push_back(inner_range(results[rank], axis, held.boxes[rank], needs));
   }
   const Box& own = results[context.placement.rank];
   const Range own_inner = inner[context.placement.rank];
-  std::vector<OutputRegion> regions;
+  std::vector<OutputWithInput> regions;
   if (const Box box = with_range(own, axis, own_inner); !box.empty()) {
     regions.push_back({box, held.view.part(needs(box))});
   }

@@ -27,7 +27,7 @@ std::string cover_error_of(const Partition& boxes, const Dims& shape, std::strin
 bool shares_signals(const Partition& boxes, const Dims& shape, Index axis);
 
 // The box of one array that a box of another, not empty, is computed from.
-using InputRegion = std::function<Box(const Box&)>;
+using InputBoxFunction = std::function<Box(const Box&)>;
 
 // Both sides of a plan whose results have the axes of its signal. Without signal boxes, callers who
 // give those of the results hold what these need, so that nothing is exchanged.
@@ -37,19 +37,20 @@ struct SidePartitions {
 
   static SidePartitions of(const FftProblem& problem, const PlanningContext& context,
                            const Dims& result_shape, const std::optional<Partition>& given_results,
-                           const InputRegion& needs);
+                           const InputBoxFunction& needs);
 };
 
 // Results, and where all that they need lies.
-struct OutputRegion {
+struct OutputWithInput {
   Box results;
   ArrayView source;
 };
 
 // Cuts this rank's results along `axis` into those that need only what it holds, and those at both
 // ends, for which it adds passes that fetch halos.
-std::vector<OutputRegion> fetch(Program& program, const PlanningContext& context,
-                                const DistributedArray& held, const Partition& results, Index axis,
-                                const InputRegion& needs, bool periodic = false);
+std::vector<OutputWithInput> fetch(Program& program, const PlanningContext& context,
+                                   const DistributedArray& held, const Partition& results,
+                                   Index axis, const InputBoxFunction& needs,
+                                   bool periodic = false);
 
 }  // namespace dfft::spectral

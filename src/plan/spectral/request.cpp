@@ -86,7 +86,7 @@ std::string value_of(const Options& options, const OptionSpec& spec, const List&
 }
 
 template <class List>
-std::string words_of(const PlanRequest& request, const List& list) {
+std::string words_of(const SpectralRequest& request, const List& list) {
   const FftProblem& problem = request.problem;
   std::string text = concat(name_of(request.kind), " ", problem.ArrayProblem::describe(),
                             " axes=", join(problem.axes, ","));
@@ -105,7 +105,7 @@ std::string words_of(const PlanRequest& request, const List& list) {
   return text;
 }
 
-PlanDraft draft_of(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft draft_of(const SpectralRequest& request, const PlanningContext& context) {
   switch (request.kind) {
     case PlanKind::fft:
       return plan_fused_fft(request, context);
@@ -125,13 +125,13 @@ PlanDraft draft_of(const PlanRequest& request, const PlanningContext& context) {
 
 }  // namespace
 
-std::string PlanRequest::describe() const {
+std::string SpectralRequest::describe() const {
   return words_of(*this, [](std::string_view bytes) {
     return concat("digest:", comm::Digest::of(bytes).call);
   });
 }
 
-std::optional<std::string> PlanRequest::cache_key() const {
+std::optional<std::string> SpectralRequest::cache_key() const {
   bool too_large = false;
   std::string key = words_of(*this, [&](std::string_view bytes) {
     too_large = too_large || std::ssize(bytes) > 256 * kKiB;
@@ -160,9 +160,9 @@ bool has_stages(const Options& options) {
          (options.has(Key::window) && options.text(Key::window) != "rectangular");
 }
 
-PlanningCall planning_call(const PlanRequest& request) {
+PlanningCall planning_call(const SpectralRequest& request) {
   const auto write = [&request](const FftProblem& problem, const PlanningContext& context) {
-    PlanRequest variant = request;
+    SpectralRequest variant = request;
     variant.problem = problem;
     PlanDraft draft = draft_of(variant, context);
     draft.title = variant.describe();

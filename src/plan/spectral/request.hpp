@@ -13,7 +13,7 @@ namespace dfft::spectral {
 // `fft` is dfft_plan_fft with stages.
 enum class PlanKind { fft, stft, welch, bins, convolve, dct, dst, stream };
 
-struct PlanRequest {
+struct SpectralRequest {
   PlanKind kind;
   FftProblem problem;  // its lengths are the shape's unless the kind is fft, dct or dst
   Options options;
@@ -34,14 +34,14 @@ void check_options(PlanKind kind, const Options& options);
 bool has_stages(const Options& options);
 
 // The request outlives the planning.
-PlanningCall planning_call(const PlanRequest& request);
+PlanningCall planning_call(const SpectralRequest& request);
 
-PlanDraft plan_fused_fft(const PlanRequest& request, const PlanningContext& context);
-PlanDraft plan_stft(const PlanRequest& request, const PlanningContext& context);
-PlanDraft plan_welch(const PlanRequest& request, const PlanningContext& context);
-PlanDraft plan_bins(const PlanRequest& request, const PlanningContext& context);
-PlanDraft plan_convolution(const PlanRequest& request, const PlanningContext& context);
-PlanDraft plan_trigonometric(const PlanRequest& request, const PlanningContext& context);
+PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context);
+PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& context);
+PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& context);
+PlanDraft plan_bins(const SpectralRequest& request, const PlanningContext& context);
+PlanDraft plan_convolution(const SpectralRequest& request, const PlanningContext& context);
+PlanDraft plan_trigonometric(const SpectralRequest& request, const PlanningContext& context);
 
 // The least length from `length` on without a prime factor above 5.
 Index next_fast_length(Index length);

@@ -90,8 +90,8 @@ Index frame_at(const FrameLayout& frames, Index sample) {
   return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
 }
 
-void add_inverse(Program& program, const PlanRequest& request, const StftSettings& stft,
-                 const SpectrogramAxes& axes, const OutputRegion& region, const ArrayView& out,
+void add_inverse(Program& program, const SpectralRequest& request, const StftSettings& stft,
+                 const SpectrogramAxes& axes, const OutputWithInput& region, const ArrayView& out,
                  Index overlap) {
   const Index time = request.problem.axes[0];
   const FrameLayout& frames = stft.framing.frames;
@@ -124,7 +124,7 @@ void add_inverse(Program& program, const PlanRequest& request, const StftSetting
       RowPipeline{"overlap-add", count_signals(region.results, time), job, load, steps, store});
 }
 
-void write_inverse(Program& program, const PlanRequest& request, const PlanningContext& context,
+void write_inverse(Program& program, const SpectralRequest& request, const PlanningContext& context,
                    const StftSettings& stft, const SpectrogramAxes& axes,
                    const DistributedArray& spectrogram, const Partition& signal,
                    const ArrayView& out) {
@@ -138,12 +138,12 @@ void write_inverse(Program& program, const PlanRequest& request, const PlanningC
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
-  for (const OutputRegion& region : fetch(program, context, spectrogram, signal, time, needs)) {
+  for (const OutputWithInput& region : fetch(program, context, spectrogram, signal, time, needs)) {
     add_inverse(program, request, stft, axes, region, out, overlap);
   }
 }
 
-void write_forward(Program& program, const PlanRequest& request, const PlanningContext& context,
+void write_forward(Program& program, const SpectralRequest& request, const PlanningContext& context,
                    const StftSettings& stft, const SpectrogramAxes& axes,
                    const DistributedArray& signal, const Partition& results,
                    const Dims& result_shape, const ArrayView& out) {
@@ -177,7 +177,7 @@ void write_forward(Program& program, const PlanRequest& request, const PlanningC
 
 }  // namespace
 
-RowJob job_for(Program& program, const PlanRequest& request, const StftSettings& stft,
+RowJob job_for(Program& program, const SpectralRequest& request, const StftSettings& stft,
                const Box& signals) {
   const Dims& shape = request.problem.shape;
   const Index time = request.problem.axes[0];
@@ -239,7 +239,7 @@ RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index si
   return {"frames", signals, job, load, steps, store};
 }
 
-InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft) {
+InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft) {
   const Index time = request.problem.axes[0];
   const Index samples = request.problem.shape[time];
   // The reflected end of a shorter signal reaches back by less than this.
@@ -267,7 +267,7 @@ PlanFacts facts_of(const StftSettings& stft, Index samples) {
           {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};
 }
 
-PlanDraft plan_stft(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const Index time = problem.axes[0];
   const StftSettings stft =

@@ -7,7 +7,7 @@
 namespace dfft::spectral {
 
 // The sizes of the signals in a box: one for all, or a table from the option signal_lengths.
-RowJob job_for(Program& program, const PlanRequest& request, const StftSettings& stft,
+RowJob job_for(Program& program, const SpectralRequest& request, const StftSettings& stft,
                const Box& signals);
 // The same job on a range of frames.
 RowJob on_frames(RowJob job, Range frames);
@@ -20,7 +20,7 @@ RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index si
                             const decltype(RowPipeline::store)& store);
 
 // The frames of a box of a signal's axes need these samples.
-InputRegion samples_needed(const PlanRequest& request, const StftSettings& stft);
+InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft);
 PlanFacts facts_of(const StftSettings& stft, Index samples);
 
 }  // namespace dfft::spectral

@@ -31,7 +31,7 @@ void add_axis(Program& program, const Trigonometric& transform, Index axis, cons
 }
 
 // The inverse of type 2 is type 3, and the other way round; types 1 and 4 are their own.
-Trigonometric transform_of(const PlanRequest& request, std::size_t i, Direction direction) {
+Trigonometric transform_of(const SpectralRequest& request, std::size_t i, Direction direction) {
   const FftProblem& problem = request.problem;
   const Dims& types = request.options.integers(Key::type);
   const bool sine = request.kind == PlanKind::dst;
@@ -64,8 +64,8 @@ Partition lines_along(Index axis, const Dims& shape, int ranks) {
   return boxes;
 }
 
-// Axes that the ranks hold whole go first. For each of the others the array is dealt out anew.
-void write_program(Program& program, const PlanRequest& request, const PlanningContext& context,
+// Axes that the ranks hold whole go first. For each of the others the array is redistributed.
+void write_program(Program& program, const SpectralRequest& request, const PlanningContext& context,
                    Direction direction, DistributedArray now, const DistributedArray& end) {
   const FftProblem& problem = request.problem;
   Dims order = all_axes(problem.axes.size());
@@ -110,7 +110,7 @@ void write_program(Program& program, const PlanRequest& request, const PlanningC
 
 }  // namespace
 
-PlanDraft plan_trigonometric(const PlanRequest& request, const PlanningContext& context) {
+PlanDraft plan_trigonometric(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const std::size_t types = request.options.integers(Key::type).size();
   if (types != 1 && types != problem.axes.size()) {

@@ -65,7 +65,7 @@ ColumnFft<T>::ColumnFft(const ColumnFactors<T>& factors) : kernels_(factors.kern
   const RootsOfUnity<T> roots(length_);
   Index span = 1;
   for (const int radix : factors.radices) {
-    Step& step = steps_.emplace_back();
+    PlannedPass& step = steps_.emplace_back();
     step.kernels = &kernels_.for_radix(radix);
     if (span > 1) step.twiddles = pass_twiddles(roots, length_, radix, span);
     if (!kernels_.unrolls(radix)) step.prime_matrix = prime_matrix(roots, length_, radix);
@@ -82,7 +82,7 @@ ColumnFft<T>::ColumnFft(const ColumnFactors<T>& factors) : kernels_(factors.kern
 template <class T>
 Index ColumnFft<T>::table_bytes() const {
   auto bytes = static_cast<Index>(slots_.size() * sizeof(slots_[0]));
-  for (const Step& step : steps_) bytes += step.twiddles.bytes() + step.prime_matrix.bytes();
+  for (const PlannedPass& step : steps_) bytes += step.twiddles.bytes() + step.prime_matrix.bytes();
   return bytes;
 }
 
@@ -90,7 +90,7 @@ template <class T>
 std::string ColumnFft<T>::describe() const {
   std::vector<int> radices;
   radices.reserve(steps_.size());
-  for (const Step& step : steps_) radices.push_back(step.pass.radix);
+  for (const PlannedPass& step : steps_) radices.push_back(step.pass.radix);
   return concat(length_, " (radix ", join(radices, ", "), ")");
 }
 

@@ -17,7 +17,7 @@ namespace dfft::cpu {
 template <class T>
 class ColumnFft {
  public:
-  struct Source {
+  struct StripSource {
     Strips<const T> strips;
     bool interleaved;
   };
@@ -38,33 +38,34 @@ class ColumnFft {
   }
 
   // Leaves the result in the panel.
-  void run(const Source& from, T* panel, Index strips, bool inverse, MemoryStreams* traffic) const {
+  void run(const StripSource& from, T* panel, Index strips, bool inverse,
+           MemoryStreams* traffic) const {
     run_steps(passes(), from, panel, strips, inverse, traffic);
   }
 
   // Into interleaved strips, which may be the source's.
-  void run(const Source& from, T* panel, const Strips<T>& to, Index strips, bool inverse, T scale,
-           MemoryStreams* traffic) const;
+  void run(const StripSource& from, T* panel, const Strips<T>& to, Index strips, bool inverse,
+           T scale, MemoryStreams* traffic) const;
 
   // The same past the cache, for adjacent strips.
-  void stream(const Source& from, T* panel, const Strips<T>& to, Index strips, bool inverse,
+  void stream(const StripSource& from, T* panel, const Strips<T>& to, Index strips, bool inverse,
               T scale, MemoryStreams* traffic) const {
     run(from, panel, strips, inverse, traffic);
     kernels_.data->stream_to_interleaved(panel, length_, to, strips, scale, traffic);
   }
 
  private:
-  struct Step {
+  struct PlannedPass {
     RadixPass<T> pass;
     const RadixKernels<T>* kernels;
     AlignedTable<T> twiddles;
     AlignedTable<T> prime_matrix;
   };
 
-  void run_steps(Index count, const Source& from, T* panel, Index strips, bool inverse,
+  void run_steps(Index count, const StripSource& from, T* panel, Index strips, bool inverse,
                  MemoryStreams* traffic) const {
     const Strips<T> to = panel_strips(panel, strips);
-    const Step& first = steps_.front();
+    const PlannedPass& first = steps_.front();
     (from.interleaved ? first.kernels->first_from_interleaved : first.kernels->first_from_split)(
         first.pass, from.strips, to, strips, inverse, traffic);
     for (Index i = 1; i < count; ++i) {
@@ -75,13 +76,13 @@ class ColumnFft {
   KernelSet<T> kernels_;
   Index length_ = 1;
   std::vector<std::uint32_t> slots_;
-  std::vector<Step> steps_;
+  std::vector<PlannedPass> steps_;
 };
 
 template <class T>
-inline void ColumnFft<T>::run(const Source& from, T* panel, const Strips<T>& to, Index strips,
+inline void ColumnFft<T>::run(const StripSource& from, T* panel, const Strips<T>& to, Index strips,
                               bool inverse, T scale, MemoryStreams* traffic) const {
-  const Step& last = steps_.back();
+  const PlannedPass& last = steps_.back();
   if (passes() > 1) {
     run_steps(passes() - 1, from, panel, strips, inverse, traffic);
     if (scale != 1) kernels_.data->scale_in_panel(panel, strips * length_, scale);

@@ -151,7 +151,7 @@ class FourStep final : public RowFft<T> {
       second_panels_.for_each(share, [&](Range strips, Range next) {
         const auto source = [&](Range of) { return middle + of.begin * second_.strip_reals(); };
         const Strips<T> target = second_panels_.in_matrix(out, 2 * height(), strips);
-        const typename ColumnFft<T>::Source from = {
+        const typename ColumnFft<T>::StripSource from = {
             second_.template panel_strips<const T>(source(strips), strips.size()), false};
         const Index work = strips.size() * width();
         MemoryStreams ahead;

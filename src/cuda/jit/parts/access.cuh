@@ -6,14 +6,14 @@
 namespace dfft::cuda {
 
 // The elements [begin, end) of a row are there. Element 0, at `first`, need not be.
-struct Span {
+struct ValidElements {
   char* first;
   Index step;
   int begin;
   int end;
 };
 
-// Moves values of precision T between a Span and a Layout. Most rows have [kBegin, kEnd).
+// Moves values of precision T between a ValidElements and a Layout. Most rows have [kBegin, kEnd).
 template <class T, class Value, class Layout, bool kContiguous, int kBegin = 0,
           int kEnd = Layout::kLength>
 class RowMover {
@@ -21,15 +21,16 @@ class RowMover {
   using Slots = Value[Layout::kSlots];
 
   // Gives zeros for the elements that are not there.
-  static DFFT_DEVICE void read(Slots& x, const Span& span, int thread) {
+  static DFFT_DEVICE void read(Slots& x, const ValidElements& span, int thread) {
     dispatch<false>(x, span, thread);
   }
-  static DFFT_DEVICE void write(Slots& x, const Span& span, int thread) {
+  static DFFT_DEVICE void write(Slots& x, const ValidElements& span, int thread) {
     dispatch<true>(x, span, thread);
   }
   // From a table that holds the elements from kBegin on.
   static DFFT_DEVICE void read_table(Slots& x, const void* table, int thread) {
-    const Span span{static_cast<char*>(const_cast<void*>(table)) - kBegin * Index{sizeof(Value)}};
+    const ValidElements span{static_cast<char*>(const_cast<void*>(table)) -
+                             kBegin * Index{sizeof(Value)}};
     move<false, kHasPairs && (kIsComplex<Value> || (kBegin | kEnd) % 2 == 0)>(x, span, thread,
                                                                               kBegin, kEnd);
   }
@@ -38,13 +39,13 @@ class RowMover {
   // One access takes two reals, if they are aligned as a complex number.
   static constexpr bool kHasPairs = kIsComplex<Value> || (kContiguous && Layout::kRun == 2);
 
-  static DFFT_DEVICE bool has_aligned_pairs(const Span& span) {
+  static DFFT_DEVICE bool has_aligned_pairs(const ValidElements& span) {
     const auto bits = reinterpret_cast<Index>(span.first) | (kContiguous ? 0 : span.step);
     return (bits & sizeof(T)) == 0 && (kIsComplex<Value> || ((span.begin | span.end) & 1) == 0);
   }
 
   template <bool kWrites>
-  static DFFT_DEVICE void dispatch(Slots& x, const Span& span, int thread) {
+  static DFFT_DEVICE void dispatch(Slots& x, const ValidElements& span, int thread) {
     const bool wide = !kHasPairs || has_aligned_pairs(span);
     if (DFFT_USUALLY(wide && span.begin == kBegin && span.end == kEnd)) {
       move<kWrites, kHasPairs>(x, span, thread, kBegin, kEnd);
@@ -56,7 +57,7 @@ class RowMover {
   }
 
   template <bool kWrites, bool kPaired>
-  static DFFT_DEVICE void move(Slots& x, const Span& span, int thread, int begin, int end,
+  static DFFT_DEVICE void move(Slots& x, const ValidElements& span, int thread, int begin, int end,
                                bool tests_all = false) {
     constexpr int kWidth = kPaired && !kIsComplex<Value> ? 2 : 1;
     DFFT_UNROLL

@@ -94,7 +94,7 @@ class OverlapAddRows {
 
   static DFFT_DEVICE void write_hop(const KernelArguments& a, const Row& row,
                                     const CarriedSamples& carried) {
-    const Span span = hop_of(a, row, 0, kHop);
+    const ValidElements span = hop_of(a, row, 0, kHop);
     const int own = clamped(row.size.samples - (a.stored.start + row.frame * kHop), 0, kHop);
     const bool inside = row.frame >= kOverlap && row.frame < row.size.frames;
     if (DFFT_USUALLY(inside && span.begin == 0 && span.end == kHop && own == kHop)) {
@@ -116,7 +116,7 @@ class OverlapAddRows {
   }
 
   // In the first round, the rows that would need a carry write nothing.
-  static DFFT_DEVICE void write_sample(const Span& span, int i, T gain,
+  static DFFT_DEVICE void write_sample(const ValidElements& span, int i, T gain,
                                        const CarriedSamples& carried) {
     write_element(
         Hop::address(span.first, span.step, Block::thread(), i),

@@ -10,7 +10,7 @@ namespace dfft::cuda {
 enum class RowTarget { lines, frames, hops };
 
 // Elements [lead, lead + hop) of a frame's row, as far as they are wanted.
-DFFT_DEVICE Span hop_of(const KernelArguments& a, const Row& row, int lead, int hop) {
+DFFT_DEVICE ValidElements hop_of(const KernelArguments& a, const Row& row, int lead, int hop) {
   const Index first = a.stored.start + row.frame * hop - lead;  // element 0's sample
   const int begin = clamped(a.stored_samples.begin - first, lead, lead + hop);
   return {origin_of(a.to, row.signal) + first * a.to.step, a.to.step, begin,
@@ -51,8 +51,8 @@ class StoreRows {
     const int thread = Stage::thread();
     if constexpr (kTarget == RowTarget::lines) {
       if (number >= a.rows) return;
-      const Span span{origin_of(a.to, number), a.to.step, 0,
-                      clamped(a.stored.count, 0, Layout::kLength)};
+      const ValidElements span{origin_of(a.to, number), a.to.step, 0,
+                               clamped(a.stored.count, 0, Layout::kLength)};
       Move::write(outer, span, thread);
       if (!DFFT_USUALLY(a.stored.count <= Layout::kLength))
         clear<Value>(span, Layout::kLength + thread, a.stored.count);
@@ -61,8 +61,8 @@ class StoreRows {
       Move::write(outer, hop_of(a, Row(a, number), lead, Layout::kLength - lead), thread);
     } else {
       const Row row(a, number);
-      const Span span{origin_of(a.to, row.signal) + row.frame * a.to.pitch, a.to.step, 0,
-                      Layout::kLength};
+      const ValidElements span{origin_of(a.to, row.signal) + row.frame * a.to.pitch, a.to.step, 0,
+                               Layout::kLength};
       if (DFFT_USUALLY(row.is_live())) {
         Move::write(outer, span, thread);
       } else if (row.exists) {
@@ -80,7 +80,7 @@ class StoreRows {
   }
 
   template <class Value>
-  static DFFT_DEVICE void clear(const Span& span, Index first, Index end) {
+  static DFFT_DEVICE void clear(const ValidElements& span, Index first, Index end) {
     DFFT_ROLLED
     for (Index i = first; i < end; i += Block::kThreads)
       write_element(span.first + i * span.step, Value{});

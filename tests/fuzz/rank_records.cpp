@@ -1,6 +1,6 @@
-// The cards that rank 0 of 3 finds at a file rendezvous, and after a '!' another rank's roll.
-#include "parser.hpp"
+// The records that rank 0 of 3 finds at a file rendezvous, and after a '!' another's list of ranks.
 #include "runtime/bootstrap/rank_records.hpp"
+#include "parser.hpp"
 
 namespace dfft::fuzz {
 namespace {
@@ -9,7 +9,7 @@ constexpr RankRecord kOwnCard{0, 3};
 constexpr const char* kOwnToken = "own";
 constexpr const char* kCardPath = "caf\xe9";  // a path need not be UTF-8
 
-bool run_cards(std::string_view input) {
+bool run_rank_records(std::string_view input) {
   std::map<std::string, RankRecord> present{{kOwnToken, kOwnCard}};
   for (std::string_view texts = take_field(input, '!'); !texts.empty();) {
     const std::optional<RankRecord> rank_record =
@@ -37,7 +37,7 @@ bool run_cards(std::string_view input) {
 
 }  // namespace
 
-Parser cards_parser() {
+Parser rank_records_parser() {
   const auto rank_record = [](int rank, int size) {
     return record_text({rank, size}, {kOwnToken}) + "|";
   };
@@ -46,8 +46,8 @@ Parser cards_parser() {
   };
   const std::string both = rank_record(2, 3) + rank_record(1, 3);
   return {
-      "cards",
-      run_cards,
+      "rank_records",
+      run_rank_records,
       {both + rank_list({kOwnToken, "2", "1"}), rank_record(1, 3) + record_text({2, 9}, {"stale"})},
       {rank_record(1, 4), rank_record(0, 3), both + rank_list({kOwnToken, "1", "2"}),
        both + rank_record(-1, 3), rank_record(3, 3), both + rank_list({kOwnToken, "2", "1", "3"})}};
