@@ -213,7 +213,7 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
   return guarded(__func__, context_of(stream), [&] {
     spectral::StftStream& state = unwrap(stream).stream;
     check_completion(options_or_defaults(options));
-    const spectral::StftStream::Push push = state.next(count, to_flag(last));
+    const spectral::StftStream::InputChunk push = state.next(count, to_flag(last));
     GpuQueue* const gpus = stream->context->gpus();
     const GpuQueue::Submission submission =
         gpus != nullptr ? gpus->read_submission(options_or_defaults(options), false)

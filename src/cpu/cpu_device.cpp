@@ -38,7 +38,7 @@ class CpuDevice final : public Device {
     return compile_in_tiles(pipeline, *this);
   }
 
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
+  std::unique_ptr<StageKernel> plan(const TileStage& stage, const RowJob& job) override {
     return make_stage(stage, job, isa_, team_);
   }
 

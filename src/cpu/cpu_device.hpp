@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 #include "device/device.hpp"
 
 namespace dfft::cpu {

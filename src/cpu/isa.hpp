@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 
 namespace dfft::cpu {
 

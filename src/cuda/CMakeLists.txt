@@ -8,7 +8,7 @@ set(library complex plan chirp butterfly exchange passes)
 list(TRANSFORM library REPLACE .+ ${PROJECT_SOURCE_DIR}/include/dfft/device/\\0.cuh)
 set(parts block access load transforms trigonometric epilogue store overlap_add sums projection)
 list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
-set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_keys.hpp
+set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_values.hpp
   ../device/stage_values.hpp jit/arguments.hpp ${library}
   ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
 set(joined ${CMAKE_CURRENT_BINARY_DIR}/kernel_parts.cpp)

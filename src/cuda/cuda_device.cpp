@@ -53,7 +53,7 @@ class CudaDevice final : public CudaRuntime {
     return longest_row(signal, loader_.limits());
   }
 
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
+  std::unique_ptr<StageKernel> plan(const TileStage& stage, const RowJob& job) override {
     return make_stage(stage, job, *this);
   }
 

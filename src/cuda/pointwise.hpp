@@ -24,7 +24,8 @@ std::unique_ptr<Kernel> make_kernel(const Copies& copies, CudaRuntime& gpu, doub
 std::unique_ptr<Kernel> make_kernel(const Product& product, CudaRuntime& gpu);
 std::unique_ptr<Kernel> make_kernel(const Twiddle& twiddle, CudaRuntime& gpu);
 std::unique_ptr<Kernel> make_kernel(const HermitianProjection& symmetry, CudaRuntime& gpu);
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, CudaRuntime& gpu);
+std::unique_ptr<StageKernel> make_stage(const TileStage& stage, const RowJob& job,
+                                        CudaRuntime& gpu);
 
 // A Kernel of one launch, for which bind(Arguments&, Buffers) fills in the pointers.
 template <class Arguments, class Bind>

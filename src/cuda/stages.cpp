@@ -52,7 +52,7 @@ class GpuStageRun {
             store_stage.part_bytes};
   }
 
-  AccumulateArguments operator()(const SumStage& accumulate) {
+  SumArguments operator()(const SumStage& accumulate) {
     const SumsLayout& layout = accumulate.layout;
     return {rows_,
             slices_of(layout.count * (accumulate.weights ? kPowerParts : 2)),
@@ -63,7 +63,7 @@ class GpuStageRun {
   }
 
   OverlapAddArguments operator()(const OverlapAddStage& add) const {
-    Rows writing = rows_;
+    RowRange writing = rows_;
     writing.first += add.overlap;
     writing.count -= add.overlap;
     return {writing,         cells_of(add.frames.hop, add.to),
@@ -73,7 +73,7 @@ class GpuStageRun {
             add.least_weight};
   }
 
-  ProjectionArguments operator()(const ProjectStage& projection) const {
+  ProjectArguments operator()(const ProjectStage& projection) const {
     return {rows_,
             projection.frequencies,
             tile(projection.from),
@@ -152,13 +152,13 @@ class GpuStageRun {
 
   CudaRuntime& gpu_;
   Buffers buffers_;
-  Rows rows_;
+  RowRange rows_;
   std::shared_ptr<std::byte> scratch_;
 };
 
-class GpuStage final : public StageKernel {
+class GpuTileStage final : public StageKernel {
  public:
-  GpuStage(Stage stage, const RowJob& job, CudaRuntime& gpu)
+  GpuTileStage(TileStage stage, const RowJob& job, CudaRuntime& gpu)
       : stage_(std::move(stage)), job_(job), gpu_(gpu) {}
 
   void run(Buffers buffers, Range rows) const override {
@@ -176,15 +176,16 @@ class GpuStage final : public StageKernel {
   }
 
  private:
-  Stage stage_;
+  TileStage stage_;
   RowJob job_;
   CudaRuntime& gpu_;
 };
 
 }  // namespace
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, CudaRuntime& gpu) {
-  return std::make_unique<GpuStage>(stage, job, gpu);
+std::unique_ptr<StageKernel> make_stage(const TileStage& stage, const RowJob& job,
+                                        CudaRuntime& gpu) {
+  return std::make_unique<GpuTileStage>(stage, job, gpu);
 }
 
 }  // namespace dfft::cuda

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 #include "device/reduction.hpp"
 
 namespace dfft {

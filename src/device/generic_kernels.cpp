@@ -55,7 +55,7 @@ class ReductionKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> stage_kernel(Device& device, const Stage& stage, const RowJob& job,
+std::unique_ptr<Kernel> stage_kernel(Device& device, const TileStage& stage, const RowJob& job,
                                      Index rows) {
   return std::make_unique<StageOnRows>(device.plan(stage, job), rows);
 }

@@ -9,7 +9,7 @@
 namespace dfft {
 
 // The stage on the first `rows` rows of its job.
-std::unique_ptr<Kernel> stage_kernel(Device& device, const Stage& stage, const RowJob& job,
+std::unique_ptr<Kernel> stage_kernel(Device& device, const TileStage& stage, const RowJob& job,
                                      Index rows);
 
 // `to` becomes the reduction of arrays of `count` elements. It may be the first of them.

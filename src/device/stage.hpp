@@ -96,8 +96,8 @@ struct GatherStage {
   Address terms;
 };
 
-using Stage = std::variant<LoadStage, StoreStage, SumStage, OverlapAddStage, ProjectStage,
-                           PeakStage, ClampStage, GatherStage>;
+using TileStage = std::variant<LoadStage, StoreStage, SumStage, OverlapAddStage, ProjectStage,
+                               PeakStage, ClampStage, GatherStage>;
 
 // Immutable, so several threads may run it at once.
 class StageKernel {

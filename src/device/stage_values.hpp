@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/index.hpp"
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 
 #ifdef __CUDACC__
 #define DFFT_ANYWHERE __host__ __device__

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/layout.hpp"
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 
 namespace dfft {
 

@@ -50,7 +50,7 @@ class GpuSet final : public Device {
   Index longest_fused_row(DType signal, const FusionSettings& fusion) const override {
     return first().longest_fused_row(signal, fusion);
   }
-  std::unique_ptr<StageKernel> plan(const Stage& stage, const RowJob& job) override {
+  std::unique_ptr<StageKernel> plan(const TileStage& stage, const RowJob& job) override {
     return first().plan(stage, job);
   }
   TileResources lanes() const override { return first().lanes(); }

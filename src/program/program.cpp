@@ -40,7 +40,7 @@ void Program::add(Copies copies) {
   if (!copies.empty()) steps.emplace_back(Operation(std::move(copies)));
 }
 
-void Program::add(const Stage& stage, const RowJob& job, Index rows) {
+void Program::add(const TileStage& stage, const RowJob& job, Index rows) {
   if (rows > 0) add(StageStep{stage, job, rows});
 }
 

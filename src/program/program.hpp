@@ -46,7 +46,7 @@ struct TransformStep {
 
 // A stage on the first `rows` rows of its job.
 struct StageStep {
-  Stage stage;
+  TileStage stage;
   RowJob job;
   Index rows;
 };
@@ -129,7 +129,7 @@ struct Program {
   void add(Step step) { steps.push_back(std::move(step)); }
   // These two leave out a step that has nothing to do.
   void add(Copies copies);
-  void add(const Stage& stage, const RowJob& job, Index rows);
+  void add(const TileStage& stage, const RowJob& job, Index rows);
   // Of a tile. The arrays differ in extent only along `axes`, which mean what they do in a
   // TransformSpec. If they overlap, they start at one address.
   void add_transform(const ArrayView& from, const ArrayView& to, Dims axes, Dims lengths,

@@ -49,7 +49,7 @@ class SymbolicDevice final : public Device {
 
   std::unique_ptr<Kernel> plan(const Operation& /*operation*/) override { return nullptr; }
   Index tile_bytes() const override { return 0; }
-  std::unique_ptr<StageKernel> plan(const Stage&, const RowJob&) override { return nullptr; }
+  std::unique_ptr<StageKernel> plan(const TileStage&, const RowJob&) override { return nullptr; }
   std::unique_ptr<PipelineKernel> compile(const RowPipeline&) override { return nullptr; }
   TileResources lanes() const override { return {}; }
   void for_each(int, Index, const std::function<void(Range, int)>&) override {}

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 #include "core/text.hpp"
 #include "dfft/dfft.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cpu/fft/axis_executor.hpp"
+#include "cpu/fft/nd_fft_executor.hpp"
 
 namespace dfft::cpu {
 
@@ -31,7 +31,7 @@ class CpuTransform final : public Transform {
         inverse_(plan_axes(spec, Direction::inverse), true, planner, resources.team) {}
 
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
-    const AxisExecutor<T>& program = direction == Direction::forward ? forward_ : inverse_;
+    const NdFftExecutor<T>& program = direction == Direction::forward ? forward_ : inverse_;
     const auto run_in = [&](void* scratch) {
       program.run(static_cast<const T*>(in), static_cast<T*>(out), static_cast<T*>(scratch));
     };
@@ -63,8 +63,8 @@ class CpuTransform final : public Transform {
 
  private:
   ScratchPool& pool_;
-  AxisExecutor<T> forward_;
-  AxisExecutor<T> inverse_;
+  NdFftExecutor<T> forward_;
+  NdFftExecutor<T> inverse_;
 };
 
 }  // namespace

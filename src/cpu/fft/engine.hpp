@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 #include "cpu/scratch_pool.hpp"
 #include "cpu/thread_pool.hpp"
 #include "device/transform.hpp"

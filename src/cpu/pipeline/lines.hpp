@@ -2,7 +2,7 @@
 // do not depend on its place in a vector.
 #pragma once
 
-#include "device/stage.hpp"
+#include "device/stage_values.hpp"
 
 namespace dfft::cpu {
 

@@ -57,7 +57,7 @@ template <int kTerms, class T, int kCount>
 HWY_INLINE void odd_series(Vec<T> (&s)[kCount], const Vec<T> (&z)[kCount]) {
   Vec<T> sum[kCount];
   unroll<kCount>([&](auto i) DFFT_INLINE { sum[i] = splat(T{1} / (2 * kTerms - 1)); });
-  unroll<kTerms - 2>([&]<int kStep>(Constant<kStep>) DFFT_INLINE {
+  unroll<kTerms - 2>([&]<int kStep>(CompileTimeInt<kStep>) DFFT_INLINE {
     const Vec<T> factor = splat(T{1} / (2 * (kTerms - kStep) - 3));
     unroll<kCount>([&](auto i) DFFT_INLINE { sum[i] = hn::MulAdd(sum[i], z[i], factor); });
   });

@@ -6,6 +6,7 @@
 
 #include "cpu/pipeline/lines.hpp"
 #include "cpu/thread_pool.hpp"
+#include "device/stage.hpp"
 
 namespace dfft::cpu {
 

@@ -414,9 +414,9 @@ void run_stage(const GatherStage& gather_stage, const StageRun<T>& stage_run) {
 }
 
 template <class T>
-class CpuStage final : public StageKernel {
+class CpuTileStage final : public StageKernel {
  public:
-  CpuStage(Stage stage, const RowJob& job, Isa isa, ThreadTeam team)
+  CpuTileStage(TileStage stage, const RowJob& job, Isa isa, ThreadTeam team)
       : stage_(std::move(stage)),
         job_(job),
         kernels_(*with_isa(isa, []<Isa kIsa> { return &LineKernelsOf<kIsa>::get(T{}); })),
@@ -428,7 +428,7 @@ class CpuStage final : public StageKernel {
   }
 
  private:
-  Stage stage_;
+  TileStage stage_;
   RowJob job_;
   const LineKernels<T>& kernels_;
   ThreadTeam team_;
@@ -436,11 +436,11 @@ class CpuStage final : public StageKernel {
 
 }  // namespace
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, Isa isa,
+std::unique_ptr<StageKernel> make_stage(const TileStage& stage, const RowJob& job, Isa isa,
                                         ThreadTeam team) {
   if (job.precision == DType::float32)
-    return std::make_unique<CpuStage<float>>(stage, job, isa, team);
-  return std::make_unique<CpuStage<double>>(stage, job, isa, team);
+    return std::make_unique<CpuTileStage<float>>(stage, job, isa, team);
+  return std::make_unique<CpuTileStage<double>>(stage, job, isa, team);
 }
 
 }  // namespace dfft::cpu

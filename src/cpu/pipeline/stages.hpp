@@ -8,7 +8,7 @@
 
 namespace dfft::cpu {
 
-std::unique_ptr<StageKernel> make_stage(const Stage& stage, const RowJob& job, Isa isa,
+std::unique_ptr<StageKernel> make_stage(const TileStage& stage, const RowJob& job, Isa isa,
                                         ThreadTeam team);
 
 }  // namespace dfft::cpu

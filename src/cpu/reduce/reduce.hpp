@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 #include "device/codec.hpp"
 #include "device/reduction.hpp"
 

@@ -89,7 +89,7 @@ HWY_INLINE void rearrange(Vec<T> (&block)[kVectors]) {
     rearrange<kNext, kTo, T>(block);
   } else {
     Vec<T> next[kVectors];
-    unroll<kVectors>([&]<int kV>(Constant<kV>) DFFT_INLINE {
+    unroll<kVectors>([&]<int kV>(CompileTimeInt<kV>) DFFT_INLINE {
       next[kV] = collect<T>(
           block, [](int lane) { return kFrom.place_of(kTo.address_at(kV * kLanes<T> + lane)); });
     });

@@ -26,7 +26,7 @@ constexpr long double sin_turn(int k, int n) { return cos_turn(4 * k - n, 4 * n)
 // exp(-2 pi i kTurn / kOf) = kScale * (1 + i t) or kScale * (t + i), whichever has |t| <= 1.
 // Applying the bracket takes two operations, and the next butterfly's additions absorb kScale.
 template <int kTurn, int kOf>
-struct Root {
+struct ConstantRoot {
   static constexpr long double kRe = cos_turn(kTurn, kOf);
   static constexpr long double kIm = -sin_turn(kTurn, kOf);
   static constexpr bool kMostlyReal = kRe * kRe >= kIm * kIm;
@@ -78,7 +78,7 @@ HWY_INLINE SumAndDifference<T> plus_minus(Complex<T> a, Complex<T> b, Scale /*sc
 
 template <int kTurn, int kOf, class T>
 HWY_INLINE void butterfly_2(Complex<T> (&x)[2]) {
-  using W = Root<kTurn, kOf>;
+  using W = ConstantRoot<kTurn, kOf>;
   const SumAndDifference<T> y =
       plus_minus(x[0], W::unscaled_product(x[1]), [] { return W::kScale; });
   x[0] = y.plus;
@@ -87,9 +87,9 @@ HWY_INLINE void butterfly_2(Complex<T> (&x)[2]) {
 
 template <int kTurn, int kOf, class T>
 HWY_INLINE void butterfly_4(Complex<T> (&x)[4]) {
-  using W1 = Root<kTurn, kOf>;
-  using W2 = Root<2 * kTurn, kOf>;
-  using W3 = Root<3 * kTurn, kOf>;
+  using W1 = ConstantRoot<kTurn, kOf>;
+  using W2 = ConstantRoot<2 * kTurn, kOf>;
+  using W3 = ConstantRoot<3 * kTurn, kOf>;
   const SumAndDifference<T> even =
       plus_minus(x[0], W2::unscaled_product(x[2]), [] { return W2::kScale; });
   const SumAndDifference<T> odd = plus_minus(W1::unscaled_product(x[1]), W3::unscaled_product(x[3]),
@@ -108,8 +108,8 @@ template <int kTurn, int kOf, class T, int kPrime>
 HWY_INLINE void butterfly_odd(Complex<T> (&x)[kPrime]) {
   constexpr int kHalf = kPrime / 2;
   if constexpr (kTurn != 0) {
-    unroll<kPrime - 1>([&]<int kT>(Constant<kT>) DFFT_INLINE {
-      using W = Root<(kT + 1) * kTurn, kOf>;
+    unroll<kPrime - 1>([&]<int kT>(CompileTimeInt<kT>) DFFT_INLINE {
+      using W = ConstantRoot<(kT + 1) * kTurn, kOf>;
       x[kT + 1] = times(x[kT + 1], {splat(static_cast<T>(W::kRe)), splat(static_cast<T>(W::kIm))});
     });
   }
@@ -119,13 +119,13 @@ HWY_INLINE void butterfly_odd(Complex<T> (&x)[kPrime]) {
     pairs[j] = {x[j + 1] + x[kPrime - 1 - j], x[j + 1] - x[kPrime - 1 - j]};
     x[0] = x[0] + pairs[j].plus;
   });
-  unroll<kHalf>([&]<int kK>(Constant<kK>) DFFT_INLINE {
+  unroll<kHalf>([&]<int kK>(CompileTimeInt<kK>) DFFT_INLINE {
     // The first sine is factored out of its sum, for the last additions to absorb.
-    using W1 = Root<kK + 1, kPrime>;
+    using W1 = ConstantRoot<kK + 1, kPrime>;
     Complex<T> cosines = first;
     Complex<T> sines = pairs[0].minus;
-    unroll<kHalf>([&]<int kJ>(Constant<kJ>) DFFT_INLINE {
-      using W = Root<(kJ + 1) * (kK + 1), kPrime>;
+    unroll<kHalf>([&]<int kJ>(CompileTimeInt<kJ>) DFFT_INLINE {
+      using W = ConstantRoot<(kJ + 1) * (kK + 1), kPrime>;
       cosines = add_scaled(cosines, splat(static_cast<T>(W::kRe)), pairs[kJ].plus);
       if constexpr (kJ > 0) {
         sines = add_scaled(sines, splat(static_cast<T>(W::kIm / W1::kIm)), pairs[kJ].minus);
@@ -165,8 +165,9 @@ constexpr int output_index(int in_a, int a, int in_b, int b) {
   return in_a;
 }
 
-// Transforms input(Constant<t>{}) into output(Constant<k>{}, value). Every input is read before the
-// first output is written, and each as late as possible, which keeps registers free.
+// Transforms input(CompileTimeInt<t>{}) into output(CompileTimeInt<k>{}, value). Every input is
+// read before the first output is written, and each as late as possible, which keeps registers
+// free.
 template <int kPoints, class T, class Input, class Output>
 HWY_INLINE void transform_points(const Input& input, const Output& output) {
   constexpr int kOuter = outer_radix(kPoints);
@@ -174,21 +175,21 @@ HWY_INLINE void transform_points(const Input& input, const Output& output) {
   // Coprime factors need no twiddles between them (Good and Thomas).
   constexpr bool kCoprime = std::gcd(kInner, kOuter) == 1;
   Complex<T> x[kInner][kOuter];
-  unroll<kOuter>([&]<int kB>(Constant<kB>) DFFT_INLINE {
+  unroll<kOuter>([&]<int kB>(CompileTimeInt<kB>) DFFT_INLINE {
     if constexpr (kInner == 1) {
-      x[0][kB] = input(Constant<kB>{});
+      x[0][kB] = input(CompileTimeInt<kB>{});
     } else {
       transform_points<kInner, T>(
-          [&]<int kA>(Constant<kA>) DFFT_INLINE {
-            return input(Constant<(kA * kOuter + kB * (kCoprime ? kInner : 1)) % kPoints>{});
+          [&]<int kA>(CompileTimeInt<kA>) DFFT_INLINE {
+            return input(CompileTimeInt<(kA * kOuter + kB * (kCoprime ? kInner : 1)) % kPoints>{});
           },
           [&](auto a, Complex<T> value) DFFT_INLINE { x[a][kB] = value; });
     }
   });
-  unroll<kInner>([&]<int kA>(Constant<kA>) DFFT_INLINE {
+  unroll<kInner>([&]<int kA>(CompileTimeInt<kA>) DFFT_INLINE {
     butterfly<kCoprime ? 0 : kA, kPoints>(x[kA]);
-    unroll<kOuter>([&]<int kB>(Constant<kB>) DFFT_INLINE {
-      output(Constant<output_index(kA, kInner, kB, kOuter)>{}, x[kA][kB]);
+    unroll<kOuter>([&]<int kB>(CompileTimeInt<kB>) DFFT_INLINE {
+      output(CompileTimeInt<output_index(kA, kInner, kB, kOuter)>{}, x[kA][kB]);
     });
   });
 }

@@ -21,13 +21,13 @@ HWY_INLINE void cover(Range range, Index width, const Visit& visit) {
 template <bool kInverse, bool kFactored, bool kScaled, class T>
 HWY_INLINE void turn_block(const T* from, const T* twiddles, const T* coarse, T scale, T* to,
                            bool streamed, MemoryStreams* traffic) {
-  unroll<kLanes<T> / kGroup<T>>([&]<int kPart>(Constant<kPart>) DFFT_INLINE {
+  unroll<kLanes<T> / kGroup<T>>([&]<int kPart>(CompileTimeInt<kPart>) DFFT_INLINE {
     carry(traffic, kGroup<T>);
     Complex<T> columns[kGroup<T>];
     load_turned(from, kPart * kGroup<T>, columns);
     Complex<T> factor{};
     if constexpr (kFactored) factor = load_split(coarse);
-    unroll<kGroup<T>>([&]<int kC>(Constant<kC>) DFFT_INLINE {
+    unroll<kGroup<T>>([&]<int kC>(CompileTimeInt<kC>) DFFT_INLINE {
       constexpr Index kAt = number_in<T>(kPart * kGroup<T> + kC) * kElement<T>;
       Complex<T> twiddle = load_split(twiddles + kAt);
       if constexpr (kFactored) twiddle = times(twiddle, factor);

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "core/index.hpp"
-#include "core/options/option_keys.hpp"
+#include "core/options/option_values.hpp"
 
 namespace dfft::cpu {
 

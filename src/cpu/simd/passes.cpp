@@ -13,16 +13,16 @@ namespace {
 // Stands for the radix in the kernels that take it at run time.
 constexpr int kAnyPrime = 0;
 
-enum class Format { interleaved, split };
+enum class ComplexFormat { interleaved, split };
 
-template <Format kFormat, class T>
+template <ComplexFormat kFormat, class T>
 HWY_INLINE Complex<T> load_element(const T* from) {
-  return kFormat == Format::split ? load_split(from) : load_interleaved(from);
+  return kFormat == ComplexFormat::split ? load_split(from) : load_interleaved(from);
 }
 
-template <Format kFormat, class T>
+template <ComplexFormat kFormat, class T>
 HWY_INLINE void store_element(Complex<T> value, T* to) {
-  if constexpr (kFormat == Format::split) {
+  if constexpr (kFormat == ComplexFormat::split) {
     store_split(value, to);
   } else {
     store_interleaved(value, to);
@@ -45,7 +45,7 @@ HWY_INLINE void transform_any_prime(const RadixPass<T>& pass, const Input& input
   const int prime = pass.radix;
   const int half = prime / 2;
   SumAndDifference<T> pairs[kMaxPrimeRadix / 2];
-  const Complex<T> first = input(Constant<0>{});
+  const Complex<T> first = input(CompileTimeInt<0>{});
   Complex<T> total = first;
   for (int j = 0; j < half; ++j) {
     const Complex<T> low = input(j + 1);
@@ -78,13 +78,13 @@ HWY_INLINE void transform_any_prime(const RadixPass<T>& pass, const Input& input
 }
 
 // One butterfly. Input 0 is at `first` and input t at from + t * from_stride, times twiddle t - 1.
-template <int kRadix, Format kFrom, Format kTo, bool kTwiddled, class T>
+template <int kRadix, ComplexFormat kFrom, ComplexFormat kTo, bool kTwiddled, class T>
 HWY_INLINE void run_butterfly(const RadixPass<T>& pass, const T* first, const T* from,
                               Index from_stride, const T* twiddles, T* to, Index to_stride,
                               MemoryStreams* traffic) {
   carry(traffic, kRadix == kAnyPrime ? pass.radix : kRadix);
   const auto input = [&](auto t) DFFT_INLINE {
-    if constexpr (std::is_same_v<decltype(t), Constant<0>>) {
+    if constexpr (std::is_same_v<decltype(t), CompileTimeInt<0>>) {
       return load_element<kFrom>(first);
     } else {
       const Complex<T> value = load_element<kFrom>(from + t * from_stride);
@@ -107,7 +107,7 @@ HWY_INLINE T* strip_at(const Strips<T>& strips, Index strip) {
 }
 
 // Strips are the inner loop wherever the caller's array is touched: they share its pages.
-template <int kRadix, Format kFrom, Format kTo, class T>
+template <int kRadix, ComplexFormat kFrom, ComplexFormat kTo, class T>
 void first_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Strips<T>& to,
                 Index strips, bool inverse, MemoryStreams* traffic) {
   const Index butterflies = pass.butterflies;
@@ -121,7 +121,7 @@ void first_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Str
       run_butterfly<kRadix, kFrom, kTo, false, T>(
           pass, source + (j == 0 ? 0 : offset), source + offset, opaque(butterflies * stride),
           nullptr, strip_at(to, strip) + slot,
-          kTo == Format::split ? kElement<T> : opaque(to.stride), traffic);
+          kTo == ComplexFormat::split ? kElement<T> : opaque(to.stride), traffic);
     }
   }
 }
@@ -135,7 +135,7 @@ void later_pass(const RadixPass<T>& pass, const Strips<const T>& /*from*/, const
        block += span * pass.radix) {
     const T* twiddles = pass.twiddles;
     for (T* at = block; at != block + span; at += kElement<T>, twiddles += twiddle_step) {
-      run_butterfly<kRadix, Format::split, Format::split, true, T>(
+      run_butterfly<kRadix, ComplexFormat::split, ComplexFormat::split, true, T>(
           pass, at, at, opaque(span), twiddles, at, opaque(span), traffic);
     }
   }
@@ -148,7 +148,7 @@ void last_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Stri
   for (Index k = 0; k < span; ++k) {
     for (Index strip = 0; strip < strips; ++strip) {
       const T* at = from.data + strip * from.step + k * kElement<T>;
-      run_butterfly<kRadix, Format::split, Format::interleaved, true, T>(
+      run_butterfly<kRadix, ComplexFormat::split, ComplexFormat::interleaved, true, T>(
           pass, at, at, opaque(span * kElement<T>),
           opaque(pass.twiddles + 2 * (pass.radix - 1) * k), strip_at(to, strip) + k * to.stride,
           opaque(span * to.stride), traffic);
@@ -165,7 +165,7 @@ HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
   // Columns are turned a group at a time, when the butterfly first asks for one.
   Complex<T> x[kRadix];
   bool turned[round_up(kRadix, kLanes<T>) / kGroup<T>] = {};
-  const auto input = [&]<int kColumn>(Constant<kColumn>) DFFT_INLINE {
+  const auto input = [&]<int kColumn>(CompileTimeInt<kColumn>) DFFT_INLINE {
     constexpr int kStrip = kColumn / kLanes<T>;
     constexpr int kLeft = std::min(kStrip * kLanes<T>, kRadix - kLanes<T>);
     constexpr int kLane = number_in<T>(kColumn - kLeft) / kGroup<T> * kGroup<T>;
@@ -232,9 +232,9 @@ constexpr LastPassKernel<T> closing_kernel() {
 
 template <int kRadix, class T>
 constexpr RadixKernels<T> radix_kernels() {
-  return {first_pass<kRadix, Format::interleaved, Format::split, T>,
-          first_pass<kRadix, Format::split, Format::split, T>,
-          first_pass<kRadix, Format::split, Format::interleaved, T>,
+  return {first_pass<kRadix, ComplexFormat::interleaved, ComplexFormat::split, T>,
+          first_pass<kRadix, ComplexFormat::split, ComplexFormat::split, T>,
+          first_pass<kRadix, ComplexFormat::split, ComplexFormat::interleaved, T>,
           later_pass<kRadix, T>,
           last_pass<kRadix, T>,
           closing_kernel<kRadix, T>()};

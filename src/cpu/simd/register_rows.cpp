@@ -115,9 +115,9 @@ class RegisterBlock {
     static constexpr int kRadix = 1 << (kHigh - kLow);
     // The inverse is the forward transform with the parts exchanged.
     constexpr int kRe = kInverse ? 1 : 0;
-    unroll<kElements / kRadix>([&]<int kGroup>(Constant<kGroup>) DFFT_INLINE {
+    unroll<kElements / kRadix>([&]<int kGroup>(CompileTimeInt<kGroup>) DFFT_INLINE {
       Vec<T>* const group = block_ + 2 * kGroup * kRadix;
-      const auto input = [&]<int kT>(Constant<kT>) DFFT_INLINE {
+      const auto input = [&]<int kT>(CompileTimeInt<kT>) DFFT_INLINE {
         const Complex<T> value = {group[2 * kT + kRe], group[2 * kT + 1 - kRe]};
         if constexpr (kT == 0 || kHigh == kIndexBits) {
           return value;
@@ -130,11 +130,12 @@ class RegisterBlock {
               }));
         }
       };
-      transform_points<kRadix, T>(input, [&]<int kK>(Constant<kK>, Complex<T> value) DFFT_INLINE {
-        constexpr int kAt = 2 * reversed(kK, kHigh - kLow);
-        group[kAt + kRe] = value.re;
-        group[kAt + 1 - kRe] = value.im;
-      });
+      transform_points<kRadix, T>(input,
+                                  [&]<int kK>(CompileTimeInt<kK>, Complex<T> value) DFFT_INLINE {
+                                    constexpr int kAt = 2 * reversed(kK, kHigh - kLow);
+                                    group[kAt + kRe] = value.re;
+                                    group[kAt + 1 - kRe] = value.im;
+                                  });
     });
     if constexpr (kLow > 0) {
       constexpr BitOrder kNext = split_at(kOrder, std::max(0, kLow - kRadixBits));
@@ -165,15 +166,15 @@ class RegisterBlock {
       return kInverse ? index : reversed(index, kIndexBits);
     };
     Complex<T> bins[kElements];
-    unroll<kElements>([&]<int kE>(Constant<kE>) DFFT_INLINE {
-      const auto mirrored = [&]<int kPart>(Constant<kPart>) DFFT_INLINE {
+    unroll<kElements>([&]<int kE>(CompileTimeInt<kE>) DFFT_INLINE {
+      const auto mirrored = [&]<int kPart>(CompileTimeInt<kPart>) DFFT_INLINE {
         return collect<T>(block_, [](int lane) {
           const int address = address_of(kOrder, kE, lane);
           const int mirror = kBinAt((kPoints - kBinAt(index_in(address))) % kPoints);
           return kOrder.place_of(address + 2 * (mirror - index_in(address)) + kPart);
         });
       };
-      Complex<T> m = {mirrored(Constant<0>{}), mirrored(Constant<1>{})};
+      Complex<T> m = {mirrored(CompileTimeInt<0>{}), mirrored(CompileTimeInt<1>{})};
       if constexpr (kE == 0) m.re = last(m.re);
       const Complex<T> a = load_factors<T>([](int lane) {
         const int k = kBinAt(index_in(address_of(kOrder, kE, lane)));
@@ -190,11 +191,11 @@ class RegisterBlock {
     });
   }
 
-  // visit(Constant<lane>{}, row), for the lanes of element 0 that hold a row's first entry.
+  // visit(CompileTimeInt<lane>{}, row), for the lanes of element 0 that hold a row's first entry.
   template <BitOrder kOrder, class Visit>
   static HWY_INLINE void for_each_first(const Visit& visit) {
-    unroll<kRows>([&]<int kRow>(Constant<kRow>) DFFT_INLINE {
-      visit(Constant<kOrder.place_of(2 * kPoints * kRow)>{}, kRow);
+    unroll<kRows>([&]<int kRow>(CompileTimeInt<kRow>) DFFT_INLINE {
+      visit(CompileTimeInt<kOrder.place_of(2 * kPoints * kRow)>{}, kRow);
     });
   }
 

@@ -22,7 +22,7 @@ constexpr int number_in(int lane) {
 // one instruction, for which Highway 1.0 has no operation.
 template <class T, class Pattern, int... kLane>
 HWY_INLINE Vec<T> pick_lanes(Vec<T> a, Vec<T> b, std::integer_sequence<int, kLane...> /*lanes*/) {
-  return {__builtin_shufflevector(a.raw, b.raw, Constant<Pattern{}(kLane)>::value...)};
+  return {__builtin_shufflevector(a.raw, b.raw, CompileTimeInt<Pattern{}(kLane)>::value...)};
 }
 
 template <class T, class Pattern>
@@ -53,7 +53,7 @@ HWY_INLINE Complex<T> load_interleaved(const T* from) {
 template <bool kReversed = false, class T>
 HWY_INLINE void store_interleaved(Complex<T> value, T* to) {
   constexpr int kFlip = 2 * (kReversed ? kLanes<T> - 1 : 0) ^ kCrossing<kReversed, T>;
-  unroll<2>([&]<int kHalf>(Constant<kHalf>) DFFT_INLINE {
+  unroll<2>([&]<int kHalf>(CompileTimeInt<kHalf>) DFFT_INLINE {
     const auto pattern = [](int lane) {
       return number_in<T>(((kHalf * kLanes<T> + lane) ^ kFlip) / 2) + lane % 2 * kLanes<T>;
     };
@@ -137,7 +137,7 @@ HWY_INLINE void load_transposed(const Row& row, Vec<T> (&columns)[kGroup<T>]) {
   constexpr int kRounds = __builtin_ctz(kSize);
   unroll<kRounds>([&](auto /*round*/) DFFT_INLINE {
     Vec<T> next[kSize];
-    unroll<kSize>([&]<int kRow>(Constant<kRow>) DFFT_INLINE {
+    unroll<kSize>([&]<int kRow>(CompileTimeInt<kRow>) DFFT_INLINE {
       next[kRow] = zip_groups<kRow % 2, T>(columns[kRow / 2], columns[kRow / 2 + kSize / 2]);
     });
     unroll<kSize>([&](auto r) DFFT_INLINE { columns[r] = next[r]; });

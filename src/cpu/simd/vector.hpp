@@ -30,14 +30,14 @@ constexpr bool kHas32Registers =
     HWY_TARGET != HWY_SCALAR && (kVectorBytes == 64 || HWY_ARCH_ARM_A64);
 
 template <int kValue>
-using Constant = std::integral_constant<int, kValue>;
+using CompileTimeInt = std::integral_constant<int, kValue>;
 
 template <class Body, int... kIndex>
 HWY_INLINE void unroll_over(const Body& body, std::integer_sequence<int, kIndex...> /*indices*/) {
-  (body(Constant<kIndex>{}), ...);
+  (body(CompileTimeInt<kIndex>{}), ...);
 }
 
-// body(Constant<0>{}), ..., body(Constant<kCount - 1>{})
+// body(CompileTimeInt<0>{}), ..., body(CompileTimeInt<kCount - 1>{})
 template <int kCount, class Body>
 HWY_INLINE void unroll(const Body& body) {
   unroll_over(body, std::make_integer_sequence<int, kCount>{});

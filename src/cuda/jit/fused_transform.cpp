@@ -39,9 +39,9 @@ class FusedSteps final : public TransformSteps {
 
 // The axes go one after another, the halved one next to the signal. Between them the data lies in
 // the array that is written, if that can hold it, and else in scratch.
-class AxisPasses {
+class PipelinePerAxis {
  public:
-  AxisPasses(const TransformSpec& spec, Direction direction)
+  PipelinePerAxis(const TransformSpec& spec, Direction direction)
       : spec_(spec), direction_(direction), forward_(direction == Direction::forward) {
     for (std::size_t i = spec.axes.size(); i-- > 0;) {
       const bool is_needed = spec.lengths[i] > 1 || signal_extent(i) != 1 || order_.empty();
@@ -144,7 +144,7 @@ std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(
     const TransformSpec& spec, Direction direction, const CufftSequence& sequence, CudaRuntime& gpu,
     KernelLoader& loader) {
   if (std::string why_not = loader.why_not(spec.fusion); !why_not.empty()) return why_not;
-  const AxisPasses passes(spec, direction);
+  const PipelinePerAxis passes(spec, direction);
   if (!passes.why_not().empty()) return passes.why_not();
   const std::vector<RowPipeline>& pipelines = passes.pipelines();
   const bool forced = loader.choice(spec.fusion) == Fuse::always;

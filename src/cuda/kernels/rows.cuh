@@ -12,7 +12,7 @@ __device__ inline Index lesser(Index a, Index b) { return a < b ? a : b; }
 
 // Row `index` of a run.
 struct Row {
-  __device__ Row(const Rows& rows, Index in_run)
+  __device__ Row(const RowRange& rows, Index in_run)
       : index(in_run),
         signal((rows.first + index) / rows.frames),
         frame(rows.first_frame + rows.first + index - signal * rows.frames),

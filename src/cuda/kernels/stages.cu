@@ -165,7 +165,7 @@ __global__ void mix_rows(const __grid_constant__ GatherArguments gather_stage) {
 }
 
 template <class T>
-__global__ void project(const __grid_constant__ ProjectionArguments projection) {
+__global__ void project(const __grid_constant__ ProjectArguments projection) {
   const Index samples = kProjectionBlock / projection.width;
   for_each_index(projection.rows.count * projection.frequencies, [&](Index cell) {
     const Row row(projection.rows, cell / projection.frequencies);
@@ -204,7 +204,7 @@ __global__ void project(const __grid_constant__ ProjectionArguments projection) 
 template <class Arguments, class Fold, class Value>
 __device__ void fold_slices(const Arguments& arguments, double start, const Fold& fold,
                             const Value& value) {
-  const Rows& rows = arguments.rows;
+  const RowRange& rows = arguments.rows;
   const FrameSlices& slices = arguments.slices;
   for_each_index(slices.signals * slices.slices * slices.count, [&](Index cell) {
     const Index slice = cell / slices.count;
@@ -223,7 +223,7 @@ __device__ void fold_slices(const Arguments& arguments, double start, const Fold
 }
 
 template <class T>
-__global__ void sum_slices(const __grid_constant__ AccumulateArguments accumulate) {
+__global__ void sum_slices(const __grid_constant__ SumArguments accumulate) {
   fold_slices(
       accumulate, 0, [](double a, double b) { return a + b; },
       [&](const Row& row, Index i) {
@@ -237,8 +237,8 @@ __global__ void sum_slices(const __grid_constant__ AccumulateArguments accumulat
 }
 
 template <class T>
-__global__ void add_slices(const __grid_constant__ AccumulateArguments accumulate) {
-  const Rows& rows = accumulate.rows;
+__global__ void add_slices(const __grid_constant__ SumArguments accumulate) {
+  const RowRange& rows = accumulate.rows;
   const FrameSlices& slices = accumulate.slices;
   for_each_index(slices.signals * slices.count, [&](Index cell) {
     const Index i = cell % slices.count;
@@ -335,12 +335,12 @@ cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream) {
   return launches(arguments, stream).on_cells(mix_rows<float>, mix_rows<double>).result;
 }
 
-cudaError_t launch(const ProjectionArguments& arguments, cudaStream_t stream) {
+cudaError_t launch(const ProjectArguments& arguments, cudaStream_t stream) {
   const Index cells = arguments.rows.count * arguments.frequencies;
   return launches(arguments, stream).on_indices(project<float>, project<double>, cells).result;
 }
 
-cudaError_t launch(const AccumulateArguments& arguments, cudaStream_t stream) {
+cudaError_t launch(const SumArguments& arguments, cudaStream_t stream) {
   const Index sums = arguments.slices.signals * arguments.slices.count;
   return launches(arguments, stream)
       .on_indices(sum_slices<float>, sum_slices<double>, sums * arguments.slices.slices)

@@ -1,4 +1,5 @@
-// What the kernels of the stages are given: the descriptors of device/stage.hpp, with pointers.
+// What the kernels of the stages are given: the descriptors of device/stage_values.hpp, with
+// pointers.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -9,7 +10,7 @@
 namespace dfft::cuda {
 
 // The rows of one run.
-struct Rows {
+struct RowRange {
   Index first;
   Index count;
   Index frames;
@@ -48,7 +49,7 @@ struct TileAt {
 };
 
 struct LoadArguments {
-  Rows rows;
+  RowRange rows;
   RowSplit cells;
   ArrayAt from;
   TileAt to;
@@ -63,7 +64,7 @@ struct LoadArguments {
 };
 
 struct StoreArguments {
-  Rows rows;
+  RowRange rows;
   RowSplit cells;
   TileAt from;
   ArrayAt to;
@@ -82,8 +83,8 @@ struct FrameSlices {
   double* parts;
 };
 
-struct AccumulateArguments {
-  Rows rows;
+struct SumArguments {
+  RowRange rows;
   FrameSlices slices;
   TileAt from;
   TileAt sums;  // with the parts of PowerSums for elements
@@ -92,14 +93,14 @@ struct AccumulateArguments {
 };
 
 struct PeakArguments {
-  Rows rows;
+  RowRange rows;
   FrameSlices slices;
   ArrayAt data;
   std::byte* peaks;
 };
 
 struct ClampArguments {
-  Rows rows;
+  RowRange rows;
   RowSplit cells;
   ArrayAt data;
   const std::byte* peaks;
@@ -108,7 +109,7 @@ struct ClampArguments {
 
 // Its rows are those that write.
 struct OverlapAddArguments {
-  Rows rows;
+  RowRange rows;
   RowSplit cells;
   TileAt from;
   ArrayAt to;
@@ -119,8 +120,8 @@ struct OverlapAddArguments {
   double least_weight;
 };
 
-struct ProjectionArguments {
-  Rows rows;
+struct ProjectArguments {
+  RowRange rows;
   Index frequencies;
   TileAt from;
   TileAt to;
@@ -131,7 +132,7 @@ struct ProjectionArguments {
 };
 
 struct GatherArguments {
-  Rows rows;
+  RowRange rows;
   RowSplit cells;
   ArrayAt array;
   TileAt tile;
@@ -144,11 +145,11 @@ cudaError_t load_stages();
 
 cudaError_t launch(const LoadArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const StoreArguments& arguments, cudaStream_t stream);
-cudaError_t launch(const AccumulateArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const SumArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const PeakArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const ClampArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const OverlapAddArguments& arguments, cudaStream_t stream);
-cudaError_t launch(const ProjectionArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const ProjectArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream);
 
 }  // namespace dfft::cuda

@@ -111,7 +111,7 @@ auto TileLoop::for_each_size(const Make& make) const {
   };
 }
 
-auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const
+auto TileLoop::step_of(const TileStage& stage, const RowJob& job, Index rows_per_unit) const
     -> TileStep {
   const std::shared_ptr<const StageKernel> kernel = device_.plan(stage, job);
   TileStep step;
@@ -122,11 +122,11 @@ auto TileLoop::step_of(const Stage& stage, const RowJob& job, Index rows_per_uni
   return step;
 }
 
-void TileLoop::add(const Stage& stage, const RowJob& job, Index rows_per_unit) {
+void TileLoop::add(const TileStage& stage, const RowJob& job, Index rows_per_unit) {
   steps_.push_back(step_of(stage, job, rows_per_unit));
 }
 
-void TileLoop::add_closing(const Stage& stage, const RowJob& job) {
+void TileLoop::add_closing(const TileStage& stage, const RowJob& job) {
   closing_.push_back(step_of(stage, job, 1));
 }
 

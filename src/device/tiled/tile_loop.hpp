@@ -43,11 +43,11 @@ class TileLoop final : public PipelineKernel {
   const std::vector<Address>& slots() const { return slots_; }
   TableBuilder& tables() { return host_tables_; }
 
-  void add(const Stage& stage, const RowJob& job, Index rows_per_unit = 1);
+  void add(const TileStage& stage, const RowJob& job, Index rows_per_unit = 1);
   void add(const Fft& fft, const ArrayView& from, const ArrayView& to);
   void add(const Multiply& multiply, const ArrayView& block);
   // Runs at the end of each task, on all its units.
-  void add_closing(const Stage& stage, const RowJob& job);
+  void add_closing(const TileStage& stage, const RowJob& job);
   // These run once, before and after all tasks.
   void add_before(std::unique_ptr<Kernel> kernel) { before_.push_back(std::move(kernel)); }
   void add_after(std::unique_ptr<Kernel> kernel) { after_.push_back(std::move(kernel)); }
@@ -79,7 +79,7 @@ class TileLoop final : public PipelineKernel {
 
   static Tasks cut(const Shape& shape, const TileResources& lanes);
   Address lane_scratch(Index bytes) { return take_scratch(kLane, lane_bytes_, bytes); }
-  TileStep step_of(const Stage& stage, const RowJob& job, Index rows_per_unit) const;
+  TileStep step_of(const TileStage& stage, const RowJob& job, Index rows_per_unit) const;
   // make(units) for each size of tile, and a function that finds the one for a range.
   template <class Make>
   auto for_each_size(const Make& make) const;

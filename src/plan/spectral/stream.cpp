@@ -62,7 +62,7 @@ Index StftStream::complete_frames(Index samples) const {
   return std::min(spare / framing.frames.hop + 1, framing.count(samples));
 }
 
-StftStream::Push StftStream::next(Index count, bool last) const {
+StftStream::InputChunk StftStream::next(Index count, bool last) const {
   if (count < 0 || count > kEndless - accepted_) {
     fail(DFFT_ERROR_ARGUMENT, "count is ", count,
          "; it must be from 0 to 2^56, for all pushes together");
@@ -73,7 +73,7 @@ StftStream::Push StftStream::next(Index count, bool last) const {
           last};
 }
 
-void StftStream::accept(const Push& push, const void* samples, const void* out) {
+void StftStream::accept(const InputChunk& push, const void* samples, const void* out) {
   check_buffer(samples, checked_multiply(push.samples.size(), sample_bytes_, "count"), stft_.dtype,
                "samples");
   check_buffer(out, checked_multiply(push.frames.size(), frame_bytes_, "count"), stft_.dtype,
@@ -81,7 +81,7 @@ void StftStream::accept(const Push& push, const void* samples, const void* out) 
   accepted_ = push.last ? 0 : push.samples.end;
 }
 
-void StftStream::run(const Push& push, const void* samples, void* out) {
+void StftStream::run(const InputChunk& push, const void* samples, void* out) {
   if (std::exchange(broken_, true)) {
     fail(DFFT_ERROR_STATE, "an earlier push failed, and its samples are lost; make a new stream");
   }
@@ -104,7 +104,7 @@ void StftStream::run(const Push& push, const void* samples, void* out) {
   broken_ = false;
 }
 
-void StftStream::run_staged(const Push& push, const void* samples, void* out) {
+void StftStream::run_staged(const InputChunk& push, const void* samples, void* out) {
   const Index bytes = push.frames.size() * frame_bytes_;
   if (bytes == 0) return run(push, samples, nullptr);
   const std::shared_ptr<std::byte> results = device_.borrow(bytes);

@@ -10,7 +10,7 @@ namespace dfft::spectral {
 class StftStream {
  public:
   // One call's place in its signal.
-  struct Push {
+  struct InputChunk {
     Range samples;
     Range frames;
     bool last;
@@ -20,15 +20,17 @@ class StftStream {
 
   const StftSettings& stft() const { return stft_; }
   DType result_type() const { return stft_.stages.result_type(stft_.dtype); }
-  Push next(Index count, bool last) const;
-  Dims shape(const Push& push) const { return {push.frames.size(), channels_, stft_.results()}; }
+  InputChunk next(Index count, bool last) const;
+  Dims shape(const InputChunk& push) const {
+    return {push.frames.size(), channels_, stft_.results()};
+  }
 
   // Checks the buffers, and makes next() go on from `push`, which must then be run.
-  void accept(const Push& push, const void* samples, const void* out);
+  void accept(const InputChunk& push, const void* samples, const void* out);
   // In the order of acceptance, on any one thread at a time.
-  void run(const Push& push, const void* samples, void* out);
+  void run(const InputChunk& push, const void* samples, void* out);
   // The same for an `out` that the device may be unable to reach, but for copies.
-  void run_staged(const Push& push, const void* samples, void* out);
+  void run_staged(const InputChunk& push, const void* samples, void* out);
 
  private:
   Index first_steady_frame() const;

@@ -1,4 +1,4 @@
-// An AxisPlan, made ready to run: its steps as axis transforms and copies, grouped to reuse the
+// An NdFftPlan, made ready to run: its steps as axis transforms and copies, grouped to reuse the
 // cache.
 #pragma once
 
@@ -7,15 +7,15 @@
 #include <string>
 #include <vector>
 
-#include "cpu/fft/axis_plan.hpp"
 #include "cpu/fft/axis_transform.hpp"
+#include "cpu/fft/nd_fft_plan.hpp"
 
 namespace dfft::cpu {
 
 template <class T>
-class AxisExecutor {
+class NdFftExecutor {
  public:
-  AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>& planner, ThreadTeam team);
+  NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner<T>& planner, ThreadTeam team);
 
   void run(const T* in, T* out, T* scratch) const {
     only_transform_ != nullptr ? only_transform_->run(in, out, scratch)

@@ -10,7 +10,7 @@
 namespace dfft::cpu {
 
 // The buffers of a plan. kZero holds one complex zero.
-enum AxisBuffer : int { kIn, kOut, kTemporary, kZero };
+enum NdFftBuffer : int { kIn, kOut, kTemporary, kZero };
 
 // Transforms along `axis`, the only one on which the two extents may differ. Without a length, it
 // copies.
@@ -24,13 +24,13 @@ struct AxisStep {
   bool transforms() const { return length > 0; }
 };
 
-struct AxisPlan {
+struct NdFftPlan {
   std::vector<AxisStep> steps;  // none has an empty target
   Index temporary_bytes = 0;
   bool in_place = false;  // kIn and kOut are one buffer
   bool cold = false;      // as in TransformSpec
 };
 
-AxisPlan plan_axes(const TransformSpec& spec, Direction direction);
+NdFftPlan plan_axes(const TransformSpec& spec, Direction direction);
 
 }  // namespace dfft::cpu

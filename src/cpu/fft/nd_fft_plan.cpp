@@ -1,4 +1,4 @@
-#include "cpu/fft/axis_plan.hpp"
+#include "cpu/fft/nd_fft_plan.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,7 +14,7 @@ struct TransformedAxis {
 };
 
 // The stride of an axis of one element is arbitrary, and must not decide on a method.
-ArrayView view_of(AxisBuffer buffer, const Layout& layout) {
+ArrayView view_of(NdFftBuffer buffer, const Layout& layout) {
   ArrayView view = ArrayView::of(layout, {buffer});
   for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
     if (view.box.extent[axis] == 1 || view.box.empty()) view.strides[axis] = bytes_of(view.dtype);
@@ -22,9 +22,9 @@ ArrayView view_of(AxisBuffer buffer, const Layout& layout) {
   return view;
 }
 
-class AxisPlanner {
+class NdFftPlanner {
  public:
-  AxisPlanner(const TransformSpec& spec, Direction direction)
+  NdFftPlanner(const TransformSpec& spec, Direction direction)
       : spec_(spec),
         forward_(direction == Direction::forward),
         signal_(view_of(forward_ ? kIn : kOut, spec.signal)),
@@ -44,7 +44,7 @@ class AxisPlanner {
     axes_.front().scales = true;  // rows scale at no cost
   }
 
-  AxisPlan build() && {
+  NdFftPlan build() && {
     plan_.in_place = spec_.in_place;
     plan_.cold = spec_.cold;
     forward_ ? add_forward() : add_inverse();
@@ -135,14 +135,14 @@ class AxisPlanner {
   ArrayView spectrum_;
   ArrayView whole_signal_;
   std::vector<TransformedAxis> axes_;
-  AxisPlan plan_;
+  NdFftPlan plan_;
 };
 
 }  // namespace
 
-AxisPlan plan_axes(const TransformSpec& spec, Direction direction) {
+NdFftPlan plan_axes(const TransformSpec& spec, Direction direction) {
   if (spec.spectrum.box.empty() || spec.only.value_or(direction) != direction) return {};
-  return AxisPlanner(spec, direction).build();
+  return NdFftPlanner(spec, direction).build();
 }
 
 }  // namespace dfft::cpu

@@ -1,4 +1,4 @@
-#include "cpu/fft/axis_executor.hpp"
+#include "cpu/fft/nd_fft_executor.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -75,8 +75,8 @@ void copy_view(const T* from, T* to, const AxisStep& step, std::size_t axis = 0)
 }  // namespace
 
 template <class T>
-AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>& planner,
-                              ThreadTeam team)
+NdFftExecutor<T>::NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner<T>& planner,
+                                ThreadTeam team)
     : temporary_reals_(whole_lines<T>(plan.temporary_bytes / kRealBytes<T>)) {
   for (std::span<const AxisStep> rest = plan.steps; !rest.empty();) {
     const AxisStep& first = rest.front();
@@ -119,8 +119,8 @@ AxisExecutor<T>::AxisExecutor(const AxisPlan& plan, bool inverse, LinePlanner<T>
 }
 
 template <class T>
-inline void AxisExecutor<T>::run_step(const CompiledStep& step, const Places& places, Index slab,
-                                      T* scratch) {
+inline void NdFftExecutor<T>::run_step(const CompiledStep& step, const Places& places, Index slab,
+                                       T* scratch) {
   const auto start_of = [&](const ArrayView& view, Index slab_stride) {
     return places[view.first.buffer] + (view.first.offset + slab * slab_stride) / kRealBytes<T>;
   };
@@ -134,7 +134,7 @@ inline void AxisExecutor<T>::run_step(const CompiledStep& step, const Places& pl
 }
 
 template <class T>
-void AxisExecutor<T>::run_groups(const T* in, T* out, T* scratch) const {
+void NdFftExecutor<T>::run_groups(const T* in, T* out, T* scratch) const {
   // The input is written only where the plan knows that it is the output's buffer. An empty
   // input may be null.
   std::array<T, 2> zero{};
@@ -150,7 +150,7 @@ void AxisExecutor<T>::run_groups(const T* in, T* out, T* scratch) const {
 }
 
 template <class T>
-Index AxisExecutor<T>::table_bytes() const {
+Index NdFftExecutor<T>::table_bytes() const {
   Index bytes = 0;
   for (const SlabGroup& group : groups_) {
     for (const CompiledStep& step : group.steps) {
@@ -162,7 +162,7 @@ Index AxisExecutor<T>::table_bytes() const {
 }
 
 template <class T>
-std::string AxisExecutor<T>::describe(const std::string& prefix) const {
+std::string NdFftExecutor<T>::describe(const std::string& prefix) const {
   std::string text;
   for (const SlabGroup& group : groups_) {
     const std::string where =
@@ -179,7 +179,7 @@ std::string AxisExecutor<T>::describe(const std::string& prefix) const {
   return text;
 }
 
-template class AxisExecutor<float>;
-template class AxisExecutor<double>;
+template class NdFftExecutor<float>;
+template class NdFftExecutor<double>;
 
 }  // namespace dfft::cpu
