@@ -10,6 +10,7 @@ build_packages=(g++ cmake ninja-build pkgconf libhwy-dev libspdlog-dev libcli11-
 # For the other modules, the tests and the benchmarks.
 test_packages=(libgloo-dev catch2 libfftw3-dev libfftw3-mpi-dev python3-numpy gfortran alsa-utils
   iproute2 python3-venv abigail-tools)
+lint_packages=(git clang-format-14 clang-tidy-22 shellcheck python3-venv)
 
 say() { printf '==> %s\n' "$*"; }
 
@@ -60,20 +61,44 @@ install_packages() {
     die "could not install: ${missing[*]}"
 }
 
-# install_python_packages FOLDER REQUIREMENTS: a virtual environment. Both are within the project.
+# install_python_packages FOLDER REQUIREMENTS...: a virtual environment. All are within the project.
 install_python_packages() {
-  local folder=$project_root/$1
-  say "Installing $2 in $folder"
+  local folder=$project_root/$1 files=("${@:2}")
+  say "Installing ${files[*]} in $folder"
   [[ -x $folder/bin/pip ]] || /usr/bin/python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$project_root/$2"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+    "${files[@]/#/--requirement=$project_root/}"
 }
 
-# build FOLDER [CMAKE_OPTION...]: a release build in build/FOLDER.
+# configure FOLDER [CMAKE_OPTION...]: a release build in build/FOLDER.
+configure() {
+  say "Building in $project_root/build/$1"
+  cmake -S "$project_root" -B "$project_root/build/$1" --preset release --log-level=NOTICE "${@:2}"
+}
+
+# build FOLDER [CMAKE_OPTION...]
 build() {
-  local folder=$project_root/build/$1
-  say "Building in $folder"
-  cmake -S "$project_root" -B "$folder" --preset release --log-level=NOTICE "${@:2}"
-  cmake --build "$folder" --parallel "$(nproc)"
+  configure "$@"
+  cmake --build "$project_root/build/$1" --parallel "$(nproc)"
+}
+
+# configure_tests [CMAKE_OPTION...]: all that build_and_test needs first. CMake looks only for the
+# Python of build/peers, so its packages can arrive during the build.
+configure_tests() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  [[ -x $project_root/build/peers/bin/python ]] ||
+    /usr/bin/python3 -m venv --without-pip "$project_root/build/peers"
+  configure release -DDFFT_BUILD_TOOLS=ON -DDFFT_BUILD_TESTS=ON "$@"
+}
+
+build_and_test() {
+  install_python_packages build/peers tests/plan/spectral/requirements.txt \
+    tests/gpu/requirements.txt &
+  local installer=$!
+  cmake --build "$project_root/build/release" --parallel "$(nproc)"
+  wait "$installer"
+  say "Testing"
+  (cd "$project_root" && ctest --preset release --parallel "$(nproc)")
 }
 
 # Open MPI refuses to run as root, as in a container, unless it is told so twice.

@@ -35,7 +35,7 @@ function(dfft_python_tests)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   set(environment
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${CMAKE_CURRENT_SOURCE_DIR}
-    PYTHONDONTWRITEBYTECODE=1
+    PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache  # or each test would compile SciPy anew
     DFFT_TEST_BUILD=${PROJECT_BINARY_DIR}
     ${sanitizer_environment})
   foreach(name IN LISTS ARGN)

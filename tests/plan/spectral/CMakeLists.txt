@@ -27,3 +27,8 @@ simulated_test(spectral.limits 3 "${environment};DFFT_FUSE=1" ${run}
   stages_test.Stages.test_silence_is_finite_and_nan_stays_in_its_row
   stft_test.Filling
   stft_test.Stft.test_the_clamp_is_for_each_signal)
+# librosa's first import compiles its functions, and keeps them for the tests that come later.
+if(TARGET simulated)
+  set_tests_properties(gpu.simulated.spectral gpu.simulated.spectral.limits
+    PROPERTIES DEPENDS spectral.stft)
+endif()
