@@ -19,6 +19,21 @@ dfft_status dfft_init(dfft_options options, dfft_context* context) {
   });
 }
 
+dfft_status dfft_init_allgather(int32_t rank, int32_t size, dfft_allgather_callback allgather,
+                                void* user, dfft_options options, dfft_context* context) {
+  clear_output(context);
+  return guarded(__func__, [&] {
+    std::unique_ptr<dfft_context_s> handle;
+    auto started = Context::start({rank, size, allgather, user}, [&]() -> const Options& {
+      required(context, "context");
+      handle = std::make_unique<dfft_context_s>();
+      return options_or_defaults(options);
+    });
+    handle->context = std::move(started);
+    *context = handle.release();
+  });
+}
+
 dfft_status dfft_init_threads(dfft_options options, int32_t count, dfft_context* contexts) {
   return guarded(__func__, [&] {
     required(contexts, "contexts");

@@ -80,6 +80,14 @@ module dfft_c_plans
       type(c_ptr), value :: options
       type(c_ptr), intent(out) :: context
     end function
+    integer(c_int32_t) function c_init_allgather(rank, size, callback, user, options, context) &
+        bind(c, name="dfft_init_allgather")
+      import
+      integer(c_int32_t), value :: rank, size
+      type(c_funptr), value :: callback
+      type(c_ptr), value :: user, options
+      type(c_ptr), intent(out) :: context
+    end function
     integer(c_int32_t) function c_init_threads(options, count, contexts) &
         bind(c, name="dfft_init_threads")
       import

@@ -11,7 +11,7 @@ module dfft_contexts
   public :: dfft_options_create, dfft_options_set, dfft_options_set_mpi_comm, dfft_options_destroy
   public :: dfft_options_set_pointer
   public :: dfft_init, dfft_init_threads, dfft_split, dfft_rank, dfft_size, dfft_query
-  public :: dfft_query_text, dfft_abort, dfft_finalize
+  public :: dfft_init_allgather, dfft_query_text, dfft_abort, dfft_finalize
   public :: dfft_buffer_create, dfft_buffer_pointer, dfft_buffer_destroy, dfft_copy
   public :: dfft_wait, dfft_test, dfft_wait_all, dfft_request_destroy, dfft_request_detach
   public :: dfft_request_cancel
@@ -207,6 +207,18 @@ contains
     type(dfft_options), intent(in), optional :: options
     integer, intent(out), optional :: status
     call report(c_init(handle_of(options), context%handle), status)
+  end subroutine
+
+  ! `allgather` is c_funloc of a bind(c) function with the arguments of dfft_allgather_callback.
+  subroutine dfft_init_allgather(context, rank, size, allgather, user, options, status)
+    type(dfft_context), intent(out) :: context
+    integer, intent(in) :: rank, size
+    type(c_funptr), intent(in) :: allgather
+    type(c_ptr), intent(in) :: user
+    type(dfft_options), intent(in), optional :: options
+    integer, intent(out), optional :: status
+    call report(c_init_allgather(rank, size, allgather, user, handle_of(options), context%handle), &
+      status)
   end subroutine
 
   subroutine dfft_init_threads(contexts, options, status)

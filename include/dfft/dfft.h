@@ -136,6 +136,15 @@ DFFT_API dfft_status dfft_option_info(int32_t index, const char* field, const ch
 /* Collective. Under a launcher of several ranks, a context without the option rendezvous serves
  * local plans only, and its calls to other ranks fail. */
 DFFT_API dfft_status dfft_init(dfft_options options, dfft_context* context);
+/* Collective. Starts this `rank` of `size` from a group that the caller already has. `allgather`
+ * puts the `bytes` bytes of every rank's `send` into `recv`, in the order of the ranks, and returns
+ * 0, or anything else for a failure. It is called on this thread, and only before this call
+ * returns.
+ */
+typedef int32_t (*dfft_allgather_callback)(const void* send, void* recv, int64_t bytes, void* user);
+DFFT_API dfft_status dfft_init_allgather(int32_t rank, int32_t size,
+                                         dfft_allgather_callback allgather, void* user,
+                                         dfft_options options, dfft_context* context);
 /* Makes all `count` ranks of a group within this process, and writes their contexts by rank. Use
  * each from a thread of its own. */
 DFFT_API dfft_status dfft_init_threads(dfft_options options, int32_t count, dfft_context* contexts);
@@ -150,7 +159,9 @@ DFFT_API dfft_status dfft_size(dfft_context context, int32_t* size);
  * "plan_cache_misses", "plan_cache_evictions", "plan_cache_entries", "plan_cache_bytes"; "racks",
  * "domains"; the counters "collective_calls", "reducer_buckets", "transfer_calls",
  * "transform_calls", "bytes_sent", "bytes_received", "schedule_cache_hits",
- * "schedule_cache_misses"; and with timers=1, "computing_ns", "communicating_ns", "waiting_ns". */
+ * "schedule_cache_misses"; and with timers=1, "computing_ns", "communicating_ns", "waiting_ns".
+ * Of the process: "memory" (the bytes that its cgroup or else its host allows), "launcher_rank",
+ * "launcher_size", and "launcher_store" (1 if its ranks should meet in PyTorch's store). */
 DFFT_API dfft_status dfft_query(dfft_context context, const char* key, int64_t* value);
 /* Texts by name: "isa" (in use), "isas" (all that this CPU runs, comma-separated), "devices",
  * "modules" (all that dfft knows of, comma-separated), "transport" (in use), "topology" (as that

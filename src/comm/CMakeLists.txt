@@ -1,6 +1,6 @@
 dfft_layer(comm
-  collective.cpp group.cpp point_to_point.cpp progress_engine.cpp rendezvous.cpp
-  routed_transport.cpp shared_memory.cpp topology.cpp
+  collective.cpp digest_exchange.cpp group.cpp point_to_point.cpp progress_engine.cpp
+  rendezvous.cpp routed_transport.cpp shared_memory.cpp topology.cpp
   gpu/call_order.cpp gpu/gpu_group.cpp gpu/gpu_lists.cpp gpu/staged_transport.cpp
   schedule/algorithms.cpp schedule/allreduce_algorithms.cpp schedule/executor.cpp
   schedule/schedule.cpp schedule/striped_broadcast.cpp

@@ -148,12 +148,12 @@ void check_rank(int rank, int size, std::string_view name);
 
 class ProgressEngine;
 
-// Whole collectives that a Transport runs faster than any Schedule could.
+// Whole collectives that run faster than any Schedule could.
 class NativeCollectives {
  public:
   virtual ~NativeCollectives() = default;
 
-  // Barriers always are. Reductions go in rank order.
+  // Barriers always are. A reproducible reduction is only if it goes in rank order.
   virtual bool offers(const Collective& call) const = 0;
   // Compares the ranks' digests on the way, and returns false, with nothing written, if they
   // differ. Ranks may be in different calls until then.

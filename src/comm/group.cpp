@@ -17,13 +17,13 @@ Index widened_bytes(const Collective& call) {
   return std::min(call.count, kWidenedElements) * bytes_of(DType::float32);
 }
 
-// A collective on 64-bit words, with `stride` 1 if the buffers hold one for each rank.
-Collective on_words(Pattern pattern, const void* input, void* output, Index stride) {
-  return {.pattern = pattern,
+// A 64-bit word for each rank.
+Collective alltoall_of_words(const void* input, void* output) {
+  return {.pattern = Pattern::alltoall,
           .input = static_cast<const std::byte*>(input),
           .output = static_cast<std::byte*>(output),
-          .input_parts = {1, stride},
-          .output_parts = {1, stride},
+          .input_parts = {1, 1},
+          .output_parts = {1, 1},
           .count = 1,
           .reduction = {DType::uint64}};
 }
@@ -42,8 +42,10 @@ Group::Group(std::unique_ptr<Transport> transport, Settings settings, Device& de
       point_to_point_(progress_, settings_.check, timers()),
       schedules_(kScheduleCacheLimits),
       data_(progress_.transport(), device),
-      digests_(progress_.transport(), device),
-      exchanged_{.pattern = Pattern::alltoall, .per_rank = true} {}
+      exchanged_{.pattern = Pattern::alltoall, .per_rank = true} {
+  if (native_ == nullptr && size() > 1)
+    native_ = &digest_exchange_.emplace(progress_.transport(), device);
+}
 
 std::shared_ptr<const WorkResult> Group::submit(std::function<void()> work) {
   progress_.require_usable();
@@ -146,11 +148,7 @@ void Group::count_native(const Collective& call) {
 bool Group::digests_match(Digest digest) {
   if (size() == 1) return digest.balance == 0;
   const ScopedTimer timer(timers(), Activity::communicating);
-  if (native_ != nullptr) return native_->run({}, digest, progress_);
-  const std::uint64_t token = digest.token();
-  std::uint64_t sum = 0;
-  execute(digests_, on_words(Pattern::allreduce, &token, &sum, 0));
-  return digest.matches(sum, size());
+  return native_->run({}, digest, progress_);
 }
 
 // Every rank has seen the digests differ, so all come here.
@@ -165,7 +163,7 @@ void Group::require_same(const Collective& call) {
   std::vector<Index> sent(size());
   std::vector<Index> offered(size());
   for (int peer = 0; peer < size(); ++peer) sent[peer] = call.input_parts[peer].size();
-  execute(data_, on_words(Pattern::alltoall, sent.data(), offered.data(), 1));
+  execute(data_, alltoall_of_words(sent.data(), offered.data()));
   explain_mismatch([&] {
     for (int peer = 0; peer < size(); ++peer) {
       if (offered[peer] == call.output_parts[peer].size()) continue;

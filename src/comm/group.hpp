@@ -19,6 +19,7 @@
 #include <optional>
 #include <span>
 
+#include "comm/digest_exchange.hpp"
 #include "comm/gpu/call_order.hpp"
 #include "comm/point_to_point.hpp"
 #include "comm/progress_engine.hpp"
@@ -169,12 +170,12 @@ class Group {
   ProgressEngine progress_;
   AlgorithmSelector selector_;
   Counters counters_;
-  NativeCollectives* native_;
+  std::optional<DigestExchange> digest_exchange_;  // unless the transport has its own way
+  NativeCollectives* native_;                      // NULL for one rank
   PointToPoint point_to_point_;
   LruCache<ScheduleKey, Schedule> schedules_;
   ScheduleExecutor data_;
-  ScheduleExecutor digests_;  // runs between the preparation of data_ and its run
-  Collective exchanged_;      // keeps the memory of its lists from one all-to-all to the next
+  Collective exchanged_;  // keeps the memory of its lists from one all-to-all to the next
   std::vector<std::shared_ptr<HostBuffer>> borrowed_;
   std::shared_ptr<CallOrder> call_order_;  // if NCCL moves the data
   Index stamps_ = 0;

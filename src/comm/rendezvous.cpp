@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <random>
 #include <set>
 
 namespace dfft::comm {
@@ -91,6 +92,13 @@ std::string name_ranks(std::span<const int> ranks) {
     first = last + 1;
   }
   return concat(ranks.size() == 1 ? "rank " : "ranks ", join(runs, ", "));
+}
+
+std::string random_token(std::size_t letters) {
+  std::random_device random;
+  std::string token(letters, '0');
+  for (char& letter : token) letter = "0123456789abcdef"[random() % 16];
+  return token;
 }
 
 std::string pack(std::span<const std::string> records) {

@@ -43,6 +43,9 @@ void require_same_call(std::span<const std::string> calls);
 // "rank 3" or "ranks 0-2, 5". A long list is cut short.
 std::string name_ranks(std::span<const int> ranks);
 
+// Hexadecimal digits that nobody can foresee.
+std::string random_token(std::size_t letters);
+
 // Byte strings as one, and back. Unpacking fails for anything that pack() did not make.
 std::string pack(std::span<const std::string> records);
 std::vector<std::string> unpack(std::string_view packed);

@@ -27,7 +27,9 @@ class RoutedTransport final : public Transport {
     return far_->progress() || moved;
   }
 
-  void withdraw(Message& message) noexcept override { route(message).withdraw(message); }
+  bool takes_shorter(int peer) const override { return route(peer).takes_shorter(peer); }
+
+  void withdraw(Message& message) noexcept override { route(message.peer).withdraw(message); }
 
   // An outside library must be polled, so its sleeps are the shorter.
   void back_off(Clock::duration waited, const std::function<bool()>& poll) override {
@@ -50,10 +52,14 @@ class RoutedTransport final : public Transport {
   }
 
  private:
-  void start(Message& message) override { route(message).post(message, Envelope(message)); }
+  void start(Message& message) override { route(message.peer).post(message, Envelope(message)); }
 
-  Transport& route(const Message& message) const {
-    return topology_.host_of(message.peer) == topology_.host_of(traits().rank) ? *near_ : *far_;
+  void start_pair(Message* sent, Message* received) override {
+    route((sent != nullptr ? sent : received)->peer).post_pair(sent, received);
+  }
+
+  Transport& route(int peer) const {
+    return topology_.host_of(peer) == topology_.host_of(traits().rank) ? *near_ : *far_;
   }
 
   std::unique_ptr<Transport> near_;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
+#include "core/os/cgroup.hpp"
 #include "core/os/files.hpp"
 
 namespace dfft::comm {
@@ -50,6 +51,7 @@ void check_size(Index bytes) {
 
 FileDescriptor create(Index bytes) {
   check_size(bytes);
+  reserve_standard_descriptors();
   FileDescriptor file(memfd_create("dfft", MFD_CLOEXEC));
   if (!file || fchmod(file.get(), S_IRUSR | S_IWUSR) != 0 || ftruncate(file.get(), bytes) != 0) {
     fail(DFFT_ERROR_UNAVAILABLE, "cannot create shared memory: ", system_reason());
@@ -90,6 +92,7 @@ std::vector<SharedMemory> share_memory(Rendezvous& ranks, MappingRegistry& mappi
     if (bytes == 0) return to_record(SharedMemoryHandle{});
     file = create(bytes);
     own = map(file, bytes);
+    MemoryLimit::of_this_process().admit(own.get(), bytes);
     mappings.add(inode_of(file), own);
     return to_record(SharedMemoryHandle{getpid(), file.get(), inode_of(file), bytes});
   });

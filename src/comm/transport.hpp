@@ -100,6 +100,16 @@ class Transport {
     (envelope.way == SendOrReceive::send ? traffic_.sent : traffic_.received).add(envelope.bytes);
     start(message);
   }
+  // Posts a send and a receive with one peer, either of which may be NULL, and may poll briefly for
+  // both. Their envelopes are filled in, with an owner. They are not counted as traffic, and
+  // nothing else is pending on their channel but for other such messages.
+  void post_pair(Message* sent, Message* received) {
+    if (sent != nullptr) sent->in_flight.store(true, std::memory_order_relaxed);
+    if (received != nullptr) received->in_flight.store(true, std::memory_order_relaxed);
+    if (sent != nullptr || received != nullptr) start_pair(sent, received);
+  }
+  // Whether such a receive from `peer` also takes a message that is shorter than it.
+  virtual bool takes_shorter(int /*peer*/) const { return false; }
   // Lets the messages posted so far start, and overlap the work that follows on a GPU.
   virtual void end_round() { progress(); }
   // Advances the pending messages, and tells whether any moved.
@@ -125,6 +135,10 @@ class Transport {
 
  private:
   virtual void start(Message& message) = 0;
+  virtual void start_pair(Message* sent, Message* received) {
+    if (received != nullptr) start(*received);
+    if (sent != nullptr) start(*sent);
+  }
 
   Traits traits_;
   ByteCounters traffic_;

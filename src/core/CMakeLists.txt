@@ -3,7 +3,7 @@ find_package(spdlog CONFIG REQUIRED)
 dfft_layer(core
   box.cpp buffer.cpp dtype.cpp error.cpp layout.cpp overlap.cpp text.cpp
   options/option_table.cpp options/options.cpp
-  os/fork.cpp os/log.cpp os/thread.cpp os/timers.cpp os/worker.cpp)
+  os/cgroup.cpp os/fork.cpp os/log.cpp os/thread.cpp os/timers.cpp os/worker.cpp)
 
 # spdlog and fmt are compiled in, so the library needs neither at run time.
 target_link_libraries(dfft_core PUBLIC Threads::Threads PRIVATE spdlog::spdlog_header_only)

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/error.hpp"
+#include "core/os/cgroup.hpp"
 
 namespace dfft {
 
@@ -22,6 +23,7 @@ HostBuffer::HostBuffer(Index bytes) : bytes_(bytes) {
   }
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   memory_ = {static_cast<std::byte*>(memory), AlignedFree{alignment, bytes}};
+  if (huge) MemoryLimit::of_this_process().admit(data(), bytes);
 }
 
 // The heap keeps freed pages, and tables of ever-changing sizes leave holes in it that nothing

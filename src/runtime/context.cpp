@@ -5,6 +5,8 @@
 #include "comm/tuning/tuning_file.hpp"
 #include "core/error.hpp"
 #include "core/look_up.hpp"
+#include "core/os/cgroup.hpp"
+#include "core/os/files.hpp"
 #include "cpu/cpu_device.hpp"
 #include "cpu/isa.hpp"
 #include "runtime/bootstrap/location.hpp"
@@ -34,6 +36,19 @@ DeviceCollectives collectives_of(comm::Group& group, GpuQueue* gpus) {
     return {std::bind_front(&comm::Group::perform, &group), [](const auto& work) { work(); }};
   return {std::bind_front(&comm::GpuGroup::perform, &gpus->group()),
           std::bind_front(&comm::GpuGroup::complete, &gpus->group())};
+}
+
+int threads_of(const Options& options, const RankEnvironment& environment) {
+  if (!options.has(Key::threads)) return std::max(static_cast<int>(environment.cpus), 1);
+  const auto asked = static_cast<int>(options.integer(Key::threads));
+  return environment.bound_cpus > 0 ? std::min(asked, environment.bound_cpus) : asked;
+}
+
+CacheLimits plan_cache_limits(const Options& options) {
+  Index bytes = options.integer(Key::plan_cache_bytes);
+  if (!options.has(Key::plan_cache_bytes))
+    bytes = std::min(bytes, MemoryLimit::of_this_process().bytes() / 8);
+  return {options.integer(Key::plan_cache_entries), bytes};
 }
 
 // The cost model gets the ranks of a dry run, on a host each unless they are described.
@@ -66,6 +81,7 @@ comm::RankSubset subset_of(int rank, const std::vector<std::string>& requests) {
 
 std::shared_ptr<Context> Context::start(const Options& options) {
   const Options merged = options.with_environment();
+  reserve_standard_descriptors();
   const Bootstrap bootstrap = start_bootstrap(merged);
   const auto join = [&] {
     auto context = std::make_shared<Context>(merged, *bootstrap.ranks, bootstrap.inherited);
@@ -74,6 +90,21 @@ std::shared_ptr<Context> Context::start(const Options& options) {
     return context;
   };
   return bootstrap.progress ? bootstrap.progress->in_step(join) : join();
+}
+
+std::shared_ptr<Context> Context::start(const CallersGroup& group,
+                                        const FunctionRef<const Options&()>& read_options) {
+  std::shared_ptr<Context> context;
+  join_through_callback(group, [&](comm::Rendezvous& ranks) {
+    Options merged;
+    comm::all_or_none(ranks, [&] {
+      refuse_rendezvous_options(read_options());
+      merged = read_options().with_environment();
+      return "";
+    });
+    context = std::make_shared<Context>(merged, ranks, InheritedSettings{});
+  });
+  return context;
 }
 
 std::vector<std::shared_ptr<Context>> Context::start_threads(const Options& options, int size) {
@@ -95,8 +126,7 @@ Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettin
       placement_(placement_of(options_, ranks)),
       logger_(options_.choice<LogLevel>(Key::log), placement_.rank),
       isa_(cpu::resolve_isa(options_.choice<Isa>(Key::isa))),
-      threads_(options_.has(Key::threads) ? static_cast<int>(options_.integer(Key::threads))
-                                          : std::max(static_cast<int>(environment.cpus), 1)),
+      threads_(threads_of(options_, environment)),
       cpu_(cpu::make_device(isa_, threads_)),
       gpu_set_(open_gpus(ranks, options_, environment.host_rank, *cpu_)),
       group_(make_transport(ranks, environment.topology),
@@ -110,9 +140,7 @@ Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettin
              *cpu_, worker_),
       gpus_(gpu_set_ ? std::make_unique<GpuQueue>(*gpu_set_, group_, worker_) : nullptr),
       planner_(placement_, is_dry_run(options_), device(), group_,
-               collectives_of(group_, gpus_.get()),
-               {options_.integer(Key::plan_cache_entries), options_.integer(Key::plan_cache_bytes)},
-               logger_) {
+               collectives_of(group_, gpus_.get()), plan_cache_limits(options_), logger_) {
   if (gpu_set_) {
     const bool settled = inherited.location || options_.has(Key::topology);
     const std::vector<comm::RankLocation> locations =
@@ -126,6 +154,13 @@ Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettin
     ranks.exchange("");
     comm::share_tuning(group_, options_);
   });
+  if (options_.has(Key::threads) && options_.integer(Key::threads) > threads_) {
+    logger_.log(LogLevel::warn, "option threads is ", options_.integer(Key::threads),
+                ", but this process is bound to ", threads_, threads_ == 1 ? " CPU" : " CPUs",
+                ", and uses no more threads than that; give mpirun --bind-to none or --map-by "
+                "slot:PE=N, or srun --cpus-per-task=N");
+    options_.set(spec_of(Key::threads), concat(threads_));  // so that no sub-group warns again
+  }
   if (is_dry_run(options_)) pretend(group_, options_, size());
   logger_.log(LogLevel::info, "started on ", device().describe(), ", as one of ", size(),
               " with transport ", group_.transport_name());
@@ -146,7 +181,13 @@ Index Context::query(std::string_view key) const {
     fail(DFFT_ERROR_STATE, "key is '", key, "', but no times are kept; pass timers=1 to dfft_init");
   }
   const comm::Topology& arrangement = group_.selector().topology();
+  const bool of_launcher = key.starts_with("launcher_");  // which is slow
+  const std::optional<Launcher> launcher = of_launcher ? Launcher::find() : std::nullopt;
   numbers.insert({{"threads", threads_},
+                  {"memory", MemoryLimit::of_this_process().bytes()},
+                  {"launcher_rank", launcher ? launcher->rank : 0},
+                  {"launcher_size", launcher ? launcher->size : 1},
+                  {"launcher_store", of_launcher && wants_store(options_) ? 1 : 0},
                   {"gpus", gpu_set_ ? gpu_set_->size() : 0},
                   {"gpu", gpu_set_ ? gpu_set_->first().ordinal() : -1},
                   {"hosts", group_.topology().host_count()},

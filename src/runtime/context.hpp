@@ -14,6 +14,7 @@
 #include "device/device.hpp"
 #include "plan/planner.hpp"
 #include "runtime/background_work.hpp"
+#include "runtime/bootstrap/callback_rendezvous.hpp"
 #include "runtime/bootstrap/connect.hpp"
 #include "runtime/gpus.hpp"
 
@@ -23,6 +24,10 @@ class Context {
  public:
   // Collective. Joins the ranks that the option rendezvous leads to.
   static std::shared_ptr<Context> start(const Options& options);
+  // Collective. Joins the ranks of the caller's group. The options are read inside the call, so
+  // that a failure there reaches the other ranks.
+  static std::shared_ptr<Context> start(const CallersGroup& group,
+                                        const FunctionRef<const Options&()>& read_options);
   // All the ranks of a group within this process, by rank.
   static std::vector<std::shared_ptr<Context>> start_threads(const Options& options, int size);
 

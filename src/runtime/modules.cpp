@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "comm/progress_engine.hpp"
+#include "core/os/files.hpp"
 #include "core/os/worker.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/reduce/reduce.hpp"
@@ -64,6 +65,7 @@ const Module& load_module(std::string_view name) {
          ", is not installed; install the package libdfft1-", name, ", or ", known->packages,
          " and build dfft again");
   }
+  reserve_standard_descriptors();
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = handle != nullptr ? dlsym(handle, kModuleEntryName) : nullptr;
   if (entry == nullptr) {

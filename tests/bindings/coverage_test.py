@@ -9,7 +9,7 @@ from project import SOURCE, output_of, scratch_folder
 HEADER = re.sub(r"/\*.*?\*/", "", (SOURCE / "include/dfft/dfft.h").read_text(), flags=re.DOTALL)
 FUNCTIONS = dict(re.findall(r"DFFT_API [^;(]*?(dfft_\w+)\((.*?)\);", HEADER, re.DOTALL))
 CONSTANTS = dict(re.findall(r"#define (DFFT_\w+) \(?(-?\d+)\)?", HEADER))
-POINTER_TYPES = [*re.findall(r"typedef struct \w+\* (\w+);", HEADER), "dfft_log_callback"]
+POINTER_TYPES = re.findall(r"typedef (?:struct \w+\* |\w+ \(\*)(\w+)", HEADER)
 FORTRAN = SOURCE / "capi/fortran"
 
 

@@ -45,6 +45,21 @@ std::pair<Ints, Ints> both(const Ints& values) { return {values, values}; }
 
 }  // namespace
 
+TEST_CASE("a context starts from an all-gather, whose exceptions pass") {
+  const auto sums = on_two_ranks([](const Context& host, int rank) {
+    const Context context = Context::from_allgather(rank, 2, [&](auto send, auto recv) {
+      dfft::check(dfft_allgather(host.get(), send.data(), recv.data(), std::ssize(send), DFFT_UINT8,
+                                 nullptr, nullptr));
+    });
+    Ints sum = {rank + 1};
+    context.allreduce(sum, dfft::Op::sum);
+    return sum;
+  });
+  CHECK(sums == both({3}));
+  const auto failing = [](auto /*send*/, auto /*recv*/) { throw std::domain_error("the host's"); };
+  CHECK_THROWS_AS(Context::from_allgather(0, 1, failing), std::domain_error);
+}
+
 TEST_CASE("transforms take containers, and check them") {
   Plan plan = Plan::fft(Context(), Dtype::float64, {4}, {0}, {{"norm", "ortho"}});
   const std::array<double, 4> signal = {1, 2, 3, 4};

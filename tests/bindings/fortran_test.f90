@@ -1,9 +1,24 @@
 ! The Fortran module, on two ranks of MPI. Transforms are compared with the sums that define them.
+module host_group
+  use, intrinsic :: iso_c_binding
+  use mpi, only: MPI_Allgather, MPI_BYTE
+  implicit none
+contains
+  integer(c_int32_t) function gather_bytes(send, recv, bytes, communicator) bind(c)
+    integer(c_int8_t) :: send(*), recv(*)
+    integer(c_int64_t), value :: bytes
+    integer(c_int) :: communicator
+    call MPI_Allgather(send, int(bytes), MPI_BYTE, recv, int(bytes), MPI_BYTE, communicator, &
+      gather_bytes)
+  end function
+end module
+
 program fortran_test
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: int64, real64
   use mpi, only: MPI_Init, MPI_Finalize, MPI_COMM_WORLD
   use dfft
+  use host_group
   implicit none
 
   real(real64), parameter :: pi = acos(-1.0_real64)
@@ -24,6 +39,7 @@ program fortran_test
   call expect(dfft_size(alone) == 1, "split")
 
   call test_library()
+  call test_allgather_start()
   call test_axes()
   call test_boxes()
   call test_spectral()
@@ -45,6 +61,15 @@ contains
     logical, intent(in) :: holds
     character(*), intent(in) :: what
     if (.not. holds) error stop "failed: "//what
+  end subroutine
+
+  subroutine test_allgather_start()
+    integer(c_int), target :: world
+    type(dfft_context) :: own
+    world = MPI_COMM_WORLD
+    call dfft_init_allgather(own, rank, 2, c_funloc(gather_bytes), c_loc(world))
+    call expect(dfft_query(own, "host_size") == 2, "a start from an all-gather")
+    call dfft_finalize(own)
   end subroutine
 
   subroutine expect_failure(code, words)

@@ -189,8 +189,8 @@ TEST_CASE("a launcher of one rank leaves a context whole, and torchrun's several
   ok(dfft_barrier(make_context().get(), nullptr, nullptr));
   const EnvironmentVariable torchrun("TORCHELASTIC_RUN_ID", "none");
   const EnvironmentVariable size("WORLD_SIZE", "2");
-  check_failure(dfft_barrier(make_context({{"rendezvous", "auto"}}).get(), nullptr, nullptr),
-                DFFT_ERROR_STATE, "rendezvous=file:PATH");
+  check_failure(dfft_barrier(make_context().get(), nullptr, nullptr), DFFT_ERROR_STATE,
+                "torchrun started");
 }
 
 TEST_CASE("an instruction set can be forced, unless the CPU lacks it") {

@@ -22,7 +22,8 @@ bool run_launch(std::string_view input) {
           }
           for (const char* variable :
                {"DFFT_RUN_RENDEZVOUS", "DFFT_RUN_RANK", "DFFT_RUN_SIZE", "OMPI_COMM_WORLD_SIZE",
-                "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"}) {
+                "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK", "RANK", "WORLD_SIZE", "LOCAL_RANK",
+                "LOCAL_WORLD_SIZE", "SLURM_PROCID", "SLURM_STEP_NUM_NODES"}) {
             if (name == variable) variables.emplace_back(variable, value);
           }
         }
@@ -31,12 +32,13 @@ bool run_launch(std::string_view input) {
     return false;
   }
   require(launch.rank >= 0 && launch.rank < launch.size, "the rank is one of the size");
-  require(launch.path.empty() != (launch.method == LaunchSettings::Method::files),
-          "only files have a path");
+  require(
+      (launch.method == LaunchSettings::Method::files) == !launch.path.empty() || launch.launcher,
+      "only files have a path, unless a launcher names the job");
   require(options.has(Key::rendezvous) || options.has(Key::mpi_comm) ||
               launch.method == LaunchSettings::Method::alone,
           "variables alone join no launcher");
-  if (launch.method == LaunchSettings::Method::files) {
+  if (!launch.path.empty()) {
     Options plain;
     plain.set(spec_of(Key::rendezvous), "file:" + launch.path);
     plain.set(spec_of(Key::rank), concat(launch.rank));
@@ -52,14 +54,15 @@ bool run_launch(std::string_view input) {
 
 Parser launch_parser() {
   const std::string by_run = "rendezvous=auto\nDFFT_RUN_RENDEZVOUS=file:a\nDFFT_RUN_SIZE=2\n";
-  return {
-      "launch",
-      run_launch,
-      {"rendezvous=file:a/b\nrank=1\nsize=2", "rendezvous=dry_run\nrank=0\nsize=1048576",
-       "rendezvous=mpi\nmpi_comm=-3", "rendezvous=auto\nOMPI_COMM_WORLD_SIZE=4\nPMI_SIZE=1",
-       "rendezvous=auto\nSLURM_STEP_NUM_TASKS=x\nPMIX_RANK=0", by_run + "DFFT_RUN_RANK=1"},
-      {"rendezvous=file:", "rendezvous=none\nmpi_comm=0", "rank=0", by_run,
-       by_run + "DFFT_RUN_RANK=2", "rendezvous=file:caf\xe9", "rendezvous=file:\x1b\nmpi_comm=0"}};
+  return {"launch",
+          run_launch,
+          {"rendezvous=file:a/b\nrank=1\nsize=2", "rendezvous=dry_run\nrank=0\nsize=1048576",
+           "rendezvous=mpi\nmpi_comm=-3", "rendezvous=auto\nOMPI_COMM_WORLD_SIZE=4\nPMI_SIZE=1",
+           "rendezvous=auto\nSLURM_STEP_NUM_TASKS=x\nPMIX_RANK=0", by_run + "DFFT_RUN_RANK=1",
+           "rendezvous=auto\nRANK=1\nWORLD_SIZE=2\nLOCAL_WORLD_SIZE=2"},
+          {"rendezvous=file:", "rendezvous=none\nmpi_comm=0", "rank=0", by_run,
+           by_run + "DFFT_RUN_RANK=2", "rendezvous=auto\nRANK=-1\nWORLD_SIZE=2",
+           "rendezvous=file:caf\xe9", "rendezvous=file:\x1b\nmpi_comm=0"}};
 }
 
 }  // namespace dfft::fuzz

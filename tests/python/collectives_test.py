@@ -19,6 +19,18 @@ ALL = np.stack([data_of(rank) for rank in range(RANKS)])
 
 
 class Results(Case):
+    def test_a_start_from_an_allgather(self):
+        def work(host):
+            def allgather(own):
+                return [part.tobytes() for part in host.allgather(np.frombuffer(own, "u1")[None])]
+
+            context = dfft.Context.from_allgather(host.rank, RANKS, allgather)
+            self.assert_equal(context.allreduce(data_of(context.rank)), ALL.sum(axis=0))
+
+        self.on_ranks(RANKS, work)
+        with self.assertRaisesRegex(ValueError, "each of 2 ranks"):
+            dfft.Context.from_allgather(0, 2, lambda own: [own])
+
     def test_reductions(self):
         def work(context):
             rank, own = context.rank, data_of(context.rank)

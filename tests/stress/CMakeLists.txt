@@ -15,4 +15,4 @@ add_executable(busy_rank busy_rank.cpp)
 target_link_libraries(busy_rank PRIVATE dfft_test_workload)
 target_compile_options(busy_rank PRIVATE -O1)
 dfft_python_tests(faults)
-set_tests_properties(stress.faults PROPERTIES TIMEOUT 1800)  # for the long form
+set_tests_properties(stress.faults PROPERTIES TIMEOUT 7200)  # for the long form

@@ -21,6 +21,14 @@ TIMEOUT = 1
 # Only a hang reaches this, however loaded the machine is.
 PATIENCE = 40
 FITTING = ("DFFT_ERROR_PEER", "DFFT_ERROR_TIMEOUT", "DFFT_ERROR_STATE")
+SIGNALS = {
+    "kill": signal.SIGKILL,
+    "stop": signal.SIGSTOP,
+    "delay": signal.SIGSTOP,
+    "mismatch": signal.SIGUSR2,
+}
+# After these, the ranks go on.
+HARMLESS = ("delay", "mismatch")
 
 
 def until(holds, what):
@@ -43,7 +51,7 @@ class Job:
         transport = "auto" if transport == "mpirun" else transport
         rank = ["sh", "-c", f'exec "$@" >{self.reports}/$$ 2>&1', "sh"]
         rank += ["env", f"DFFT_TRANSPORT={transport}", f"DFFT_TIMEOUT={timeout}"]
-        program = [BUILD / "tests/bin/busy_rank", seed]
+        program = [BUILD / "tests/bin/busy_rank", seed, "mpi" if self.by_mpi else "auto"]
         if self.by_mpi and hosts:
             slots = f"10.77.0.1:{size // 2},10.77.0.2:{size - size // 2}"
             launcher = ["mpirun", *os.environ["MPI_ACROSS_HOSTS"].split(), "-H", slots, "-n", size]
@@ -84,7 +92,7 @@ def strike(job, fault, victim, dice):
         subprocess.run(["ip", "link", "set", "wire1", "down"], check=True)
         return
     with contextlib.suppress(ProcessLookupError):  # on a loaded machine, it may have timed out
-        os.kill(victim, signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
+        os.kill(victim, SIGNALS[fault])
     if fault == "delay":
         time.sleep(dice.uniform(0, 0.3))
         os.kill(victim, signal.SIGCONT)
@@ -117,11 +125,12 @@ def run(job, fault, dice):
     assert job.count("wrong") == 0, "a wrong result"
     for text in [] if ended_by_launcher else survivors():
         status = text.partition("ended ")[2]
-        assert status.startswith("DFFT_OK" if fault == "delay" else FITTING), "the status"
+        assert status.startswith("DFFT_OK" if fault in HARMLESS else FITTING), "the status"
+        assert ("mismatched" in text) == (fault == "mismatch"), "the mismatch"
         assert text.endswith("clean\n"), "something is left in a process"
     if job.by_mpi and fault == "stop":
         until(lambda: not job.running(), "the launcher's end")
-    if not job.by_mpi or fault == "delay":
+    if not job.by_mpi or fault in HARMLESS:
         until(lambda: len(job.running()) <= len(victims), "the exit")
         statuses = [process.poll() for process in job.processes if process.pid not in victims]
         assert not any(statuses), f"exit statuses {statuses}"
@@ -134,7 +143,7 @@ def run(job, fault, dice):
 def main(engine, fault, seed):
     dice = random.Random(int(seed))
     with tempfile.TemporaryDirectory(prefix="dfft-test-") as folder:
-        timeout = PATIENCE if fault == "delay" else TIMEOUT
+        timeout = PATIENCE if fault in HARMLESS else TIMEOUT
         job = Job(engine, dice.randint(2, 5), seed, timeout, Path(folder))
         try:
             print(run(job, fault, dice))

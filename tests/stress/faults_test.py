@@ -1,4 +1,4 @@
-"""A rank is killed, stopped or delayed, or the link between two hosts is cut, on every engine."""
+"""A rank is killed, stopped, delayed or in another call, or a link is cut, on every engine."""
 
 import os
 import shutil
@@ -10,12 +10,13 @@ from pathlib import Path
 from project import BUILD, SOURCE, cmake_setting, run
 
 SKIPPED = 77
-LONG_RUNS = 500
+LONG_RUNS = 2000
 QUICK = [
     ("shm", "kill"),
     ("shm", "stop"),
     ("gloo", "kill"),
     ("mpi", "delay"),
+    ("auto/hosts", "mismatch"),
     ("mpirun", "stop"),
     ("auto/hosts", "delay"),
     ("auto/hosts", "cut"),
@@ -35,7 +36,7 @@ def trials():
     kinds = [
         (engine, fault)
         for engine in ["shm", "gloo", "mpirun", "mpi", "auto/hosts", "gloo/hosts", "mpi/hosts"]
-        for fault in ["kill", "stop", "delay", "cut"]
+        for fault in ["kill", "stop", "delay", "mismatch", "cut"]
         if fault != "cut" or engine.endswith("/hosts")
     ]
     return [kinds[number % len(kinds)] for number in range(LONG_RUNS)]

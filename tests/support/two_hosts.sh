@@ -1,10 +1,13 @@
 #!/bin/bash
 # two_hosts.sh COMMAND...: runs it on the first of two hosts, 10.77.0.1 and 10.77.0.2. They are network
 # namespaces with names of their own, joined by the veth pair wire1 and wire2. Exit status 77 means
-# that they cannot be made here. The command finds two more in its environment:
+# that they cannot be made here. The command finds three more in its environment:
 #
 #   $ON_SECOND_HOST COMMAND...
 #   mpirun $MPI_ACROSS_HOSTS -H 10.77.0.1:2,10.77.0.2:2 ...
+#   $REMOTE_SHELL ADDRESS COMMAND...
+#
+# With AS_ROOT=1 it makes no user namespace, in which a process could not change its groups.
 set -euo pipefail
 
 skip() {
@@ -12,14 +15,16 @@ skip() {
   exit 77
 }
 
-# As mpirun's remote shell: HOST COMMAND...
+# As $REMOTE_SHELL.
+[[ ${1-} != 10.77.0.1 ]] || exec bash -c "${*:2}"
 if [[ ${1-} == 10.77.0.2 ]]; then
   exec nsenter --target "$SECOND_HOST" --net --uts bash -c "${*:2}"
 fi
 
 # Everything runs in new namespaces, whose processes all end with this script.
 if [[ -z ${FIRST_HOST-} ]]; then
-  isolated=(unshare --user --map-root-user --net --uts --pid --fork --kill-child --mount-proc)
+  isolated=(unshare --net --uts --pid --fork --kill-child --mount-proc)
+  [[ -n ${AS_ROOT-} ]] || isolated+=(--user --map-root-user)
   command -v ip >/dev/null || skip "the ip command is missing; install iproute2"
   reason=$("${isolated[@]}" ip link add wire1 type veth 2>&1) ||
     skip "cannot make network namespaces: $reason"
@@ -30,7 +35,7 @@ script=$(realpath "$0")
 TMPDIR=$(mktemp -d)
 trap 'rm -rf "$TMPDIR"' EXIT
 unshare --net --uts sleep infinity &
-export SECOND_HOST=$! TMPDIR
+export SECOND_HOST=$! TMPDIR REMOTE_SHELL=$script
 while [[ /proc/$SECOND_HOST/ns/uts -ef /proc/$$/ns/uts ]]; do sleep 0.01; done
 
 export ON_SECOND_HOST="nsenter --target $SECOND_HOST --net --uts"

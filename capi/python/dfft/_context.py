@@ -1,15 +1,18 @@
 """Contexts."""
 
+import importlib.util
 import math
 import os
 from ctypes import c_char_p, c_double, c_int64, c_void_p
 from typing import Any, NamedTuple, Protocol, Self
 
+from ._bootstrap import Allgather, HostGroup, StoreAllgather, of_torch_group
 from ._call import Call
 from ._collectives import Collectives
 from ._errors import check
 from ._handles import Member
 from ._interrupts import aside, on_main_thread
+from ._library import options as option_table
 from ._memory import Allocation, Buffer, bytes_of
 from ._options import Options
 from ._planning import Planning
@@ -30,33 +33,70 @@ class Prediction(NamedTuple):
     segment_bytes: int
 
 
-def _meets_through_files(options: dict[str, Any]) -> bool:
+def _waits_without_mpi(options: dict[str, Any]) -> bool:
     way = str(options.get("rendezvous"))
-    by_launcher = way == "auto" and "DFFT_RUN_RENDEZVOUS" in os.environ
-    return options.get("mpi_comm") is None and (by_launcher or way.startswith("file:"))
+    without_mpi = os.environ.keys().isdisjoint(["PMIX_RANK", "PMI_RANK", "SLURM_PROCID"])
+    by_launcher = "DFFT_RUN_RENDEZVOUS" in os.environ or ("RANK" in os.environ and without_mpi)
+    return options["mpi_comm"] is None and (way.startswith("file:") or (way == "auto" and by_launcher))
+
+
+def _place_in_store(options: dict[str, Any]) -> tuple[int, int] | None:
+    """This rank and the size, if rendezvous=auto is to go through PyTorch's store."""
+    if options.get("rendezvous") != "auto" or options["mpi_comm"] is not None:
+        return None
+    if "MASTER_ADDR" not in os.environ or importlib.util.find_spec("torch") is None:
+        return None
+    folder = options.get("rendezvous_folder")
+    with Context(rendezvous="none", threads=1, rendezvous_folder=folder) as alone:
+        place = alone.query("launcher_rank"), alone.query("launcher_size")
+        return place if alone.query("launcher_store") else None
+
+
+def _timeout_in(options: dict[str, Any]) -> float:
+    option = option_table()["timeout"]
+    given = options.get("timeout")
+    return float(os.environ.get(option.environment) or option.default if given is None else given)
 
 
 class Context(Planning, Collectives):
     """One rank of a group: alone by default, or one of the ranks of `mpi_comm` or `rendezvous`.
 
-    Here and in all methods, further keyword arguments are the library's options.
+    `group` takes the ranks of a process group of torch.distributed. Here and in all methods,
+    further keyword arguments are the library's options.
     """
 
-    def __init__(self, mpi_comm: Communicator | int | None = None, **options: Any):
+    def __init__(
+        self, mpi_comm: Communicator | int | None = None, *, group: Any = None, **options: Any
+    ):
         options["mpi_comm"] = getattr(mpi_comm, "py2f", lambda: mpi_comm)()
         self._handle = Member(self)
-
-        def start() -> None:
-            with Options("init", options) as given:
-                check(library.init(given, self._handle.slot))
-            self._handle.read_facts()
-
-        # MPI must be called from the caller's thread, and its launcher answers Ctrl-C.
-        if _meets_through_files(options) and on_main_thread():
-            aside(start)
-        else:
-            start()
+        if group is not None:
+            self._start(options, of_torch_group(group))
+        elif place := _place_in_store(options):
+            allgather = StoreAllgather(*place, _timeout_in(options))
+            self._start(options | {"rendezvous": None}, HostGroup(*place, allgather))
+            allgather.finish()
+        elif _waits_without_mpi(options) and on_main_thread():
+            aside(lambda: self._start(options))
+        else:  # MPI must be called from the caller's thread, and its launcher answers Ctrl-C
+            self._start(options)
         self._handle.issue_warnings()
+
+    def _start(self, options: dict[str, Any], group: HostGroup | None = None) -> None:
+        with Options("init", options) as given:
+            if group is None:
+                check(library.init(given, self._handle.slot))
+            else:
+                group.start(given, self._handle.slot)
+        self._handle.read_facts()
+
+    @classmethod
+    def from_allgather(cls, rank: int, size: int, allgather: Allgather, **options: Any) -> Self:
+        """Collective. One rank of a group in which `allgather` gives every rank's bytes, by rank."""
+        context = cls._empty()
+        context._start(options, HostGroup(rank, size, allgather))
+        context._handle.issue_warnings()
+        return context
 
     @classmethod
     def _empty(cls) -> Self:

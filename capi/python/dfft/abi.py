@@ -25,6 +25,7 @@ MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED = 0, 1, 2, 3
 LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG = 1, 2, 3, 4
 
 LogCallback = ctypes.CFUNCTYPE(None, c_int32, c_char_p, c_void_p)
+AllgatherCallback = ctypes.CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_void_p)
 
 # Handles and buffers are both `ptr`. A plural is a pointer to that type.
 i32, i64, f64, ptr, text = c_int32, c_int64, c_double, c_void_p, c_char_p
@@ -51,6 +52,7 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "option_count": (),
     "option_info": (i32, text, texts),
     "init": _END,
+    "init_allgather": (i32, i32, AllgatherCallback, ptr, *_END),
     "init_threads": (ptr, i32, ptrs),
     "split": (ptr, i32, i32, *_END),
     "rank": (ptr, i32s),

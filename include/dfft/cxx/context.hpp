@@ -4,7 +4,11 @@
 #define DFFT_CXX_CONTEXT_HPP
 
 #include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <functional>
 #include <limits>
+#include <span>
 
 #include "options.hpp"
 
@@ -40,6 +44,33 @@ class Context : public detail::Handle<dfft_context, dfft_finalize> {
     check(dfft_init_threads(options.get(), count, raw.data()));
     for (dfft_context context : raw) contexts.emplace_back(context);
     return contexts;
+  }
+  // Collective. One rank of the caller's group: `allgather` puts every rank's `send` into `recv`,
+  // in the order of the ranks. What it throws leaves this call.
+  using Allgather = std::function<void(std::span<const std::byte> send, std::span<std::byte> recv)>;
+  static Context from_allgather(int rank, int size, const Allgather& allgather,
+                                const Options& options = {}) {
+    struct Call {
+      const Allgather& allgather;
+      std::size_t size;
+      std::exception_ptr failure;
+    } call{allgather, static_cast<std::size_t>(size), nullptr};
+    const auto entry = [](const void* send, void* recv, std::int64_t bytes, void* user) {
+      Call& own = *static_cast<Call*>(user);
+      const auto part = static_cast<std::size_t>(bytes);
+      try {
+        own.allgather({static_cast<const std::byte*>(send), part},
+                      {static_cast<std::byte*>(recv), part * own.size});
+      } catch (...) {
+        own.failure = std::current_exception();
+      }
+      return std::int32_t{own.failure ? 1 : 0};
+    };
+    dfft_context raw = nullptr;
+    const dfft_status status = dfft_init_allgather(rank, size, entry, &call, options.get(), &raw);
+    if (call.failure) std::rethrow_exception(call.failure);
+    check(status);
+    return Context(raw);
   }
   // For a negative colour, the result is empty.
   Context split(int color, int key = 0, const Options& options = {}) const {

@@ -40,6 +40,7 @@ class GpuTransport : public Transport {
   void back_off(Clock::duration waited, const std::function<bool()>& poll) override {
     host_->back_off(waited, poll);
   }
+  bool takes_shorter(int peer) const final { return host_->takes_shorter(peer); }
   std::optional<int> lost_peer() final { return host_->lost_peer(); }
   void announce(FaultNotice notice) noexcept override { host_->announce(notice); }
   void read_notices(std::vector<FaultNotice>& notices) final { host_->read_notices(notices); }
@@ -74,6 +75,8 @@ class GpuTransport : public Transport {
     if (before_message_) before_message_();
     start_on_gpu(message);
   }
+
+  void start_pair(Message* sent, Message* received) final { host_->post_pair(sent, received); }
 
   virtual void start_on_gpu(Message& message) = 0;
   // As progress() and withdraw(), for messages on the GPU. Both tell whether they did anything.

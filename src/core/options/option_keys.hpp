@@ -8,6 +8,7 @@ namespace dfft {
 enum class Key {
   // context
   rendezvous,
+  rendezvous_folder,
   rank,
   size,
   mpi_comm,

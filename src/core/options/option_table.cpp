@@ -21,6 +21,10 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "How ranks find each other. auto: join the ranks that a launcher started, else one "
              "rank. none: one rank; under a launcher, it has collectives only if this is set. "
              "dry_run: only plan, as one of `size`."},
+    {.key = Key::rendezvous_folder, .name = "rendezvous_folder", .scope = "context", .type = text,
+     .tuning = true,
+     .help = "A folder that all hosts share, in which rendezvous=auto meets under any launcher. By "
+             "default, ranks on one host meet in /tmp."},
     {.key = Key::rank, .name = "rank", .scope = "context", .type = integer,
      .min = 0, .max = kMaxInt32,
      .help = "This rank, for a file rendezvous or a dry run."},
@@ -47,7 +51,8 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::threads, .name = "threads", .scope = "context", .type = integer,
      .min = 1, .max = 4096, .tuning = true,
      .help = "Threads that share a transform, the caller's included. By default, the CPUs that "
-             "this process may use, divided among the ranks that share them."},
+             "this process may use, divided among the ranks that share them. A process "
+             "that is bound to fewer CPUs uses only as many threads."},
     {.key = Key::isa, .name = "isa", .scope = "context", .type = choice,
      .choices = "auto,portable,sse4,avx2,avx512,neon", .fallback = "auto", .tuning = true,
      .help = "The widest instruction set that the CPU kernels use."},
@@ -72,7 +77,8 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "Plans that the cache keeps at most."},
     {.key = Key::plan_cache_bytes, .name = "plan_cache_bytes", .scope = "context",
      .type = integer, .min = 0, .fallback = "268435456", .tuning = true,
-     .help = "Bytes that the cached plans take at most, with their tables and keys."},
+     .help = "Bytes that the cached plans take at most, with their tables and keys. By "
+             "default, also no more than an eighth of the memory."},
     {.key = Key::timers, .name = "timers", .scope = "context", .type = flag, .fallback = "0",
      .tuning = true,
      .help = "Count the time spent computing, communicating and waiting, for dfft_query."},

@@ -33,6 +33,15 @@ class FileDescriptor {
   int number_;
 };
 
+// A file or socket takes the lowest free descriptor, and would so get what the host prints to a
+// standard stream that it has closed. This fills those for good, since MPI and NCCL open sockets at
+// any time. Reads and writes there still fail with EBADF, and a new program finds them closed.
+inline void reserve_standard_descriptors() {
+  int number = 0;
+  while (number >= 0 && number <= STDERR_FILENO) number = open("/", O_PATH | O_CLOEXEC);
+  if (number >= 0) close(number);
+}
+
 // errno in words.
 inline std::string system_reason() { return std::generic_category().message(errno); }
 
@@ -55,6 +64,7 @@ constexpr mode_t kEveryonesFile = 0666;  // less the umask
 
 // Makes a new file. Gives false, with errno set, if it could not write it all.
 inline bool write_file(const std::string& path, std::string_view bytes, mode_t mode) {
+  reserve_standard_descriptors();
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   while (file && !bytes.empty()) {
     const ssize_t count = write(file.get(), bytes.data(), bytes.size());

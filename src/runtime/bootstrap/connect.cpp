@@ -4,7 +4,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "comm/routed_transport.hpp"
+#include "core/os/files.hpp"
 #include "cpu/isa.hpp"
 #include "runtime/bootstrap/cpu_share.hpp"
 #include "runtime/bootstrap/location.hpp"
@@ -51,10 +54,20 @@ std::unique_ptr<comm::Transport> connect_gloo(comm::Rendezvous& ranks, const Opt
   return gloo->connect(ranks);
 }
 
+// A launcher's local ranks also count the processes outside this group. They are of no use where
+// one of its tasks has become several ranks.
+int host_rank_of(const comm::RankSubset& neighbours, const std::vector<int>& local_ranks) {
+  std::set<int> distinct;
+  for (const int rank : neighbours.ranks) distinct.insert(local_ranks[rank]);
+  const bool usable = std::ssize(distinct) == neighbours.size() && *distinct.begin() >= 0;
+  return usable ? local_ranks[neighbours[neighbours.me]] : neighbours.me;
+}
+
 }  // namespace
 
 RankEnvironment gather_environment(comm::Rendezvous& ranks, const Options& options,
                                    const InheritedSettings& inherited) {
+  reserve_standard_descriptors();
   const std::vector<std::string> records = comm::all_or_none(ranks, [&] {
     check_options(options, inherited, ranks.size());
     const CpuAllowance allowance = CpuAllowance::of_this_thread();
@@ -65,14 +78,17 @@ RankEnvironment gather_environment(comm::Rendezvous& ranks, const Options& optio
     const std::string host = host_label(allowance);
     const comm::RankLocation found = inherited.location.value_or(
         comm::RankLocation{"", host, concat(numa_node_of(allowance.cpus).value_or(-1))});
+    const std::optional<Launcher> launcher = Launcher::find();
     return comm::pack(
         std::array{terms, host, allowance.to_record(),
-                   comm::pack(locate_rank(options, found, ranks.rank(), ranks.size()))});
+                   comm::pack(locate_rank(options, found, ranks.rank(), ranks.size())),
+                   comm::to_record(launcher ? launcher->local_rank : -1)});
   });
   std::vector<std::string> terms;
   std::vector<std::string> hosts;
   std::vector<CpuAllowance> allowances;
   std::vector<comm::RankLocation> locations;
+  std::vector<int> local_ranks;
   for (const std::string& record : records) terms.push_back(comm::unpack(record).at(0));
   comm::require_same_call(terms);
   for (const std::string& record : records) {
@@ -81,11 +97,15 @@ RankEnvironment gather_environment(comm::Rendezvous& ranks, const Options& optio
     allowances.push_back(CpuAllowance::from_record(fields.at(2)));
     const std::vector<std::string> labels = comm::unpack(fields.at(3));
     locations.push_back({labels.at(0), labels.at(1), labels.at(2)});
+    local_ranks.push_back(comm::from_record<int>(fields.at(4)));
   }
   const comm::Topology topology(hosts);
   // A sub-group's ranks keep their GPUs, and still share their CPUs with those of the others.
-  return {topology, inherited.cpus > 0 ? inherited.cpus : cpu_share(allowances, ranks.rank()),
-          std::move(locations), inherited.host_rank.value_or(topology.neighbours(ranks.rank()).me)};
+  return {
+      topology, inherited.cpus > 0 ? inherited.cpus : cpu_share(allowances, ranks.rank()),
+      std::move(locations),
+      inherited.host_rank.value_or(host_rank_of(topology.neighbours(ranks.rank()), local_ranks)),
+      allowances[ranks.rank()].bound_cpus()};
 }
 
 std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks, const Options& options,

@@ -15,7 +15,8 @@ struct RankEnvironment {
   comm::Topology topology;
   double cpus;                                // this rank's share
   std::vector<comm::RankLocation> locations;  // as found, or as the options have them
-  int host_rank;                              // in the group that dfft_init made
+  int host_rank;   // by the launcher, or in the group that dfft_init made
+  int bound_cpus;  // that this rank may run on; 0 if all
 };
 
 // Collective. Fails on all ranks if one has options that cannot work, or that others must share.

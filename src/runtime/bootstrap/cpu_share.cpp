@@ -10,6 +10,7 @@
 
 #include "comm/rendezvous.hpp"
 #include "core/index.hpp"
+#include "core/os/cgroup.hpp"
 #include "core/os/files.hpp"
 
 namespace dfft {
@@ -57,22 +58,18 @@ CpuAllowance CpuAllowance::of_this_thread() {
 }
 
 void CpuAllowance::read_quota(const std::string& membership, const std::string& root) {
-  for (const std::string_view line : split(membership, '\n')) {
-    const std::vector<std::string_view> fields = split(line, ':');
-    if (fields.size() < 3 || !fields[2].starts_with('/')) continue;
-    const std::vector<std::string_view> controllers = split(fields[1], ',');
-    if (!controllers.empty() && std::ranges::find(controllers, "cpu") == controllers.end())
-      continue;
-    const std::string mount = controllers.empty() ? root : root + "/cpu";
-    std::string folder = concat(mount, line.substr(fields[2].data() - line.data()));
-    for (; folder.size() >= mount.size(); folder.resize(folder.rfind('/'))) {
-      const double limit = quota_in(folder);
-      if (limit > 0 && (quota == 0 || limit <= quota)) {
-        quota = limit;
-        cgroup = identity_of(folder);
-      }
+  for (const std::string& folder : cgroup_folders("cpu", membership, root)) {
+    const double limit = quota_in(folder);
+    if (limit > 0 && (quota == 0 || limit <= quota)) {
+      quota = limit;
+      cgroup = identity_of(folder);
     }
   }
+}
+
+int CpuAllowance::bound_cpus() const {
+  const auto allowed = static_cast<int>(std::ranges::count(cpus, '1'));
+  return allowed < sysconf(_SC_NPROCESSORS_ONLN) ? allowed : 0;
 }
 
 std::string CpuAllowance::to_record() const {

@@ -18,6 +18,9 @@ struct CpuAllowance {
   // the hierarchies under `root`.
   void read_quota(const std::string& membership, const std::string& root);
 
+  // How many CPUs are allowed; 0 if all that this host has are.
+  int bound_cpus() const;
+
   std::string to_record() const;
   static CpuAllowance from_record(const std::string& record);
 };

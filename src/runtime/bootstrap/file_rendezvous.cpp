@@ -9,8 +9,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <map>
-#include <random>
 #include <set>
 #include <thread>
 
@@ -29,17 +29,13 @@ constexpr std::string_view kHexDigits = "0123456789abcdef";
 // After a failure the files stay for this long, so that the other ranks see the cause too.
 constexpr Clock::duration kLingerTime = 500ms;
 
-std::string random_token() {
-  std::random_device random;
-  std::string token(kTokenLetters, '0');
-  for (char& letter : token) letter = kHexDigits[random() % kHexDigits.size()];
-  return token;
-}
-
 class FileRendezvous final : public comm::Rendezvous {
  public:
-  FileRendezvous(const std::string& path, RankRecord rank_record, double timeout_seconds)
-      : path_(path), own_record_(rank_record), timeout_seconds_(timeout_seconds) {
+  explicit FileRendezvous(const FileRendezvousSettings& settings)
+      : path_(settings.path),
+        own_record_{settings.rank, settings.size},
+        timeout_seconds_(settings.timeout_seconds) {
+    const std::string& path = settings.path;
     struct stat status {};
     const bool is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
     const std::size_t name = is_folder ? path.size() : path.rfind('/') + 1;
@@ -56,8 +52,8 @@ class FileRendezvous final : public comm::Rendezvous {
   int rank() const override { return own_record_.rank; }
   int size() const override { return own_record_.size; }
 
-  void gather() {
-    wait([this] {
+  void gather(double seconds, std::string_view remedy) {
+    wait(seconds, remedy, [this] {
       read_rank_records();
       RankList rank_list = list_ranks(own_record_, present_, path_);
       rank_list_ = std::move(rank_list.tokens);
@@ -74,7 +70,7 @@ class FileRendezvous final : public comm::Rendezvous {
     const std::string suffix = concat(".", rounds_++);
     write(token_ + suffix, record);
     std::vector<std::optional<std::string>> records(size());
-    wait([&] {
+    wait(timeout_seconds_, "check that every rank is alive, or raise the option timeout", [&] {
       const std::set<std::string> names = list();
       std::vector<int> missing;
       for (int r = 0; r < size(); ++r) {
@@ -98,7 +94,7 @@ class FileRendezvous final : public comm::Rendezvous {
   std::string path_of(const std::string& name) const { return concat(folder_, "/", stem_, name); }
 
   [[noreturn]] void refuse_path(const char* action) const {
-    fail(DFFT_ERROR_ARGUMENT, "option rendezvous is file:", escaped(path_), ", but the folder ",
+    fail(DFFT_ERROR_ARGUMENT, "the rendezvous is at file:", escaped(path_), ", but the folder ",
          escaped(folder_), " cannot be ", action, ": ", system_reason(),
          "; use one that every rank can write to");
   }
@@ -156,15 +152,15 @@ class FileRendezvous final : public comm::Rendezvous {
   }
 
   // `look` gives the ranks that are still missing.
-  void wait(const std::function<std::vector<int>()>& look) const {
+  void wait(double seconds, std::string_view remedy,
+            const std::function<std::vector<int>()>& look) const {
     const Clock::time_point start = Clock::now();
     for (std::vector<int> missing = look(); !missing.empty(); missing = look()) {
       const Clock::duration waited = Clock::now() - start;
-      if (timeout_seconds_ > 0 &&
-          std::chrono::duration<double>(waited).count() > timeout_seconds_) {
+      if (seconds > 0 && std::chrono::duration<double>(waited).count() > seconds) {
         fail(DFFT_ERROR_TIMEOUT, comm::name_ranks(missing), " of ", size(),
-             " did not come to the rendezvous at ", escaped(path_), " within ", timeout_seconds_,
-             " s; start every rank with that path, or raise the option timeout");
+             " did not come to the rendezvous at ", escaped(path_), " within ", seconds, " s; ",
+             remedy);
       }
       std::this_thread::sleep_for(comm::backoff_time(waited, 100ms));
     }
@@ -175,7 +171,7 @@ class FileRendezvous final : public comm::Rendezvous {
   double timeout_seconds_;
   std::string folder_;
   std::string stem_;
-  std::string token_ = random_token();
+  std::string token_ = comm::random_token(kTokenLetters);
   int exceptions_at_start_ = std::uncaught_exceptions();
 
   std::set<std::string> seen_;
@@ -187,11 +183,33 @@ class FileRendezvous final : public comm::Rendezvous {
 
 }  // namespace
 
-std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const std::string& path, int rank, int size,
-                                                       double timeout_seconds) {
-  auto rendezvous = std::make_unique<FileRendezvous>(path, RankRecord{rank, size}, timeout_seconds);
-  rendezvous->gather();
+std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const FileRendezvousSettings& settings) {
+  auto rendezvous = std::make_unique<FileRendezvous>(settings);
+  rendezvous->gather(settings.arrival_seconds, settings.remedy);
   return rendezvous;
+}
+
+// Anyone may have taken the name, so the owner counts. No later job has the name of one that was
+// killed, so its files go by their age.
+std::string private_folder() {
+  namespace fs = std::filesystem;
+  for (const char* parent : {"/tmp", "/dev/shm"}) {
+    std::string folder = concat(parent, "/dfft-", geteuid());
+    mkdir(folder.c_str(), S_IRWXU);
+    struct stat status {};
+    if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+        status.st_uid != geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+      continue;
+    }
+    std::error_code failed;
+    const auto stale = fs::file_time_type::clock::now() - std::chrono::weeks(1);
+    for (fs::directory_iterator file(folder, failed), end; file != end; file.increment(failed)) {
+      if (file->last_write_time(failed) < stale && !failed) fs::remove(*file, failed);
+    }
+    return folder;
+  }
+  fail(DFFT_ERROR_UNAVAILABLE, "neither /tmp nor /dev/shm has room for a private folder dfft-",
+       geteuid(), "; set the option rendezvous_folder to one that every rank can write to");
 }
 
 }  // namespace dfft

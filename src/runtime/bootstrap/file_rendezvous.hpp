@@ -8,10 +8,21 @@
 
 namespace dfft {
 
-// Waits for all the ranks. The files go into `path` if that is a folder, and otherwise have names
-// that start with it. Destroying the result removes this rank's, so all must have read them by
-// then.
-std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const std::string& path, int rank, int size,
-                                                       double timeout_seconds);
+struct FileRendezvousSettings {
+  // The files go into it if it is a folder, and otherwise have names that start with it.
+  std::string path;
+  int rank;
+  int size;
+  double timeout_seconds;
+  double arrival_seconds;  // the same for the first wait, until all ranks have come
+  std::string remedy;      // if they do not
+};
+
+// Waits for all the ranks. Destroying the result removes this rank's files, so all must have read
+// them by then.
+std::unique_ptr<comm::Rendezvous> make_file_rendezvous(const FileRendezvousSettings& settings);
+
+// A folder on this host that only this user can enter, whatever TMPDIR says to each rank.
+std::string private_folder();
 
 }  // namespace dfft

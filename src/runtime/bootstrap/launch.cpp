@@ -11,6 +11,12 @@ namespace dfft {
 namespace {
 
 constexpr std::string_view kFilePrefix = "file:";
+// The children of all the ranks may be meant to meet, but a lone one must not wait long for that.
+constexpr double kChildWaitSeconds = 10;
+constexpr const char* kRemedies =
+    "to meet across hosts, set DFFT_RENDEZVOUS_FOLDER to a folder that they share, call "
+    "dfft_init_allgather, use Python with PyTorch installed, or start the ranks with the mpirun of "
+    "dfft's MPI or srun --mpi=pmix; to work alone, use rendezvous=none";
 
 Bootstrap over_transport(std::unique_ptr<comm::Transport> transport, const Options& options) {
   Bootstrap bootstrap;
@@ -66,23 +72,68 @@ LaunchSettings by_dfft_run(Options options) {
   return by_files(options);
 }
 
-// How many ranks mpirun or srun has started: 0 for none, and -1 if it does not say. Slurm counts
-// the tasks of a step only within srun, not in a batch script.
-int launched_size() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* text = std::getenv(variable)) return std::max(std::atoi(text), 0);
-  }
-  return std::getenv("PMIX_RANK") != nullptr ? -1 : 0;
+// Where a launcher does not say how many hosts it uses, only its MPI can be trusted.
+LaunchSettings by_launcher(const Launcher& launcher, const Options& options) {
+  using enum LaunchSettings::Method;
+  const bool can_use_files = launcher.hosts == Launcher::Hosts::one ||
+                             (options.has(Key::rendezvous_folder) && launcher.size > 0);
+  const bool wants_mpi = options.choice<TransportKind>(Key::transport) == TransportKind::mpi;
+  if (launcher.serves_mpi && (wants_mpi || !can_use_files)) return {mpi, 0, 1, "", launcher};
+  launcher.require_rank();
+  return {files, launcher.rank, launcher.size, "", launcher};
+}
+
+[[noreturn]] void refuse_to_be_alone(const Launcher& launcher, std::string_view obstacle) {
+  fail(DFFT_ERROR_UNAVAILABLE, launcher.name, " started ",
+       launcher.size > 0 ? concat(launcher.size) : "several", " ranks, but ", obstacle, "; ",
+       kRemedies);
 }
 
 // An MPI that does not understand the launcher makes each process a world of its own.
-Bootstrap through_launcher(const Options& options) {
-  Bootstrap bootstrap = through_mpi(options);
-  if (launched_size() > 1 && bootstrap.ranks->size() == 1) {
-    fail(DFFT_ERROR_UNAVAILABLE, "the launcher started ", launched_size(),
-         " ranks, but MPI sees only this one; use the mpirun of the MPI that dfft was built with, "
-         "or srun --mpi=pmix");
+Bootstrap through_launchers_mpi(const Launcher& launcher, const Options& options) {
+  if (options.text(Key::rendezvous) == "auto" && launcher.generation() > 0)
+    refuse_to_be_alone(launcher, "this process is the child of one, and may not start its MPI");
+  try {
+    Bootstrap bootstrap = through_mpi(options);
+    if (launcher.size > 1 && bootstrap.ranks->size() == 1)
+      fail(DFFT_ERROR_UNAVAILABLE, "MPI sees only this one");
+    return bootstrap;
+  } catch (const Error& error) {
+    if (error.status() != DFFT_ERROR_UNAVAILABLE) throw;
+    refuse_to_be_alone(launcher, error.what());
   }
+}
+
+std::string folder_for(const Launcher& launcher, const Options& options) {
+  if (options.has(Key::rendezvous_folder)) return options.text(Key::rendezvous_folder);
+  if (launcher.hosts == Launcher::Hosts::several ||
+      (launcher.hosts == Launcher::Hosts::unknown && !master_is_here()))
+    refuse_to_be_alone(launcher, "they are on several hosts, where no MPI joins them");
+  return private_folder();
+}
+
+Bootstrap through_files(const LaunchSettings& launch, const Options& options) {
+  const double timeout = options.number(Key::timeout);
+  FileRendezvousSettings settings{
+      launch.path, launch.rank, launch.size,
+      timeout,     timeout,     "start every rank with that path, or raise the option timeout"};
+  if (launch.path.empty()) {
+    settings.path = concat(folder_for(*launch.launcher, options), "/job-",
+                           comm::Digest::of(launch.launcher->job_key()).call);
+    settings.remedy =
+        concat(launch.launcher->serves_mpi ? "" : "give every rank the same MASTER_PORT, ",
+               "call dfft_init on every rank, or raise the option timeout; ", kRemedies);
+  }
+  if (const int generation = launch.launcher ? launch.launcher->generation() : 0; generation > 0) {
+    settings.path += concat(launch.path.empty() ? "-" : "/", "child-", generation);
+    settings.arrival_seconds =
+        timeout > 0 ? std::min(timeout / 4, kChildWaitSeconds) : kChildWaitSeconds;
+    settings.remedy = concat("this process only inherits ", launch.launcher->rank_variable,
+                             " from a rank that started it; use rendezvous=none to work alone, or "
+                             "rendezvous=file:PATH to wait longer");
+  }
+  Bootstrap bootstrap;
+  bootstrap.ranks = make_file_rendezvous(settings);
   return bootstrap;
 }
 
@@ -112,49 +163,42 @@ LaunchSettings read_launch(const Options& options) {
     return {LaunchSettings::Method::communicator};
   }
   if (by_file) return by_files(options);
-  if (method == "mpi") return {LaunchSettings::Method::launcher};
-  if (method == "auto") {
-    if (std::getenv("DFFT_RUN_RENDEZVOUS") != nullptr) return by_dfft_run(options);
-    if (launched_size() != 0 && launched_size() != 1) return {LaunchSettings::Method::launcher};
+  if (method == "none") return {LaunchSettings::Method::alone};
+  const std::optional<Launcher> launcher = Launcher::find();
+  if (method == "mpi") return {LaunchSettings::Method::mpi, 0, 1, "", launcher};
+  if (std::getenv("DFFT_RUN_RENDEZVOUS") != nullptr) {
+    LaunchSettings launch = by_dfft_run(options);
+    launch.launcher = launcher;
+    return launch;
   }
-  return {LaunchSettings::Method::alone};
+  return launcher ? by_launcher(*launcher, options) : LaunchSettings{LaunchSettings::Method::alone};
 }
 
 std::optional<std::string> why_alone_by_accident(const Options& options) {
-  if (read_launch(options).method != LaunchSettings::Method::alone) return std::nullopt;
-  if (options.has(Key::rendezvous) && options.text(Key::rendezvous) != "auto") return std::nullopt;
-  const auto exceeds_one = [](const char* variable) {
-    const char* text = std::getenv(variable);
-    return text != nullptr && std::atoi(text) > 1;
-  };
-  if (!options.has(Key::rendezvous) &&
-      (exceeds_one("DFFT_RUN_SIZE") || launched_size() > 1 || launched_size() < 0)) {
-    return "a launcher started this process as one of several ranks, but the option rendezvous is "
-           "not set; make the context with rendezvous=auto to join them, or with rendezvous=none "
-           "to "
-           "work alone";
-  }
-  if (std::getenv("TORCHELASTIC_RUN_ID") != nullptr && exceeds_one("WORLD_SIZE")) {
-    return "torchrun started this process as one of several ranks, which rendezvous=auto cannot "
-           "join; make the context with rendezvous=file:PATH, rank and size, or with "
-           "rendezvous=none to work alone";
-  }
-  return std::nullopt;
+  if (options.has(Key::rendezvous) || options.has(Key::mpi_comm)) return std::nullopt;
+  const std::optional<Launcher> launcher = Launcher::find();
+  if (!launcher) return std::nullopt;
+  return concat(launcher->name,
+                " started this process as one of several ranks, but the option rendezvous is not "
+                "set; make the context with rendezvous=auto to join them, or with rendezvous=none "
+                "to work alone");
+}
+
+bool wants_store(const Options& options) {
+  const std::optional<Launcher> launcher = Launcher::find();
+  return launcher && launcher->offers_store() && !options.has(Key::rendezvous_folder) &&
+         launcher->generation() == 0;
 }
 
 Bootstrap start_bootstrap(const Options& options) {
   const LaunchSettings launch = read_launch(options);
   switch (launch.method) {
-    case LaunchSettings::Method::files: {
-      Bootstrap bootstrap;
-      bootstrap.ranks =
-          make_file_rendezvous(launch.path, launch.rank, launch.size, options.number(Key::timeout));
-      return bootstrap;
-    }
+    case LaunchSettings::Method::files:
+      return through_files(launch, options);
     case LaunchSettings::Method::communicator:
-      return through_mpi(options);
-    case LaunchSettings::Method::launcher:
-      return through_launcher(options);
+    case LaunchSettings::Method::mpi:
+      return launch.launcher ? through_launchers_mpi(*launch.launcher, options)
+                             : through_mpi(options);
     case LaunchSettings::Method::alone:
       break;
   }

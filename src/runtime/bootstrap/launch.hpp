@@ -7,6 +7,7 @@
 #include "comm/shared_memory.hpp"
 #include "comm/transport_library.hpp"
 #include "core/options/options.hpp"
+#include "runtime/bootstrap/launcher.hpp"
 
 namespace dfft {
 
@@ -35,12 +36,13 @@ inline bool is_dry_run(const Options& options) {
 
 // What the options and the launcher's variables ask for.
 struct LaunchSettings {
-  enum class Method { alone, files, communicator, launcher };
+  enum class Method { alone, files, communicator, mpi };
 
   Method method;
   int rank = 0;  // these two for files, or as a dry run pretends
   int size = 1;
-  std::string path = {};
+  std::string path = {};                  // empty: a name for the launcher's job
+  std::optional<Launcher> launcher = {};  // if the ranks to join are a launcher's
 };
 
 LaunchSettings read_launch(const Options& options);
@@ -48,6 +50,9 @@ LaunchSettings read_launch(const Options& options);
 // For a process that a launcher has started among others, which these options would neither join
 // nor leave on purpose: the cause and the remedy.
 std::optional<std::string> why_alone_by_accident(const Options& options);
+
+// Whether rendezvous=auto would do better with PyTorch's store, which only Python can reach.
+bool wants_store(const Options& options);
 
 Bootstrap start_bootstrap(const Options& options);
 

@@ -14,6 +14,10 @@
 namespace dfft::gloo_module {
 namespace {
 
+constexpr std::size_t kSecretLetters = 32;
+// The ranks have just met, so a secret that takes longer will not come.
+constexpr std::chrono::milliseconds kSecretTime = std::chrono::seconds(30);
+
 // Those that are up and have an address.
 std::vector<std::string> usable_interfaces() {
   std::vector<std::string> names;
@@ -74,25 +78,37 @@ class GlooLibrary final : public comm::TransportLibrary {
       : timeout_(static_cast<Index>(std::ceil(settings.timeout_seconds * 1000))),
         device_(open_device(settings)) {}
 
-  // Each rank listens once for every other, and tells each where.
+  // Each rank listens once for every other, and tells each where. A listener takes whoever comes
+  // first, so each end then shows a secret that the other has given it through the rendezvous.
+  // Every end has its own: what a stranger is shown opens no other connection.
   std::unique_ptr<comm::Transport> connect(comm::Rendezvous& ranks) override {
     std::shared_ptr<gloo::transport::Context> mesh;
+    std::vector<std::string> expected(ranks.size());
+    std::vector<std::string> shown(ranks.size());
     const std::vector<std::string> listeners = comm::all_or_none(ranks, [&] {
       mesh = device_->createContext(ranks.rank(), ranks.size());
       mesh->setTimeout(timeout_);
       std::vector<std::string> addresses(ranks.size());
       for_each_peer(ranks, "listen for", [&](int peer) {
         const std::vector<char> address = mesh->createPair(peer)->address().bytes();
-        addresses[peer].assign(address.begin(), address.end());
+        expected[peer] = comm::random_token(kSecretLetters);
+        addresses[peer] =
+            comm::pack(std::array{std::string(address.begin(), address.end()), expected[peer]});
       });
       return comm::pack(addresses);
     });
-    std::unique_ptr<comm::Transport> transport;
     comm::all_or_none(ranks, [&] {
       for_each_peer(ranks, "connect to", [&](int peer) {
-        const std::string address = comm::unpack(listeners[peer]).at(ranks.rank());
-        mesh->getPair(peer)->connect({address.begin(), address.end()});
+        const auto listener = comm::unpack(comm::unpack(listeners[peer]).at(ranks.rank()));
+        shown[peer] = listener.at(1);
+        mesh->getPair(peer)->connect({listener[0].begin(), listener[0].end()});
       });
+      return "";
+    });
+    std::unique_ptr<comm::Transport> transport;
+    comm::all_or_none(ranks, [&] {
+      authenticate(*mesh, shown, expected,
+                   timeout_.count() > 0 ? std::min(timeout_, kSecretTime) : kSecretTime);
       transport = make_transport(mesh);
       return "";
     });

@@ -11,6 +11,7 @@
 #include <map>
 #include <utility>
 
+#include "core/error.hpp"
 #include "core/os/thread.hpp"
 
 namespace dfft::gloo_module {
@@ -22,6 +23,7 @@ using comm::Message;
 using comm::SendOrReceive;
 
 constexpr int kNoticeSlot = comm::kChannelCount;
+constexpr int kSecretSlot = kNoticeSlot + 1;
 constexpr std::chrono::milliseconds kForEver = std::chrono::years(50);
 
 // Gloo writes to sockets on the calling thread, without suppressing the signal of a closed one.
@@ -60,11 +62,11 @@ class GlooOperation {
     }
   }
 
-  Ending wait() noexcept {
+  Ending wait(std::chrono::milliseconds limit = kForEver) noexcept {
     if (refused_) return Ending::cut_off;
     try {
       const bool done =
-          way_ == SendOrReceive::send ? buffer_->waitSend(kForEver) : buffer_->waitRecv(kForEver);
+          way_ == SendOrReceive::send ? buffer_->waitSend(limit) : buffer_->waitRecv(limit);
       return done ? Ending::done : Ending::interrupted;
     } catch (const std::exception&) {
       return Ending::cut_off;
@@ -104,6 +106,8 @@ class GlooTransport final : public comm::Transport {
     needed_.notify_all();
     for (std::thread& watcher : watchers_) watcher.join();
   }
+
+  bool takes_shorter(int /*peer*/) const override { return true; }
 
   bool progress() override { return moved_.exchange(false); }
 
@@ -270,6 +274,31 @@ class GlooTransport final : public comm::Transport {
 };
 
 }  // namespace
+
+void authenticate(gloo::transport::Context& mesh, std::vector<std::string> shown,
+                  const std::vector<std::string>& expected, std::chrono::milliseconds limit) {
+  std::vector<std::string> seen(mesh.size);
+  std::map<int, std::pair<GlooOperation, GlooOperation>> trades;
+  for (int peer = 0; peer < mesh.size; ++peer) {
+    if (peer == mesh.rank) continue;
+    seen[peer].resize(expected[peer].size());
+    const auto start = [&](SendOrReceive way, std::string& secret) {
+      return GlooOperation(mesh, way, peer, kSecretSlot, secret.data(), std::ssize(secret));
+    };
+    trades.try_emplace(peer, start(SendOrReceive::receive, seen[peer]),
+                       start(SendOrReceive::send, shown[peer]));
+  }
+  // All end before any is judged, so that no rank is left waiting for one that has given up.
+  std::optional<int> unproven;
+  for (auto& [peer, trade] : trades) {
+    const bool traded = trade.first.wait(limit) == GlooOperation::Ending::done &&
+                        trade.second.wait(limit) == GlooOperation::Ending::done;
+    if (!unproven && (!traded || seen[peer] != expected[peer])) unproven = peer;
+  }
+  if (!unproven) return;
+  fail(DFFT_ERROR_PEER, "Gloo's connection to rank ", *unproven,
+       " did not show that rank's secret; it has failed, or another program has taken its place");
+}
 
 std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<gloo::transport::Context> mesh) {
   return std::make_unique<GlooTransport>(std::move(mesh));

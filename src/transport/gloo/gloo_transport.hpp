@@ -9,6 +9,10 @@
 
 namespace dfft::gloo_module {
 
+// Sends shown[r] to each other rank r, and fails unless expected[r] comes from there in time.
+void authenticate(gloo::transport::Context& mesh, std::vector<std::string> shown,
+                  const std::vector<std::string>& expected, std::chrono::milliseconds limit);
+
 // `mesh` is a TCP context in which every pair is connected.
 std::unique_ptr<comm::Transport> make_transport(std::shared_ptr<gloo::transport::Context> mesh);
 

@@ -9,5 +9,5 @@ add_library(dfft_mpi_c INTERFACE)
 target_link_libraries(dfft_mpi_c INTERFACE MPI::MPI_C)
 target_compile_definitions(dfft_mpi_c INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
-dfft_module(mpi mpi_library.cpp mpi_transport.cpp)
+dfft_module(mpi mpi_library.cpp mpi_transport.cpp start_conditions.cpp)
 target_link_libraries(dfft_module_mpi PRIVATE dfft_mpi_c ${CMAKE_DL_LIBS})

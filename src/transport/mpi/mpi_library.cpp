@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "transport/mpi/mpi_transport.hpp"
+#include "transport/mpi/start_conditions.hpp"
 
 namespace dfft::mpi {
 namespace {
@@ -73,6 +74,7 @@ void start_mpi(const comm::LibraryServices& services) {
   if (dladdr(reinterpret_cast<void*>(&PMPI_Init_thread), &library) != 0) {
     dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
   }
+  claim_start();
   int provided = 0;
   if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided) != MPI_SUCCESS) {
     fail(DFFT_ERROR_UNAVAILABLE, "MPI did not start; run the program with mpirun or srun");

@@ -22,6 +22,9 @@ constexpr int kNoticeTag = comm::kChannelCount;
 constexpr Index kChunkBytes = 256 * kKiB;
 constexpr Index kWindowBytes = 4 * kChunkBytes;
 
+// About as long as a short message takes on any network.
+constexpr int kBriefPolls = 200;
+
 auto is_of(const Message& message) {
   return [&message](const auto& flow) { return flow.message == &message; };
 }
@@ -54,6 +57,8 @@ class MpiTransport final : public comm::Transport {
     if (requests_[0] != MPI_REQUEST_NULL) MPI_Cancel(requests_.data());
     MPI_Wait(requests_.data(), MPI_STATUS_IGNORE);
   }
+
+  bool takes_shorter(int /*peer*/) const override { return true; }
 
   bool progress() override {
     if (!may_call()) return false;
@@ -121,6 +126,7 @@ class MpiTransport final : public comm::Transport {
     Message* message;
     Index posted = 0;
     Index finished = 0;
+    bool whole = false;  // it goes as one chunk, however long
   };
 
   // The pending messages of one peer, channel and way, in order.
@@ -167,10 +173,56 @@ class MpiTransport final : public comm::Transport {
   void start(Message& message) override {
     require_running();
     const std::lock_guard lock(mutex_);
-    MpiQueue& stream = stream_of(message);
-    due_.push_back(&stream);
-    stream.flows.push_back({&message});
+    enqueue({&message});
     if (may_call()) post_due();
+  }
+
+  void enqueue(const ChunkedMessage& flow) {
+    MpiQueue& stream = stream_of(*flow.message);
+    due_.push_back(&stream);
+    stream.flows.push_back(flow);
+  }
+
+  // A small call takes less time than the queues would, so only what lasts longer goes into them.
+  void start_pair(Message* sent, Message* received) override {
+    require_running();
+    const std::lock_guard lock(mutex_);
+    const std::array messages = {sent, received};
+    if (!may_call()) {
+      for (Message* message : messages) {
+        if (message != nullptr) enqueue({message, 0, 0, true});
+      }
+      return;
+    }
+    // Nothing may fail once MPI has the memory.
+    chunks_.reserve(chunks_.size() + 2);
+    requests_.reserve(chunks_.size() + 2);
+    std::array<MPI_Request, 2> requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    for (Message* message : messages) {
+      if (message != nullptr) stream_of(*message).flows.reserve(1);
+    }
+    bool sound = true;
+    for (int i = 0; i < 2 && sound; ++i) {
+      if (Message* message = messages[i])
+        sound = begin(*message, message->data, static_cast<int>(message->bytes), requests[i]);
+    }
+    int done = 0;
+    for (int poll = 0; poll < kBriefPolls && sound && done == 0; ++poll)
+      sound = MPI_Testall(2, requests.data(), &done, MPI_STATUSES_IGNORE) == MPI_SUCCESS;
+    for (int i = 0; i < 2; ++i) {
+      Message* message = messages[i];
+      if (message == nullptr) continue;
+      if (!sound) lost_ = message->peer;
+      if (sound && requests[i] == MPI_REQUEST_NULL) {
+        message->complete();
+        continue;
+      }
+      MpiQueue& stream = stream_of(*message);
+      stream.flows.push_back({message, message->bytes, 0, true});
+      stream.bytes_in_flight += message->bytes;
+      chunks_.push_back({message, 0, message->bytes, *message->owner});
+      requests_.push_back(requests[i]);
+    }
   }
 
   // Fills the windows of the streams that have something new, and tells whether any had room.
@@ -190,7 +242,8 @@ class MpiTransport final : public comm::Transport {
   // Gives the chunk's size.
   Index post_chunk(ChunkedMessage& flow) {
     Message& message = *flow.message;
-    const Index bytes = std::min(message.bytes - flow.posted, kChunkBytes);
+    const Index bytes =
+        flow.whole ? message.bytes : std::min(message.bytes - flow.posted, kChunkBytes);
     const bool bounces = message.owner == nullptr;
     Chunk chunk{&message, flow.posted, bytes,
                 bounces ? bounce_buffers_.take(bytes) : *message.owner};

@@ -1,8 +1,5 @@
 #include "support/ranks.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <future>
 #include <iomanip>
 #include <set>
@@ -29,14 +26,6 @@ Context join_ranks(const CommandLine& arguments, const NamedValues& defaults) {
   }
   check_ranks_agree(context, "the command is", words,
                     "; for each rank to work alone, give --rendezvous none");
-
-  const Index threads = context.query("threads");
-  cpu_set_t allowed;
-  if (context.rank() == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-      CPU_COUNT(&allowed) < std::min<Index>(threads, sysconf(_SC_NPROCESSORS_ONLN))) {
-    report("warning: ", threads, " threads share the ", CPU_COUNT(&allowed),
-           " CPUs to which this process is bound; give mpirun --bind-to none");
-  }
   report_warnings(context);
   return context;
 }
