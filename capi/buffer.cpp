@@ -24,12 +24,12 @@ std::shared_ptr<std::byte> allocate(Context& context, dfft_memory memory, Index 
 }
 
 // A copy between two GPUs goes into a stream of the target's.
-GpuQueue::Submission order_of_copy(const GpuQueue& gpus, const void* from, const void* to,
-                                   const Options& options) {
+GpuSubmitter::Submission order_of_copy(const GpuSubmitter& gpus, const void* from, const void* to,
+                                       const Options& options) {
   Gpu& first = gpus.gpu_set().first();
   const PointerAttributes source = first.locate(from);
   const PointerAttributes target = first.locate(to);
-  const GpuQueue::Submission submission = gpus.read_submission(
+  const GpuSubmitter::Submission submission = gpus.read_submission(
       options, false, gpus.owner_of({target.memory == Memory::device ? to : from}).position);
   const Gpu::Scope scope(first, nullptr, submission.waits);
   if (source.memory == Memory::host || target.memory == Memory::host ||
@@ -82,8 +82,8 @@ dfft_status dfft_copy(dfft_context context, const void* from, void* to, int64_t 
                     StoreMode::cached);
       };
     };
-    if (const GpuQueue* gpus = owner->gpus()) {
-      const GpuQueue::Submission submission = order_of_copy(*gpus, from, to, given);
+    if (const GpuSubmitter* gpus = owner->gpus()) {
+      const GpuSubmitter::Submission submission = order_of_copy(*gpus, from, to, given);
       return run_on_gpu({"dfft_copy"}, owner, submission, request,
                         copy_on(*submission.member->gpu));
     }

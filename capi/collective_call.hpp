@@ -16,8 +16,8 @@ dfft_status collective_call(const char* name, Object* handle, dfft_options optio
     const std::shared_ptr<Context>& owner = unwrap(handle).context;
     comm::Group& group = owner->group();
     group.counters().collective_calls.add_in_turn(1);
-    GpuQueue* const gpus = owner->gpus();
-    GpuQueue::Submission submission{};
+    GpuSubmitter* const gpus = owner->gpus();
+    GpuSubmitter::Submission submission{};
     auto work = [&] {
       try {
         const Options& given = options_or_defaults(options);

@@ -45,7 +45,7 @@ void check_completion(const Options& options) {
 }
 
 void run_on_gpu(BackgroundTask task, const std::shared_ptr<Context>& context,
-                GpuQueue::Submission submission, dfft_request* request,
+                GpuSubmitter::Submission submission, dfft_request* request,
                 std::function<void()> work) {
   submission.name = task.call;
   if (request == nullptr) return context->gpus()->run(submission, work);

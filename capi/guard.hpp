@@ -77,6 +77,7 @@ inline void report_detached_collectively(Context& context, bool blocking) {
 
 // Work for a context's GPU, with a request if the caller asks for one.
 void run_on_gpu(BackgroundTask task, const std::shared_ptr<Context>& context,
-                GpuQueue::Submission submission, dfft_request* request, std::function<void()> work);
+                GpuSubmitter::Submission submission, dfft_request* request,
+                std::function<void()> work);
 
 }  // namespace dfft::capi

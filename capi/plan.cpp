@@ -30,8 +30,8 @@ void write_if_wanted(const Dims& values, int64_t* output) {
 }
 
 ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* in, void* out,
-                        dfft_options options, const GpuQueue* gpus,
-                        GpuQueue::Submission& submission) {
+                        dfft_options options, const GpuSubmitter* gpus,
+                        GpuSubmitter::Submission& submission) {
   ExecCall execution{plan, to_direction(direction), in, out, nullptr};
   if (options != nullptr) {
     execution.workspace = unwrap(options).options.pointer(Key::workspace);
@@ -49,8 +49,8 @@ ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* 
     const Plan& planned = *unwrap(plan).plan;
     comm::Group& group = plan->context->group();
     const bool blocking = request == nullptr;
-    GpuQueue* const gpus = plan->context->gpus();
-    GpuQueue::Submission submission{};
+    GpuSubmitter* const gpus = plan->context->gpus();
+    GpuSubmitter::Submission submission{};
     std::optional<Gpu::Scope> current;
     ExecCall execution = [&] {
       try {

@@ -214,10 +214,10 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
     spectral::StftStream& state = unwrap(stream).stream;
     check_completion(options_or_defaults(options));
     const spectral::StftStream::InputChunk push = state.next(count, to_flag(last));
-    GpuQueue* const gpus = stream->context->gpus();
-    const GpuQueue::Submission submission =
+    GpuSubmitter* const gpus = stream->context->gpus();
+    const GpuSubmitter::Submission submission =
         gpus != nullptr ? gpus->read_submission(options_or_defaults(options), false)
-                        : GpuQueue::Submission{};
+                        : GpuSubmitter::Submission{};
     if (request == nullptr) wait_for_users(*stream->context, stream);
     stream->context->report_detached(false);
     state.accept(push, samples, out);

@@ -130,8 +130,8 @@ dfft_status dfft_reducer_add(dfft_reducer reducer, void* buffer, int64_t count, 
     own.add([&] {
       const Options& given = options_or_defaults(options);
       require_unchanged(given, reducer->options);
-      if (const GpuQueue* gpus = reducer->context->gpus())
-        own.wait_event(GpuQueue::record_event(gpus->read_submission(given, true)));
+      if (const GpuSubmitter* gpus = reducer->context->gpus())
+        own.wait_event(GpuSubmitter::record_event(gpus->read_submission(given, true)));
       return own.settings().checked_entry(buffer, count, dtype);
     });
   });

@@ -31,7 +31,7 @@ RankAndSize placement_of(const Options& options, const comm::Rendezvous& ranks) 
           static_cast<int>(options.integer(Key::size))};
 }
 
-DeviceCollectives collectives_of(comm::Group& group, GpuQueue* gpus) {
+DeviceCollectives collectives_of(comm::Group& group, GpuSubmitter* gpus) {
   if (gpus == nullptr)
     return {std::bind_front(&comm::Group::perform, &group), [](const auto& work) { work(); }};
   return {std::bind_front(&comm::GpuGroup::perform, &gpus->group()),
@@ -138,7 +138,7 @@ Context::Context(Options options, comm::Rendezvous& ranks, const InheritedSettin
               .logger = logger_,
               .mappings = inherited_.mappings},
              *cpu_, worker_),
-      gpus_(gpu_set_ ? std::make_unique<GpuQueue>(*gpu_set_, group_, worker_) : nullptr),
+      gpus_(gpu_set_ ? std::make_unique<GpuSubmitter>(*gpu_set_, group_, worker_) : nullptr),
       planner_(placement_, is_dry_run(options_), device(), group_,
                collectives_of(group_, gpus_.get()), plan_cache_limits(options_), logger_) {
   if (gpu_set_) {

@@ -47,7 +47,7 @@ class Context {
   // Where plans run.
   Device& device() const { return gpu_set_ ? *gpu_set_ : *cpu_; }
   // NULL for a context on the CPU.
-  GpuQueue* gpus() const { return gpus_.get(); }
+  GpuSubmitter* gpus() const { return gpus_.get(); }
 
   Index query(std::string_view key) const;
   std::string query_text(std::string_view key) const;
@@ -89,7 +89,7 @@ class Context {
   std::unique_ptr<GpuSet> gpu_set_;
   Worker worker_;
   comm::Group group_;
-  std::unique_ptr<GpuQueue> gpus_;
+  std::unique_ptr<GpuSubmitter> gpus_;
   Planner planner_;
   BackgroundWork background_;
   mutable std::atomic<bool> fault_is_known_ = false;

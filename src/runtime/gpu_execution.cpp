@@ -62,9 +62,9 @@ class HostStreamers {
 
 }  // namespace
 
-GpuQueue::Submission submission_of(ExecCall& execution, const GpuQueue& gpus,
-                                   const Options& options) {
-  const GpuQueue::BufferOwner owner = gpus.owner_of(
+GpuSubmitter::Submission submission_of(ExecCall& execution, const GpuSubmitter& gpus,
+                                       const Options& options) {
+  const GpuSubmitter::BufferOwner owner = gpus.owner_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
   if (owner.position != 0 && execution.plan.executor().only_transform() == nullptr) {
     fail(DFFT_ERROR_ARGUMENT,
@@ -76,7 +76,7 @@ GpuQueue::Submission submission_of(ExecCall& execution, const GpuQueue& gpus,
   return gpus.submission_for_plan(options, execution.plan.is_collective(), owner);
 }
 
-void run_on(GpuQueue& gpus, ExecCall execution) {
+void run_on(GpuSubmitter& gpus, ExecCall execution) {
   const Plan& plan = execution.plan;
   const bool collective = plan.is_collective();
   if (!collective && output_of(execution).layout.box.empty()) return;

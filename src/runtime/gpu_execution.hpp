@@ -26,10 +26,10 @@ struct ExecCall {
 
 // Finds where the arrays lie, and is for the GPU that holds them. Fails if the plan cannot run
 // there.
-GpuQueue::Submission submission_of(ExecCall& execution, const GpuQueue& gpus,
-                                   const Options& options);
+GpuSubmitter::Submission submission_of(ExecCall& execution, const GpuSubmitter& gpus,
+                                       const Options& options);
 
 // As the work of such a Submission.
-void run_on(GpuQueue& gpus, ExecCall execution);
+void run_on(GpuSubmitter& gpus, ExecCall execution);
 
 }  // namespace dfft

@@ -99,7 +99,7 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
   return comm::stage_through(std::move(host), gpu);
 }
 
-auto GpuQueue::submission_at(const Options& options, bool collective, int position) const
+auto GpuSubmitter::submission_at(const Options& options, bool collective, int position) const
     -> Submission {
   Submission submission{&gpu_set_[position], options.pointer(Key::stream),
                         options.choice<Completion>(Key::completion) == Completion::host,
@@ -108,7 +108,7 @@ auto GpuQueue::submission_at(const Options& options, bool collective, int positi
   return submission;
 }
 
-auto GpuQueue::read_submission(const Options& options, bool collective, int position) const
+auto GpuSubmitter::read_submission(const Options& options, bool collective, int position) const
     -> Submission {
   const Submission submission = submission_at(options, collective, position);
   if (submission.capturing)
@@ -117,8 +117,8 @@ auto GpuQueue::read_submission(const Options& options, bool collective, int posi
   return submission;
 }
 
-auto GpuQueue::submission_for_plan(const Options& options, bool collective,
-                                   const BufferOwner& owner) const -> Submission {
+auto GpuSubmitter::submission_for_plan(const Options& options, bool collective,
+                                       const BufferOwner& owner) const -> Submission {
   Submission submission = collective ? read_submission(options, true, owner.position)
                                      : submission_at(options, false, owner.position);
   if (submission.capturing && submission.waits)
@@ -126,12 +126,12 @@ auto GpuQueue::submission_for_plan(const Options& options, bool collective,
   return submission;
 }
 
-void GpuQueue::enter(std::optional<Gpu::Scope>& scope) const {
+void GpuSubmitter::enter(std::optional<Gpu::Scope>& scope) const {
   scope.emplace(*gpu_set_[last_owner_.load(std::memory_order_relaxed)].gpu, nullptr, true,
                 Gpu::Callers::this_gpu);
 }
 
-auto GpuQueue::owner_of(std::initializer_list<const void*> buffers) const -> BufferOwner {
+auto GpuSubmitter::owner_of(std::initializer_list<const void*> buffers) const -> BufferOwner {
   Gpu& gpu = *gpu_set_[gpu_set_.current()].gpu;
   const Gpu::Scope scope(gpu, nullptr, true, Gpu::Callers::this_gpu);
   std::optional<int> owner;
@@ -152,19 +152,19 @@ auto GpuQueue::owner_of(std::initializer_list<const void*> buffers) const -> Buf
   return {position, has_all};
 }
 
-std::shared_ptr<const Event> GpuQueue::record_event(const Submission& submission) {
+std::shared_ptr<const Event> GpuSubmitter::record_event(const Submission& submission) {
   const Gpu::Scope scope(*submission.member->gpu, submission.stream);
   return submission.member->gpu->record_event();
 }
 
-comm::Transfer GpuQueue::staged(const comm::Transfer& transfer, const Options& options) {
+comm::Transfer GpuSubmitter::staged(const comm::Transfer& transfer, const Options& options) {
   const Submission submission = read_submission(options, false);
   const Gpu::Scope scope(gpu_set_.first(), submission.stream, submission.waits);
   return gpu_group_.transfer(transfer);
 }
 
-void GpuQueue::perform(const Submission& submission, const std::function<void()>& work,
-                       const Event* after) {
+void GpuSubmitter::perform(const Submission& submission, const std::function<void()>& work,
+                           const Event* after) {
   Gpu& gpu = *submission.member->gpu;
   Gpu::Scope scope(gpu, submission.stream, submission.waits,
                    submission.collective ? Gpu::Callers::any : Gpu::Callers::this_gpu);
@@ -185,14 +185,14 @@ void GpuQueue::perform(const Submission& submission, const std::function<void()>
   if (submission.waits) gpu.finish();
 }
 
-void GpuQueue::run(const Submission& submission, const std::function<void()>& work) {
+void GpuSubmitter::run(const Submission& submission, const std::function<void()>& work) {
   if (!submission.collective) return perform(submission, work, nullptr);
   group_.run([&] { perform(submission, work, nullptr); });
 }
 
 // The caller's stream may be gone, or another thread's, by the time a Worker comes to the work.
-std::shared_ptr<const WorkResult> GpuQueue::submit(const Submission& submission,
-                                                   std::function<void()> work) {
+std::shared_ptr<const WorkResult> GpuSubmitter::submit(const Submission& submission,
+                                                       std::function<void()> work) {
   if (submission.capturing)
     refuse_capture("no request can follow a graph's runs", "pass NULL as request");
   if (!submission.waits) run(submission, work);

@@ -24,7 +24,7 @@ std::unique_ptr<comm::Transport> connect_gpus(comm::Rendezvous& ranks, const Opt
                                               const Logger& logger);
 
 // Runs work after what is in the caller's stream, as the options stream and completion say.
-class GpuQueue {
+class GpuSubmitter {
  public:
   struct Submission {
     GpuSet::Member* member;
@@ -41,7 +41,7 @@ class GpuQueue {
   };
 
   // All three outlive the queue.
-  GpuQueue(GpuSet& gpu_set, comm::Group& group, Worker& worker)
+  GpuSubmitter(GpuSet& gpu_set, comm::Group& group, Worker& worker)
       : gpu_set_(gpu_set), group_(group), worker_(worker), gpu_group_(group, gpu_set.first()) {}
 
   GpuSet& gpu_set() const { return gpu_set_; }
