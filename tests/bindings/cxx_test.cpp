@@ -47,10 +47,8 @@ std::pair<Ints, Ints> both(const Ints& values) { return {values, values}; }
 
 TEST_CASE("a context starts from an all-gather, whose exceptions pass") {
   const auto sums = on_two_ranks([](const Context& host, int rank) {
-    const Context context = Context::from_allgather(rank, 2, [&](auto send, auto recv) {
-      dfft::check(dfft_allgather(host.get(), send.data(), recv.data(), std::ssize(send), DFFT_UINT8,
-                                 nullptr, nullptr));
-    });
+    const Context context =
+        Context::from_allgather(rank, 2, [&](auto send, auto recv) { host.allgather(send, recv); });
     Ints sum = {rank + 1};
     context.allreduce(sum, dfft::Op::sum);
     return sum;

@@ -47,6 +47,7 @@ EXCUSED_COMMANDS = {
 }
 
 EXCUSED_BLOCKS = {
+    "architecture.md#architecture:text": "it is a diagram",
     "building.md#linking:cmake:2": "it builds the library anew; tools/packaging/try-installs does",
     "fortran.md#getting-started:cmake": "it builds the module anew; install.clients does",
     "kernels.md#numba:python": "it needs a real GPU; kernels.numba_function links its example",

@@ -16,6 +16,7 @@ FUNCTIONS = re.findall(r"^DFFT_API\s+([\w *]+?)\s*dfft_(\w+)\((.*?)\);", HEADER,
 
 TYPES = {"void": None, "void*": c_void_p, "char*": c_char_p, "double": c_double}
 TYPES |= {"int32_t": c_int32, "int64_t": c_int64, "dfft_log_callback": dfft.abi.LogCallback}
+TYPES |= {"dfft_allgather_callback": dfft.abi.AllgatherCallback}
 TYPES |= dict.fromkeys(re.findall(r"typedef struct \w+\* (\w+);", HEADER), c_void_p)
 TYPES |= dict.fromkeys(re.search(r"typedef int32_t (.*);", HEADER)[1].split(", "), c_int32)
 

@@ -8,7 +8,6 @@
 #include <exception>
 #include <functional>
 #include <limits>
-#include <span>
 
 #include "options.hpp"
 
@@ -46,21 +45,20 @@ class Context : public detail::Handle<dfft_context, dfft_finalize> {
     return contexts;
   }
   // Collective. One rank of the caller's group: `allgather` puts every rank's `send` into `recv`,
-  // in the order of the ranks. What it throws leaves this call.
-  using Allgather = std::function<void(std::span<const std::byte> send, std::span<std::byte> recv)>;
+  // in the order of the ranks. Both are of uint8. What it throws leaves this call.
+  using Allgather = std::function<void(ConstSpan send, Span recv)>;
   static Context from_allgather(int rank, int size, const Allgather& allgather,
                                 const Options& options = {}) {
     struct Call {
       const Allgather& allgather;
-      std::size_t size;
+      int size;
       std::exception_ptr failure;
-    } call{allgather, static_cast<std::size_t>(size), nullptr};
+    } call{allgather, size, nullptr};
     const auto entry = [](const void* send, void* recv, std::int64_t bytes, void* user) {
       Call& own = *static_cast<Call*>(user);
-      const auto part = static_cast<std::size_t>(bytes);
       try {
-        own.allgather({static_cast<const std::byte*>(send), part},
-                      {static_cast<std::byte*>(recv), part * own.size});
+        own.allgather({static_cast<const std::uint8_t*>(send), bytes},
+                      {static_cast<std::uint8_t*>(recv), bytes * own.size});
       } catch (...) {
         own.failure = std::current_exception();
       }
