@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <string>
 
-#include "plan/distributed/distributed_fft.hpp"
+#include "plan/fft.hpp"
 #include "planning.hpp"
 #include "runtime/gpu_execution.hpp"
 
@@ -13,7 +13,8 @@ namespace {
 
 Side to_side(dfft_side side) {
   if (side != DFFT_SIGNAL && side != DFFT_SPECTRUM) {
-    fail(DFFT_ERROR_ARGUMENT, "side is ", side, "; pass DFFT_SIGNAL or DFFT_SPECTRUM");
+    fail(DFFT_ERROR_ARGUMENT, "side is ", side,
+         "; pass DFFT_SIGNAL, DFFT_SPECTRUM or DFFT_RESPONSE");
   }
   return static_cast<Side>(side);
 }
@@ -29,6 +30,28 @@ void write_if_wanted(const Dims& values, int64_t* output) {
   if (output != nullptr) std::ranges::copy(values, output);
 }
 
+void read_operand(ExecCall& execution, const Options& options) {
+  const Plan& plan = execution.plan;
+  const void* response = options.pointer(Key::response);
+  plan.check_response(response, execution.out);
+  if (response != nullptr && plan.response()->touched.size() > 0) {
+    execution.operand = {response};
+    execution.operand_bytes = plan.response_bytes();
+  }
+  if (!options.has(Key::signal_lengths)) return;
+  const Dims& lengths = options.integers(Key::signal_lengths);
+  execution.sizes = std::make_shared<const std::vector<SignalSize>>(plan.signal_sizes(lengths));
+  execution.operand = {execution.sizes->data(), comm::Digest::of(join(lengths, ",")).call};
+  execution.operand_bytes = std::ssize(std::as_bytes(std::span(*execution.sizes)));
+}
+
+// That of the response too.
+const PlanArray& array_of(const Plan& plan, dfft_side side) {
+  if (side != DFFT_RESPONSE) return plan.array(to_side(side));
+  if (plan.response() != nullptr) return *plan.response();
+  fail(DFFT_ERROR_ARGUMENT, "side is DFFT_RESPONSE, but this plan takes no response at execution");
+}
+
 ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* in, void* out,
                         dfft_options options, const GpuSubmitter* gpus,
                         GpuSubmitter::Submission& submission) {
@@ -38,6 +61,7 @@ ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* 
     if (gpus == nullptr) check_completion(options->options);
   }
   plan.check_buffers(execution.direction, in, out, execution.workspace);
+  read_operand(execution, options_or_defaults(options));
   if (gpus != nullptr) submission = submission_of(execution, *gpus, options_or_defaults(options));
   return execution;
 }
@@ -55,8 +79,7 @@ ExecCall read_execution(const Plan& plan, dfft_direction direction, const void* 
     ExecCall execution = [&] {
       try {
         if (gpus != nullptr) gpus->enter(current);
-        const ExecCall asked =
-            read_execution(planned, direction, in, out, options, gpus, submission);
+        ExecCall asked = read_execution(planned, direction, in, out, options, gpus, submission);
         planned.is_collective() ? report_detached_collectively(*plan->context, blocking)
                                 : plan->context->report_detached(false);
         return asked;
@@ -137,7 +160,7 @@ dfft_status dfft_plan_halo(dfft_context context, dfft_dtype dtype, int32_t ndim,
 dfft_status dfft_plan_shape(dfft_plan plan, dfft_side side, dfft_dtype* dtype, int32_t* ndim,
                             int64_t* shape) {
   return guarded(__func__, context_of(plan), [&] {
-    const PlanArray& array = unwrap(plan).plan->array(to_side(side));
+    const PlanArray& array = array_of(*unwrap(plan).plan, side);
     if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(array.layout.dtype);
     if (ndim != nullptr) *ndim = static_cast<int32_t>(array.shape.size());
     write_if_wanted(array.shape, shape);
@@ -147,7 +170,7 @@ dfft_status dfft_plan_shape(dfft_plan plan, dfft_side side, dfft_dtype* dtype, i
 dfft_status dfft_plan_layout(dfft_plan plan, dfft_side side, int32_t* ndim, int64_t* lower,
                              int64_t* extent, int64_t* strides) {
   return guarded(__func__, context_of(plan), [&] {
-    const Layout& layout = unwrap(plan).plan->array(to_side(side)).layout;
+    const Layout& layout = array_of(*unwrap(plan).plan, side).layout;
     if (ndim != nullptr) *ndim = static_cast<int32_t>(layout.strides.size());
     write_if_wanted(layout.box.lower, lower);
     write_if_wanted(layout.box.extent, extent);
@@ -157,13 +180,26 @@ dfft_status dfft_plan_layout(dfft_plan plan, dfft_side side, int32_t* ndim, int6
 
 dfft_status dfft_plan_bytes(dfft_plan plan, dfft_side side, int64_t* bytes) {
   return guarded(__func__, context_of(plan), [&] {
-    *required(bytes, "bytes") = unwrap(plan).plan->buffer_bytes(to_side(side));
+    const Plan& planned = *unwrap(plan).plan;
+    array_of(planned, side);
+    *required(bytes, "bytes") =
+        side == DFFT_RESPONSE ? planned.response_bytes() : planned.buffer_bytes(to_side(side));
   });
 }
 
 dfft_status dfft_plan_workspace_bytes(dfft_plan plan, int64_t* bytes) {
   return guarded(__func__, context_of(plan),
                  [&] { *required(bytes, "bytes") = unwrap(plan).plan->workspace_bytes(); });
+}
+
+dfft_status dfft_plan_wavenumbers(dfft_plan plan, int32_t axis, double spacing,
+                                  double* wavenumbers) {
+  return guarded(__func__, context_of(plan), [&] {
+    if (!std::isfinite(spacing) || spacing <= 0)
+      fail(DFFT_ERROR_ARGUMENT, "spacing is ", spacing, "; it must be positive");
+    const DefaultFloatingPoint default_mode;
+    unwrap(plan).plan->write_wavenumbers(axis, spacing, wavenumbers);
+  });
 }
 
 dfft_status dfft_plan_query(dfft_plan plan, const char* key, double* value) {

@@ -26,8 +26,8 @@ dfft_status make_plan(const char* name, dfft_context context, dfft_plan* plan, c
     });
     handle->context = owner;
     handle->plan = std::move(planned);
-    handle->runs_at_once = !handle->plan->is_collective() && owner->gpus() == nullptr &&
-                           owner->group().timers() == nullptr;
+    handle->runs_at_once = !handle->plan->is_collective() && handle->plan->response() == nullptr &&
+                           owner->gpus() == nullptr && owner->group().timers() == nullptr;
     *plan = handle.release();
   });
 }

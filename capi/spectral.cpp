@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "core/checked.hpp"
+#include "plan/spectral/conventions.hpp"
 #include "plan/spectral/stream.hpp"
+#include "plan/spectral/weights.hpp"
 #include "planning.hpp"
 
 using namespace dfft;
@@ -13,16 +15,17 @@ using spectral::PlanKind;
 using spectral::SpectralRequest;
 
 struct dfft_stream_s : Handle<HandleKind::stream> {
-  dfft_stream_s(std::shared_ptr<Context> owner, DType dtype, Index channels, const Options& options)
+  dfft_stream_s(std::shared_ptr<Context> owner, std::unique_ptr<spectral::StreamBlocks> blocks,
+                const FusionSettings& fusion)
       : context(std::move(owner)),
-        stream(context->planner().resources(), dtype, channels, options) {
-    const std::string warning = stream.stft().warning();
-    if (!warning.empty()) context->logger().log(LogLevel::warn, warning);
+        stream(context->planner().resources(), std::move(blocks), fusion) {
+    if (!stream.blocks().warning.empty())
+      context->logger().log(LogLevel::warn, stream.blocks().warning);
   }
   ~dfft_stream_s() { wait_for_users(*context, this); }
 
   std::shared_ptr<Context> context;
-  spectral::StftStream stream;
+  spectral::SignalStream stream;
 };
 
 namespace {
@@ -49,6 +52,25 @@ spectral::StftSettings stft_of(dfft_plan plan) {
   const DefaultFloatingPoint default_mode;
   return spectral::StftSettings::read(request->options, request->kind, request->problem.dtype,
                                       request->problem.shape.back());
+}
+
+dfft_status make_stream(
+    const char* name, PlanKind kind, dfft_context context, Index channels, dfft_options options,
+    dfft_stream* stream,
+    const FunctionRef<std::unique_ptr<spectral::StreamBlocks>(const FusionSettings&)>&
+        make_blocks) {
+  clear_output(stream);
+  return guarded(name, context_of(context), [&] {
+    required(stream, "stream");
+    check_count(channels, "channels", 1, Index{1} << 24);
+    const std::shared_ptr<Context>& owner = unwrap(context).context;
+    const Options& given = options_or_defaults(options);
+    spectral::check_options(kind, given);
+    const DefaultFloatingPoint default_mode;
+    FusionSettings fusion;
+    if (given.has(Key::fuse)) fusion.fuse = given.choice<Fuse>(Key::fuse);
+    *stream = new dfft_stream_s(owner, make_blocks(fusion), fusion);
+  });
 }
 
 bool to_flag(int32_t last) {
@@ -125,8 +147,8 @@ dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, int32_t n
                   kMaxTransformLength);
       bytes = checked_multiply(bytes, filter_shape[i], "the filter's size in bytes");
     }
-    request.filter = {static_cast<const std::byte*>(required(filter, "filter")),
-                      static_cast<std::size_t>(bytes)};
+    if (filter != nullptr)
+      request.filter = {static_cast<const std::byte*>(filter), static_cast<std::size_t>(bytes)};
   };
   return plan_on_axes(__func__, PlanKind::convolve, context, {dtype, ndim, shape, naxes, axes},
                       options, plan, read_filter);
@@ -146,6 +168,34 @@ dfft_status dfft_plan_dst(dfft_context context, dfft_dtype dtype, int32_t ndim,
                       plan);
 }
 
+dfft_status dfft_plan_filter(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                             const int64_t* shape, int32_t naxes, const int32_t* axes,
+                             dfft_options options, dfft_plan* plan) {
+  return plan_on_axes(__func__, PlanKind::filter, context, {dtype, ndim, shape, naxes, axes},
+                      options, plan);
+}
+
+dfft_status dfft_plan_analytic(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                               const int64_t* shape, dfft_options options, dfft_plan* plan) {
+  return plan_on_axes(__func__, PlanKind::analytic, context, {dtype, ndim, shape, 1, &kLastAxis},
+                      options, plan);
+}
+
+dfft_status dfft_plan_czt(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                          const int64_t* shape, int64_t count, double first, double step,
+                          dfft_options options, dfft_plan* plan) {
+  const auto read_points = [&](SpectralRequest& request) {
+    check_count(count, "count", 1, Index{1} << 32);
+    if (!std::isfinite(first) || !std::isfinite(step))
+      fail(DFFT_ERROR_ARGUMENT, "first and step are ", first, " and ", step,
+           "; they must be finite");
+    request.count = count;
+    request.frequencies = {first, step};
+  };
+  return plan_on_axes(__func__, PlanKind::czt, context, {dtype, ndim, shape, 1, &kLastAxis},
+                      options, plan, read_points);
+}
+
 dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* frames) {
   return guarded(__func__, context_of(plan), [&] {
     check_count(samples, "samples", 0, Index{1} << 56);
@@ -156,6 +206,12 @@ dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* frames) {
 dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies) {
   return guarded(__func__, context_of(plan), [&] {
     const SpectralRequest* request = unwrap(plan).request.get();
+    if (request != nullptr && request->kind == PlanKind::czt) {
+      required(frequencies, "frequencies");
+      for (Index k = 0; k < request->count; ++k)
+        frequencies[k] = request->frequencies[0] + static_cast<double>(k) * request->frequencies[1];
+      return;
+    }
     const bool chosen = request != nullptr && request->kind == PlanKind::bins;
     std::ranges::copy(chosen ? request->frequencies : stft_of(plan).frequencies(),
                       required(frequencies, "frequencies"));
@@ -186,24 +242,45 @@ dfft_status dfft_next_fast_length(int64_t length, int64_t* fast) {
 
 dfft_status dfft_stream_create(dfft_context context, dfft_dtype dtype, int64_t channels,
                                dfft_options options, dfft_stream* stream) {
-  clear_output(stream);
-  return guarded(__func__, context_of(context), [&] {
-    required(stream, "stream");
-    check_count(channels, "channels", 1, Index{1} << 24);
-    spectral::check_options(PlanKind::stream, options_or_defaults(options));
-    const DefaultFloatingPoint default_mode;
-    *stream = new dfft_stream_s(unwrap(context).context, signal_type(dtype), channels,
-                                options_or_defaults(options));
+  return make_stream(__func__, PlanKind::stream, context, channels, options, stream,
+                     [&](const FusionSettings& /*fusion*/) {
+                       return spectral::stft_blocks(signal_type(dtype), channels,
+                                                    options_or_defaults(options));
+                     });
+}
+
+dfft_status dfft_stream_create_filter(dfft_context context, dfft_dtype dtype, int64_t channels,
+                                      int64_t taps, const void* filter, dfft_options options,
+                                      dfft_stream* stream) {
+  return make_stream(
+      __func__, PlanKind::filter_stream, context, channels, options, stream,
+      [&](const FusionSettings& fusion) {
+        const DType type = signal_type(dtype);
+        check_count(taps, "taps", 1, kMaxFrameLength / 4);
+        const std::span bytes(static_cast<const std::byte*>(required(filter, "filter")),
+                              taps * bytes_of(type));
+        return spectral::filter_blocks(type, channels, bytes, options_or_defaults(options),
+                                       context->context->device().longest_fused_row(type, fusion));
+      });
+}
+
+dfft_status dfft_stream_input(dfft_stream stream, dfft_dtype* dtype, int64_t* shape) {
+  return guarded(__func__, context_of(stream), [&] {
+    const spectral::StreamBlocks& blocks = unwrap(stream).stream.blocks();
+    if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(blocks.input_type);
+    if (shape != nullptr) std::ranges::copy(blocks.input_extent, shape);
   });
 }
 
 dfft_status dfft_stream_shape(dfft_stream stream, int64_t count, int32_t last, dfft_dtype* dtype,
                               int64_t* shape) {
   return guarded(__func__, context_of(stream), [&] {
-    const spectral::StftStream& state = unwrap(stream).stream;
-    const Dims extents = state.shape(state.next(count, to_flag(last)));
-    if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(state.result_type());
-    if (shape != nullptr) std::ranges::copy(extents, shape);
+    const spectral::SignalStream& state = unwrap(stream).stream;
+    const Index outputs = state.next(count, to_flag(last)).outputs.size();
+    const spectral::StreamBlocks& blocks = state.blocks();
+    if (dtype != nullptr) *dtype = static_cast<dfft_dtype>(blocks.output_type);
+    if (shape != nullptr)
+      std::ranges::copy(Dims{outputs, blocks.output_extent[0], blocks.output_extent[1]}, shape);
   });
 }
 
@@ -211,9 +288,9 @@ dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t co
                              void* out, dfft_options options, dfft_request* request) {
   clear_output(request);
   return guarded(__func__, context_of(stream), [&] {
-    spectral::StftStream& state = unwrap(stream).stream;
+    spectral::SignalStream& state = unwrap(stream).stream;
     check_completion(options_or_defaults(options));
-    const spectral::StftStream::InputChunk push = state.next(count, to_flag(last));
+    const spectral::SignalStream::InputChunk push = state.next(count, to_flag(last));
     GpuSubmitter* const gpus = stream->context->gpus();
     const GpuSubmitter::Submission submission =
         gpus != nullptr ? gpus->read_submission(options_or_defaults(options), false)

@@ -2,7 +2,8 @@
 # project that has enabled C and Fortran and found dfft, and link dfft_fortran.
 add_library(dfft_fortran STATIC
   dfft_arrays.c dfft_constants.f90 dfft_c_plans.f90 dfft_c_collectives.f90 dfft_support.f90
-  dfft_contexts.f90 dfft_plans.f90 dfft_collectives.f90 dfft_training.f90 dfft.f90)
+  dfft_contexts.f90 dfft_plans.f90 dfft_streams.f90 dfft_collectives.f90 dfft_training.f90
+  dfft.f90)
 set_target_properties(dfft_fortran PROPERTIES
   EXPORT_NAME fortran OUTPUT_NAME dfft-fortran POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
   Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/modules)

@@ -6,6 +6,7 @@ module dfft
   use dfft_support, only: dfft_context, dfft_options, dfft_request
   use dfft_contexts
   use dfft_plans
+  use dfft_streams
   use dfft_collectives
   use dfft_training
   implicit none

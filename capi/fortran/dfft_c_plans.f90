@@ -285,6 +285,41 @@ module dfft_c_plans
       integer(c_int32_t), intent(in) :: axes(*)
       type(c_ptr), intent(out) :: plan
     end function
+    integer(c_int32_t) function c_plan_filter(context, dtype, ndim, shape, naxes, axes, options, &
+        plan) bind(c, name="dfft_plan_filter")
+      import
+      type(c_ptr), value :: context, options
+      integer(c_int32_t), value :: dtype, ndim, naxes
+      integer(c_int64_t), intent(in) :: shape(*)
+      integer(c_int32_t), intent(in) :: axes(*)
+      type(c_ptr), intent(out) :: plan
+    end function
+    integer(c_int32_t) function c_plan_analytic(context, dtype, ndim, shape, options, plan) &
+        bind(c, name="dfft_plan_analytic")
+      import
+      type(c_ptr), value :: context, options
+      integer(c_int32_t), value :: dtype, ndim
+      integer(c_int64_t), intent(in) :: shape(*)
+      type(c_ptr), intent(out) :: plan
+    end function
+    integer(c_int32_t) function c_plan_czt(context, dtype, ndim, shape, count, first, step, &
+        options, plan) bind(c, name="dfft_plan_czt")
+      import
+      type(c_ptr), value :: context, options
+      integer(c_int32_t), value :: dtype, ndim
+      integer(c_int64_t), intent(in) :: shape(*)
+      integer(c_int64_t), value :: count
+      real(c_double), value :: first, step
+      type(c_ptr), intent(out) :: plan
+    end function
+    integer(c_int32_t) function c_plan_wavenumbers(plan, axis, spacing, wavenumbers) &
+        bind(c, name="dfft_plan_wavenumbers")
+      import
+      type(c_ptr), value :: plan
+      integer(c_int32_t), value :: axis
+      real(c_double), value :: spacing
+      real(c_double), intent(out) :: wavenumbers(*)
+    end function
     integer(c_int32_t) function c_plan_frames(plan, samples, frames) &
         bind(c, name="dfft_plan_frames")
       import
@@ -319,6 +354,21 @@ module dfft_c_plans
       integer(c_int32_t), value :: dtype
       integer(c_int64_t), value :: channels
       type(c_ptr), intent(out) :: stream
+    end function
+    integer(c_int32_t) function c_stream_create_filter(context, dtype, channels, taps, filter, &
+        options, stream) bind(c, name="dfft_stream_create_filter")
+      import
+      type(c_ptr), value :: context, filter, options
+      integer(c_int32_t), value :: dtype
+      integer(c_int64_t), value :: channels, taps
+      type(c_ptr), intent(out) :: stream
+    end function
+    integer(c_int32_t) function c_stream_input(stream, dtype, shape) &
+        bind(c, name="dfft_stream_input")
+      import
+      type(c_ptr), value :: stream
+      integer(c_int32_t), intent(out), optional :: dtype
+      integer(c_int64_t), intent(out), optional :: shape(*)
     end function
     integer(c_int32_t) function c_stream_shape(stream, count, last, dtype, shape) &
         bind(c, name="dfft_stream_shape")

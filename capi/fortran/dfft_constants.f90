@@ -32,6 +32,7 @@ module dfft_constants
   integer(c_int32_t), parameter :: DFFT_INVERSE = 1
   integer(c_int32_t), parameter :: DFFT_SIGNAL = 0
   integer(c_int32_t), parameter :: DFFT_SPECTRUM = 1
+  integer(c_int32_t), parameter :: DFFT_RESPONSE = 2
   integer(c_int32_t), parameter :: DFFT_SUM = 1
   integer(c_int32_t), parameter :: DFFT_PROD = 2
   integer(c_int32_t), parameter :: DFFT_MIN = 3

@@ -136,7 +136,9 @@ contains
     integer, intent(out), optional :: status
     integer(c_int64_t), allocatable :: numbers(:)
     integer :: failure, i
-    if (is_per_axis(key) .and. verify(text, "0123456789+-, ") == 0) then
+    logical :: per_axis
+    per_axis = is_per_axis(key)
+    if ((per_axis .or. key == "channel_axes") .and. verify(text, "0123456789+-, ") == 0) then
       numbers = spread(-huge(0_c_int64_t), 1, 1 + count([(text(i:i) == ",", i=1, len(text))]))
       read (text, *, iostat=failure) numbers
       if (failure == 0 .and. all(numbers /= -huge(numbers))) then
@@ -144,8 +146,21 @@ contains
         return
       end if
     end if
-    call report(c_options_set(options%handle, c_text(key), c_text(text)), status)
+    if (per_axis) then
+      call report(c_options_set(options%handle, c_text(key), c_text(words_reversed(text))), status)
+    else
+      call report(c_options_set(options%handle, c_text(key), c_text(text)), status)
+    end if
   end subroutine
+
+  recursive function words_reversed(text) result(words)
+    character(*), intent(in) :: text
+    character(len(text)) :: words
+    integer :: comma
+    comma = index(text, ",")
+    words = text
+    if (comma > 0) words = trim(words_reversed(text(comma + 1:)))//","//text(:comma - 1)
+  end function
 
   subroutine set_list(options, key, values, status)
     type(dfft_options), intent(inout) :: options
@@ -170,6 +185,8 @@ contains
     end select
     if (is_per_axis(key)) numbers = reversed(numbers)
     if (key == "signal_lower" .or. key == "spectrum_lower") numbers = numbers - 1
+    ! dfft.h counts from the end with negative numbers, and refuses the other value.
+    if (key == "channel_axes") numbers = merge(-numbers, huge(numbers), numbers > 0)
     call report(c_options_set_ints(options%handle, c_text(key), numbers, length), status)
   end subroutine
 

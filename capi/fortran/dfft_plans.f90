@@ -1,25 +1,19 @@
-! Plans and streams. Shapes are column-major and indices count from 1, so dfft.h sees both reversed.
+! Plans. Shapes are column-major and indices count from 1, so dfft.h sees both reversed.
 module dfft_plans
   use dfft_support
   implicit none
   private
 
-  public :: dfft_plan, dfft_stream
+  public :: dfft_plan
   public :: dfft_plan_fft, dfft_plan_dct, dfft_plan_dst, dfft_plan_redistribute, dfft_plan_halo
   public :: dfft_plan_stft, dfft_plan_welch, dfft_plan_bins, dfft_plan_convolve
+  public :: dfft_plan_filter, dfft_plan_analytic, dfft_plan_czt, dfft_plan_wavenumbers
   public :: dfft_plan_shape, dfft_plan_layout, dfft_plan_bytes, dfft_plan_workspace_bytes
   public :: dfft_plan_query, dfft_plan_describe, dfft_plan_frames, dfft_plan_frequencies
   public :: dfft_exec, dfft_plan_destroy, dfft_frequencies, dfft_next_fast_length
-  public :: dfft_stream_create, dfft_stream_shape, dfft_stream_push, dfft_stream_destroy
 
   type, bind(c) :: dfft_plan
     type(c_ptr) :: handle = c_null_ptr
-  end type
-
-  type, bind(c) :: dfft_stream
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t), private :: dtype = 0
-    integer(c_int64_t), private :: channels = 1
   end type
 
 contains
@@ -88,6 +82,41 @@ contains
     call plan_on_axes(c_plan_dst, context, dtype, shape, plan, axes, options, status)
   end subroutine
 
+  subroutine dfft_plan_filter(context, dtype, shape, plan, axes, options, status)
+    type(dfft_context), intent(in) :: context
+    integer, intent(in) :: dtype
+    class(*), intent(in) :: shape(:)
+    type(dfft_plan), intent(out) :: plan
+    integer, intent(in), optional :: axes(:)
+    type(dfft_options), intent(in), optional :: options
+    integer, intent(out), optional :: status
+    call plan_on_axes(c_plan_filter, context, dtype, shape, plan, axes, options, status)
+  end subroutine
+
+  subroutine dfft_plan_analytic(context, dtype, shape, plan, options, status)
+    type(dfft_context), intent(in) :: context
+    integer, intent(in) :: dtype
+    class(*), intent(in) :: shape(:)
+    type(dfft_plan), intent(out) :: plan
+    type(dfft_options), intent(in), optional :: options
+    integer, intent(out), optional :: status
+    call report(c_plan_analytic(context%handle, dtype, size(shape), reversed(wide(shape)), &
+                                handle_of(options), plan%handle), status)
+  end subroutine
+
+  subroutine dfft_plan_czt(context, dtype, shape, count, first, step, plan, options, status)
+    type(dfft_context), intent(in) :: context
+    integer, intent(in) :: dtype
+    class(*), intent(in) :: shape(:)
+    type(dfft_plan), intent(out) :: plan
+    class(*), intent(in) :: count
+    real(c_double), intent(in) :: first, step
+    type(dfft_options), intent(in), optional :: options
+    integer, intent(out), optional :: status
+    call report(c_plan_czt(context%handle, dtype, size(shape), reversed(wide(shape)), &
+                           widened(count), first, step, handle_of(options), plan%handle), status)
+  end subroutine
+
   subroutine dfft_plan_redistribute(context, dtype, shape, plan, options, status)
     type(dfft_context), intent(in) :: context
     integer, intent(in) :: dtype
@@ -149,28 +178,42 @@ contains
                             plan%handle), status)
   end subroutine
 
-  ! The signal has the filter's type. By default, the filter runs along the signal's first axes.
-  subroutine dfft_plan_convolve(context, signal_shape, filter, plan, axes, options, status)
+  ! The signal has the filter's type. By default, the filter runs along the signal's first axes. With
+  ! `dtype` and `filter_shape` in place of `filter`, each execution gives its own.
+  subroutine dfft_plan_convolve(context, signal_shape, filter, plan, axes, options, status, dtype, &
+                                filter_shape)
     type(dfft_context), intent(in) :: context
     class(*), intent(in) :: signal_shape(:)
-    type(*), intent(in), target :: filter(..)
+    type(*), intent(in), optional, target :: filter(..)
     type(dfft_plan), intent(out) :: plan
-    integer, intent(in), optional :: axes(:)
+    integer, intent(in), optional :: axes(:), dtype
     type(dfft_options), intent(in), optional :: options
     integer, intent(out), optional :: status
+    class(*), intent(in), optional :: filter_shape(:)
     integer(c_int32_t), allocatable :: c_axes(:)
+    integer(c_int64_t), allocatable :: extents(:)
     character(fault_length) :: fault
     type(array_info) :: taps
     integer :: i
-    taps = info_of(filter)
-    call read_axes(size(signal_shape), [(i, i=1, rank(filter))], c_axes, fault)
+    if (any([present(dtype), present(filter_shape)] .eqv. present(filter))) then
+      if (refused("pass either filter, or dtype and filter_shape", status, context)) return
+    end if
+    if (present(filter)) then
+      taps = info_of(filter)
+      allocate (extents, source=shape(filter, c_int64_t))
+      if (refused(misfit("filter", taps), status, context)) return
+    else
+      taps%dtype = dtype
+      allocate (extents, source=wide(filter_shape))
+    end if
+    call read_axes(size(signal_shape), [(i, i=1, size(extents))], c_axes, fault)
     if (present(axes)) call read_axes(size(signal_shape), axes, c_axes, fault)
-    if (size(c_axes) /= rank(filter)) fault = "pass one of axes for each axis of filter"
-    if (refused(misfit("filter", taps)//fault, status, context)) return
+    if (size(c_axes) /= size(extents)) fault = "pass one of axes for each axis of filter"
+    if (refused(fault, status, context)) return
     call report(c_plan_convolve(context%handle, taps%dtype, size(signal_shape), &
                                 reversed(wide(signal_shape)), size(c_axes), c_axes, &
-                                reversed(shape(filter, c_int64_t)), taps%address, &
-                                handle_of(options), plan%handle), status)
+                                reversed(extents), taps%address, handle_of(options), plan%handle), &
+                status)
   end subroutine
 
   subroutine dfft_plan_shape(plan, side, shape, dtype, status)
@@ -249,6 +292,21 @@ contains
     call report(c_plan_frequencies(plan%handle, frequencies), status)
   end function
 
+  function dfft_plan_wavenumbers(plan, axis, spacing, status) result(wavenumbers)
+    type(dfft_plan), intent(in) :: plan
+    integer, intent(in) :: axis
+    real(c_double), intent(in) :: spacing
+    integer, intent(out), optional :: status
+    real(c_double), allocatable :: wavenumbers(:)
+    integer(c_int64_t), allocatable :: extent(:)
+    integer :: found
+    call dfft_plan_layout(plan, DFFT_RESPONSE, extent=extent, status=found)
+    if (found /= DFFT_OK) call dfft_plan_layout(plan, DFFT_SPECTRUM, extent=extent, status=found)
+    allocate (wavenumbers(sum(extent(max(axis, 1):min(axis, size(extent))))))
+    call report(c_plan_wavenumbers(plan%handle, merge(-axis, DFFT_MAX_DIMS, axis > 0), spacing, &
+                                   wavenumbers), status)
+  end function
+
   function dfft_frequencies(dtype, length, sample_rate, status) result(frequencies)
     integer, intent(in) :: dtype
     class(*), intent(in) :: length
@@ -265,29 +323,6 @@ contains
     class(*), intent(in) :: length
     integer, intent(out), optional :: status
     call report(c_next_fast_length(widened(length), dfft_next_fast_length), status)
-  end function
-
-  ! The steps from one column, plane and so on to the next. Axes of extent 1 take none.
-  function outer_steps(extent, strides) result(steps)
-    integer(c_int64_t), intent(in) :: extent(:), strides(:)
-    integer(c_int64_t), allocatable :: steps(:)
-    steps = pack(strides, extent > 1 .and. strides > minval(strides, extent > 1))
-  end function
-
-  ! Whether the array is a box of that extent and those strides, but for axes that it joins or
-  ! splits. It may also hold the padding after the box, and one element in place of none.
-  logical function has_layout(array, count, extent, strides)
-    type(array_info), intent(in) :: array
-    integer(c_int64_t), intent(in) :: count, extent(:), strides(:)
-    integer(c_int64_t), allocatable :: own(:), wanted(:)
-    integer :: i
-    has_layout = array%count <= max(1_c_int64_t, count, maxval(strides*extent, count > 0))
-    if (count == 0) return
-    allocate (own, source=outer_steps(array%extent(:array%ndim), &
-                                      [(product(array%extent(:i - 1)), i=1, array%ndim)]))
-    allocate (wanted, source=outer_steps(extent, strides))
-    has_layout = has_layout .and. (all([(any(wanted == own(i)), i=1, size(own))]) .or. &
-                                   all([(any(own == wanted(i)), i=1, size(wanted))]))
   end function
 
   ! Why the array cannot hold that box, or nothing.
@@ -364,76 +399,6 @@ contains
     type(dfft_plan), intent(inout) :: plan
     call c_plan_destroy(plan%handle)
     plan%handle = c_null_ptr
-  end subroutine
-
-  ! Samples are (channels, count), and results (bins, channels, frames).
-  subroutine dfft_stream_create(context, dtype, channels, stream, options, status)
-    type(dfft_context), intent(in) :: context
-    integer, intent(in) :: dtype, channels
-    type(dfft_stream), intent(out) :: stream
-    type(dfft_options), intent(in), optional :: options
-    integer, intent(out), optional :: status
-    stream%dtype = dtype
-    stream%channels = max(channels, 1)
-    call report(c_stream_create(context%handle, dtype, widened(channels), handle_of(options), &
-                                stream%handle), status)
-  end subroutine
-
-  subroutine dfft_stream_shape(stream, count, last, shape, dtype, status)
-    type(dfft_stream), intent(in) :: stream
-    class(*), intent(in) :: count
-    logical, intent(in) :: last
-    integer(c_int64_t), intent(out) :: shape(3)
-    integer, intent(out), optional :: dtype, status
-    shape = 0
-    call report(c_stream_shape(stream%handle, widened(count), merge(1, 0, last), dtype, shape), &
-                status)
-    shape = reversed(shape)
-  end subroutine
-
-  ! Why the array is not a sequence of frames of that extent, or nothing.
-  function other_frames(name, array, frame) result(fault)
-    character(*), intent(in) :: name
-    type(array_info), intent(in) :: array
-    integer(c_int64_t), intent(in) :: frame(:)
-    character(fault_length) :: fault
-    integer :: i
-    fault = ""
-    if (array%count <= 1 .or. product(frame) == 0) return
-    if (has_layout(array, array%count, [frame, max(array%count/product(frame), 2_c_int64_t)], &
-                   [(product(frame(:i)), i=0, size(frame))])) return
-    fault = name//" has the shape "//trim(tuple(array%extent(:array%ndim)))// &
-            "; its first extents must be "//tuple(frame)
-  end function
-
-  subroutine dfft_stream_push(stream, samples, last, out, options, request, status) bind(c, name="")
-    type(dfft_stream), intent(in) :: stream
-    type(*), intent(in), target, asynchronous :: samples(..)
-    type(*), intent(in) :: last(..)  ! a logical, of a kind that C does not have
-    type(*), intent(inout), target, asynchronous :: out(..)
-    type(dfft_options), intent(in), optional :: options
-    type(dfft_request), intent(inout), optional, target :: request
-    integer(c_int), intent(out), optional :: status
-    type(array_info) :: from, to
-    integer(c_int64_t) :: count, shape(3)
-    integer :: dtype, ignored
-    from = info_of(samples)
-    to = info_of(out)
-    count = (abs(from%count) + stream%channels - 1)/stream%channels
-    ! If this fails, so will the push.
-    call dfft_stream_shape(stream, count, truth_of(last) == 1, shape, dtype, ignored)
-    if (refused(misfit("samples", from, stream%dtype, count*stream%channels)// &
-                misfit("out", to, dtype, product(shape))// &
-                other_frames("samples", from, [stream%channels])// &
-                other_frames("out", to, shape(:2)), status, request=request)) return
-    call report(c_stream_push(stream%handle, from%address, count, truth_of(last), to%address, &
-                              handle_of(options), slot(request)), status)
-  end subroutine
-
-  subroutine dfft_stream_destroy(stream)
-    type(dfft_stream), intent(inout) :: stream
-    call c_stream_destroy(stream%handle)
-    stream%handle = c_null_ptr
   end subroutine
 
 end module

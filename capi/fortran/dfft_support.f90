@@ -211,4 +211,27 @@ contains
     end if
   end function
 
+  ! The steps from one column, plane and so on to the next. Axes of extent 1 take none.
+  function outer_steps(extent, strides) result(steps)
+    integer(c_int64_t), intent(in) :: extent(:), strides(:)
+    integer(c_int64_t), allocatable :: steps(:)
+    steps = pack(strides, extent > 1 .and. strides > minval(strides, extent > 1))
+  end function
+
+  ! Whether the array is a box of that extent and those strides, but for axes that it joins or
+  ! splits. It may also hold the padding after the box, and one element in place of none.
+  logical function has_layout(array, count, extent, strides)
+    type(array_info), intent(in) :: array
+    integer(c_int64_t), intent(in) :: count, extent(:), strides(:)
+    integer(c_int64_t), allocatable :: own(:), wanted(:)
+    integer :: i
+    has_layout = array%count <= max(1_c_int64_t, count, maxval(strides*extent, count > 0))
+    if (count == 0) return
+    allocate (own, source=outer_steps(array%extent(:array%ndim), &
+                                      [(product(array%extent(:i - 1)), i=1, array%ndim)]))
+    allocate (wanted, source=outer_steps(extent, strides))
+    has_layout = has_layout .and. (all([(any(wanted == own(i)), i=1, size(own))]) .or. &
+                                   all([(any(own == wanted(i)), i=1, size(wanted))]))
+  end function
+
 end module

@@ -1,19 +1,21 @@
 /* The Taylor-Green vortex by a pseudo-spectral method, on the ranks that mpirun started, if any.
  *
- * The velocity's spectrum obeys du/dt = P(u x curl u) - nu k^2 u, where P removes the part along k
- * and the top third of the modes. Products are taken on the grid, and time advances by RK4. */
+ * The velocity's spectrum obeys du/dt = P(u x curl u) - nu k^2 u, where P removes the part along
+ * k. Products are taken on the grid, and the plan keeps only the two thirds of the modes that they
+ * leave free of aliases. Time advances by RK4. */
 #include <complex.h>
 #include <dfft/dfft.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { N = 32, STEPS = 10 };
+enum { N = 32, MODES = 23, STEPS = 10 };
 static const double kViscosity = 0.000625, kStep = 0.01, kPi = 3.14159265358979323846;
 
 /* This rank's part of a vector field: three components, each a packed box of `count` elements. */
 typedef struct {
   int64_t lower[4], extent[4], count;
+  double along[4][N]; /* the coordinate or the wavenumber of each index */
 } Part;
 
 static dfft_plan plan;
@@ -31,6 +33,14 @@ static Part part_of(dfft_side side) {
   check(dfft_plan_layout(plan, side, NULL, part.lower, part.extent, NULL));
   if (part.extent[0] != 3) exit(1); /* only if there are more ranks than lines */
   part.count = part.extent[1] * part.extent[2] * part.extent[3];
+  for (int axis = 1; axis < 4; ++axis) {
+    if (side == DFFT_SPECTRUM) {
+      check(dfft_plan_wavenumbers(plan, axis, 2 * kPi / N, part.along[axis]));
+    } else {
+      for (int i = 0; i < N; ++i)
+        part.along[axis][i] = 2 * kPi * (double)(part.lower[axis] + i) / N;
+    }
+  }
   return part;
 }
 
@@ -42,12 +52,9 @@ static void* new_field(dfft_side side) {
   return field;
 }
 
-/* The global indices of a part's element i, as wave numbers if `wrapped`. */
-static void locate(const Part* part, int64_t i, int wrapped, double at[3]) {
-  for (int axis = 3; axis > 0; i /= part->extent[axis--]) {
-    const int64_t index = part->lower[axis] + i % part->extent[axis];
-    at[axis - 1] = (double)(wrapped && index > N / 2 ? index - N : index);
-  }
+static void locate(const Part* part, int64_t i, double at[3]) {
+  for (int axis = 3; axis > 0; i /= part->extent[axis--])
+    at[axis - 1] = part->along[axis][i % part->extent[axis]];
 }
 
 /* Fills `velocity` and `vorticity` from the spectrum u. */
@@ -55,7 +62,7 @@ static void to_grid(const double complex* u, double complex* scratch) {
   const int64_t n = modes.count;
   for (int64_t i = 0; i < n; ++i) {
     double k[3];
-    locate(&modes, i, 1, k);
+    locate(&modes, i, k);
     for (int a = 0; a < 3; ++a) {
       const int b = (a + 1) % 3, c = (a + 2) % 3;
       scratch[a * n + i] = I * (k[b] * u[c * n + i] - k[c] * u[b * n + i]);
@@ -77,13 +84,11 @@ static void find_rate(const double complex* u, double complex* rate) {
   check(dfft_exec(plan, DFFT_FORWARD, velocity, rate, NULL, NULL));
   for (int64_t i = 0, n = modes.count; i < n; ++i) {
     double k[3];
-    locate(&modes, i, 1, k);
+    locate(&modes, i, k);
     const double square = k[0] * k[0] + k[1] * k[1] + k[2] * k[2];
-    const int kept = 3 * fmax(fabs(k[0]), fmax(fabs(k[1]), k[2])) < N + 2;
     const double complex along = k[0] * rate[i] + k[1] * rate[n + i] + k[2] * rate[2 * n + i];
     for (int a = 0; a < 3; ++a) {
-      rate[a * n + i] = kept * (rate[a * n + i] - k[a] * along / fmax(square, 1)) -
-                        kViscosity * square * u[a * n + i];
+      rate[a * n + i] -= k[a] * along / fmax(square, 1) + kViscosity * square * u[a * n + i];
     }
   }
 }
@@ -116,6 +121,7 @@ int main(void) {
   check(dfft_options_set(options, "rendezvous", "auto"));
   check(dfft_options_set(options, "distribution", "slab"));
   check(dfft_options_set(options, "spectrum_layout", "transposed"));
+  check(dfft_options_set_ints(options, "modes", (int64_t[]){MODES, MODES, MODES}, 3));
   check(dfft_init(options, &context));
   check(dfft_rank(context, &rank));
   /* The components are a batch, and so share each exchange. */
@@ -129,8 +135,8 @@ int main(void) {
 
   for (int64_t i = 0, n = grid.count; i < n; ++i) {
     double at[3];
-    locate(&grid, i, 0, at);
-    const double x = 2 * kPi * at[0] / N, y = 2 * kPi * at[1] / N, z = 2 * kPi * at[2] / N;
+    locate(&grid, i, at);
+    const double x = at[0], y = at[1], z = at[2];
     velocity[i] = sin(x) * cos(y) * cos(z);
     velocity[n + i] = -cos(x) * sin(y) * cos(z);
     velocity[2 * n + i] = 0;

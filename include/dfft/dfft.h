@@ -72,6 +72,7 @@ typedef int32_t dfft_status, dfft_dtype, dfft_direction, dfft_side, dfft_op, dff
 /* dfft_side */
 #define DFFT_SIGNAL 0
 #define DFFT_SPECTRUM 1
+#define DFFT_RESPONSE 2 /* what a filter or a convolution takes at execution */
 
 /* dfft_op */
 #define DFFT_SUM 1
@@ -246,7 +247,8 @@ DFFT_API void dfft_plan_destroy(dfft_plan plan);
  * output, DFFT_INVERSE gives back a signal of `shape`. */
 DFFT_API dfft_status dfft_plan_stft(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                     const int64_t* shape, dfft_options options, dfft_plan* plan);
-/* (..., samples) to real (..., bins). Ranks that share a signal's samples each get its result. */
+/* (..., samples) to real (..., bins). Ranks that share a signal's samples each get its result.
+ * With the option `pair`, (..., 2, samples) to (..., 1, bins). */
 DFFT_API dfft_status dfft_plan_welch(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                      const int64_t* shape, dfft_options options, dfft_plan* plan);
 /* (..., samples) to (..., nfrequencies): the sum of x[n] exp(-2 pi i f n / sample_rate). */
@@ -255,7 +257,7 @@ DFFT_API dfft_status dfft_plan_bins(dfft_context context, dfft_dtype dtype, int3
                                     const double* frequencies, dfft_options options,
                                     dfft_plan* plan);
 /* `filter` is packed in host memory, has the type `dtype` and an extent for each of `axes`, and is
- * copied. */
+ * copied. If it is NULL, each execution gives its own in the option `response`. */
 DFFT_API dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                         const int64_t* shape, int32_t naxes, const int32_t* axes,
                                         const int64_t* filter_shape, const void* filter,
@@ -267,12 +269,32 @@ DFFT_API dfft_status dfft_plan_dct(dfft_context context, dfft_dtype dtype, int32
 DFFT_API dfft_status dfft_plan_dst(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                    const int64_t* shape, int32_t naxes, const int32_t* axes,
                                    dfft_options options, dfft_plan* plan);
+/* Transforms as dfft_plan_fft does, multiplies by the option `response` of dfft_exec, and
+ * transforms back. The side DFFT_RESPONSE tells which part of the spectrum this rank's response is
+ * for. */
+DFFT_API dfft_status dfft_plan_filter(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                                      const int64_t* shape, int32_t naxes, const int32_t* axes,
+                                      dfft_options options, dfft_plan* plan);
+/* Real (..., samples) to their complex analytic signal, as SciPy's hilbert. */
+DFFT_API dfft_status dfft_plan_analytic(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                                        const int64_t* shape, dfft_options options,
+                                        dfft_plan* plan);
+/* The chirp-z transform of (..., samples) to (..., count), at the frequencies first + k step in the
+ * unit of `sample_rate`. The options `start_radius` and `radius_ratio` leave the unit circle. */
+DFFT_API dfft_status dfft_plan_czt(dfft_context context, dfft_dtype dtype, int32_t ndim,
+                                   const int64_t* shape, int64_t count, double first, double step,
+                                   dfft_options options, dfft_plan* plan);
+
+/* One for each index along `axis` of this rank's box of the response, or else of the spectrum, in
+ * radians for each unit of `spacing`, the distance between samples. */
+DFFT_API dfft_status dfft_plan_wavenumbers(dfft_plan plan, int32_t axis, double spacing,
+                                           double* wavenumbers);
 
 /* The frames that an STFT or Welch plan finds in a signal of `samples` samples. dfft_plan_query
  * tells what its preset and options came to: "sample_rate", "length", "window_length", "hop",
  * "frames", "frame_origin" (the sample in the middle of frame 0), "mels" and "dynamic_range". */
 DFFT_API dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* frames);
-/* The frequency of every bin, or the peak of every mel band, of an STFT, Welch or bins plan.
+/* The frequency of every bin, or the peak of every mel band, of an STFT, Welch, bins or czt plan.
  * dfft_plan_query gives their number as "frequencies". */
 DFFT_API dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies);
 /* The frequencies of a transform's bins: `length` for a complex type, length/2+1 for a real one. */
@@ -282,13 +304,21 @@ DFFT_API dfft_status dfft_frequencies(dfft_dtype dtype, int64_t length, double s
 DFFT_API dfft_status dfft_next_fast_length(int64_t length, int64_t* fast);
 
 /* The STFT of a signal that arrives in pieces, on this rank alone, from one thread at a time. Time
- * is the first axis: samples are packed (count, channels), and results (frames, channels, bins). */
+ * is the first axis: samples are packed (count, channels), and results (frames, channels, bins).
+ * With the option `inverse` it is the other way round, and results are (count, channels, 1). */
 DFFT_API dfft_status dfft_stream_create(dfft_context context, dfft_dtype dtype, int64_t channels,
                                         dfft_options options, dfft_stream* stream);
+/* Likewise, the full convolution of each channel with `filter`, which is copied from host memory.
+ */
+DFFT_API dfft_status dfft_stream_create_filter(dfft_context context, dfft_dtype dtype,
+                                               int64_t channels, int64_t taps, const void* filter,
+                                               dfft_options options, dfft_stream* stream);
+/* The type of what is pushed, and its two extents after time. Either may be NULL. */
+DFFT_API dfft_status dfft_stream_input(dfft_stream stream, dfft_dtype* dtype, int64_t* shape);
 /* The type and the three extents of what the next push would write. Either may be NULL. */
 DFFT_API dfft_status dfft_stream_shape(dfft_stream stream, int64_t count, int32_t last,
                                        dfft_dtype* dtype, int64_t* shape);
-/* Writes the frames that `count` more samples complete. `last` ends the signal, which completes the
+/* Writes the results that `count` more inputs complete. `last` ends the signal, which completes the
  * rest, and the next push starts another. */
 DFFT_API dfft_status dfft_stream_push(dfft_stream stream, const void* samples, int64_t count,
                                       int32_t last, void* out, dfft_options options,

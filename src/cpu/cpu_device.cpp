@@ -43,7 +43,7 @@ class CpuDevice final : public Device {
   }
 
   // Tiles share a core's L2 cache with the tables, and with what streams through.
-  TileResources lanes() const override { return {team_.workers, 272 * kKiB, 16}; }
+  TileResources lanes() const override { return {team_.workers, 272 * kKiB, 16, 2 * kMiB}; }
 
   // Transforms and kernels inside find the team busy, and so stay on their lane's thread.
   void for_each(int lanes, Index tasks, const std::function<void(Range, int)>& work) override {

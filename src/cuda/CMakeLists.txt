@@ -1,15 +1,17 @@
 # The kernels, which the simulator in tests/ compiles a second time, for the host.
-set(kernels kernels/copy.cu kernels/pointwise.cu kernels/reduce.cu kernels/stages.cu)
+set(kernels kernels/copy.cu kernels/cross_spectra.cu kernels/pointwise.cu kernels/reduce.cu
+  kernels/stages.cu)
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY DFFT_CUDA_KERNELS ${kernels})
 
 # What NVRTC gets ahead of each generated kernel, with every header after those that it includes.
 set(library complex plan chirp butterfly exchange passes)
 list(TRANSFORM library REPLACE .+ ${PROJECT_SOURCE_DIR}/include/dfft/device/\\0.cuh)
-set(parts block access load transforms trigonometric epilogue store overlap_add sums projection)
+set(parts block access load transforms trigonometric filter epilogue store overlap_add sums
+  projection)
 list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
 set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_values.hpp
-  ../device/stage_values.hpp jit/arguments.hpp ${library}
+  ../device/stage_values.hpp ../device/response.hpp jit/arguments.hpp ${library}
   ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
 set(joined ${CMAKE_CURRENT_BINARY_DIR}/kernel_parts.cpp)
 add_custom_command(OUTPUT ${joined}

@@ -105,8 +105,10 @@ std::unique_ptr<Gpu> open_gpu(int ordinal, const GpuSettings& settings) {
 
 std::unique_ptr<Kernel> make_kernel(const Product& product, CudaRuntime& gpu) {
   ProductArguments arguments{};
-  arguments.tiling = make_tiling(loops_over<3>(
-      product.extent, {&product.to.strides, &product.from.strides, &product.factors.strides}));
+  arguments.tiling = make_tiling(product_loops(product));
+  arguments.term_count = 1 + static_cast<int>(product.other_terms.size());
+  arguments.complex_terms = is_complex(product.factors.dtype);
+  arguments.combination = product.combination;
   arguments.single = is_single(product.to.dtype);
   arguments.real_from = !is_complex(product.from.dtype);
   arguments.real_to = !is_complex(product.to.dtype);
@@ -115,7 +117,9 @@ std::unique_ptr<Kernel> make_kernel(const Product& product, CudaRuntime& gpu) {
   return one_launch(gpu, arguments, [product](ProductArguments& bound, Buffers buffers) {
     bound.to = locate(buffers, product.to.first);
     bound.from = locate(buffers, product.from.first);
-    bound.factors = locate(buffers, product.factors.first);
+    bound.terms[0] = locate(buffers, product.factors.first);
+    for (int i = 1; i < bound.term_count; ++i)
+      bound.terms[i] = locate(buffers, product.other_terms[i - 1].first);
   });
 }
 

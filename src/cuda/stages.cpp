@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cuda/kernels/cross_spectra.hpp"
 #include "cuda/pointwise.hpp"
 
 namespace dfft::cuda {
@@ -60,6 +61,16 @@ class GpuStageRun {
             {at(accumulate.sums), layout.pitch(), layout.part_bytes()},
             at(accumulate.carries),
             at(accumulate.weights)};
+  }
+
+  CrossSumArguments operator()(const CrossSumStage& cross) {
+    return {rows_, slices_of(cross.count * kCrossSums), tile(cross.first), tile(cross.second),
+            at<double>(cross.sums)};
+  }
+
+  CrossSpectrumArguments operator()(const CrossSpectrumStage& cross) const {
+    return {rows_, cross.count, at<const double>(cross.sums), at<const double>(cross.weights),
+            array(cross.to)};
   }
 
   OverlapAddArguments operator()(const OverlapAddStage& add) const {
@@ -171,7 +182,8 @@ class GpuTileStage final : public StageKernel {
 
   Index launches() const override {
     if (const auto* load = std::get_if<LoadStage>(&stage_)) return load->removes_mean ? 3 : 1;
-    if (std::holds_alternative<SumStage>(stage_)) return 2;
+    if (std::holds_alternative<SumStage>(stage_) || std::holds_alternative<CrossSumStage>(stage_))
+      return 2;
     return std::holds_alternative<PeakStage>(stage_) ? 3 : 1;
   }
 

@@ -63,6 +63,8 @@ struct ArrayView : Operand {
   // Whether a Transform can use it where it lies.
   bool has_layout() const;
   Layout layout() const;
+
+  bool operator==(const ArrayView&) const = default;
 };
 
 }  // namespace dfft

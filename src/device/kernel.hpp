@@ -8,6 +8,7 @@
 
 #include "device/array_view.hpp"
 #include "device/reduction.hpp"
+#include "device/response.hpp"
 
 namespace dfft {
 
@@ -29,8 +30,8 @@ inline Copies copy_of(const ArrayView& from, const ArrayView& to,
   return to.box.empty() ? Copies{} : Copies{{to.box.extent, from, to, from.imaginary, store}};
 }
 
-// to = from * factors * scale. The factors are complex; a real `from` has no imaginary part, and a
-// real `to` takes the real part. `from` and `to` are the same, or apart.
+// to = from * factors * scale. A real `from` has no imaginary part, and a real `to` takes the real
+// part. `from` and `to` are the same, or apart.
 struct Product {
   Dims extent;
   Operand from;
@@ -38,6 +39,9 @@ struct Product {
   Operand to;
   bool conjugate = false;  // the factors
   double scale = 1;
+  // With these, of the same type, `factors` is the first term of a combination.
+  std::vector<Operand> other_terms = {};
+  TermCombination combination = {};
 };
 
 // Multiplies each complex element by exp(-2 pi i a b / length), where a and b are its

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "core/layout.hpp"
+#include "device/kernel.hpp"
 
 namespace dfft {
 
@@ -48,6 +48,23 @@ std::vector<Loop<kOperands>> loops_over(const Dims& extent,
     for (std::size_t k = 0; k < kOperands; ++k) loops[axis].strides[k] = (*strides[k])[axis];
   }
   return joined(std::move(loops));
+}
+
+// With fewer arrays than operands, the last ones have strides of 0.
+template <std::size_t kOperands>
+std::vector<Loop<kOperands>> loops_over_some(const Dims& extent,
+                                             const std::vector<const Dims*>& given) {
+  const Dims zeros(extent.size(), 0);
+  std::array<const Dims*, kOperands> strides{};
+  for (std::size_t k = 0; k < kOperands; ++k) strides[k] = k < given.size() ? given[k] : &zeros;
+  return loops_over(extent, strides);
+}
+
+// The operands are `to`, `from` and the terms.
+inline std::vector<Loop<2 + kMaxResponseTerms>> product_loops(const Product& product) {
+  std::vector strides = {&product.to.strides, &product.from.strides, &product.factors.strides};
+  for (const Operand& term : product.other_terms) strides.push_back(&term.strides);
+  return loops_over_some<2 + kMaxResponseTerms>(product.extent, strides);
 }
 
 // Takes out the loop in which an operand has its least stride.

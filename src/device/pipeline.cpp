@@ -20,10 +20,18 @@ void join_axes(Dims& extent, Dims& strides) {
   strides.resize(kept);
 }
 
-Dims Fft::bins() const {
+Dims Fft::all_bins() const {
   Dims extent = lengths;
   if (!is_complex(signal)) extent.back() = lengths.back() / 2 + 1;
   return extent;
+}
+
+Multiply Multiply::by_table(DType dtype, Address table, const Dims& extent, const Dims& batch) {
+  Lines term(ArrayView::packed(Box::whole(extent), dtype, table, all_axes(extent.size())),
+             all_axes(extent.size()));
+  term.batch.box = Box::whole(batch);
+  term.batch.strides.assign(batch.size(), 0);
+  return {{term}, {}, true};
 }
 
 RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,

@@ -53,6 +53,8 @@ struct Lines {
 
   ArrayView batch;  // the first element of each row
   ArrayView row;    // the first row
+
+  bool operator==(const Lines&) const = default;
 };
 
 // Drops axes of extent 1, and joins those that continue each other. Row-major numbers stay.
@@ -65,6 +67,7 @@ struct LoadLines {
   std::optional<Address> window = {};        // a weight for each real number along the last axis
   std::optional<Address> line_weights = {};  // and one for each index of the others, row-major
   bool removes_mean = false;
+  std::optional<Address> factors = {};  // instead, a complex one for each element; see StoreLines
 };
 
 struct LoadFrames {
@@ -75,27 +78,42 @@ struct LoadFrames {
   bool window_follows = false;         // or of the signal
   bool removes_mean = false;
   std::optional<Index> samples = {};  // in each signal, whatever the job says
+  Index partner = 0;  // for SumCrossSpectra, the bytes from each signal to the second of its pair
 };
 
 // ---- Steps ----
 
-// Along all axes of a row, with the meaning of a TransformSpec.
+// Along all axes of a row, with the meaning of a TransformSpec. If the signal is complex, lines
+// that are loaded may still be real, and lines that are stored may take the real part.
 struct Fft {
   Direction direction;
   DType signal;
   Dims lengths;
   double scale = 1;
+  // If not empty, the spectrum has only so many of the lowest frequencies along each axis: the
+  // first of a halved one, and else in the order of fftfreq. The others count as zeros.
+  Dims kept = {};
 
-  Dims bins() const;
+  Dims all_bins() const;
+  Dims bins() const { return kept.empty() ? all_bins() : kept; }
+  bool operator==(const Fft&) const = default;
 };
 
-// By a packed spectrum, between a forward Fft and an inverse one.
+// Between a step and its inverse, of which an Fft scales only the second, and a Trigonometric both
+// alike. Each term has the pipeline's signals for its batch, and the
+// spectrum's extent for its row, with a stride of 0 along any axis on which it does not depend.
 struct Multiply {
-  Address factors;
+  std::vector<Lines> terms;  // at most kMaxResponseTerms, of one type
+  TermCombination combination = {};
+  bool aligned = false;  // as their type, and not just as a real number
+
+  // The same packed spectrum of `extent` for all signals.
+  static Multiply by_table(DType dtype, Address table, const Dims& extent, const Dims& batch);
+  bool operator==(const Multiply&) const = default;
 };
 
 // SciPy's DCT or DST of real lines, which are zero-padded or truncated to `length`, as its results
-// are to the store's. It is its pipeline's only step, and load and store add nothing to it.
+// are to the store's or the Multiply's. Load and store add nothing to it.
 struct Trigonometric {
   bool sine;
   int type;
@@ -105,6 +123,7 @@ struct Trigonometric {
 
   // The period of the symmetric sequence whose DFT it is.
   Index period() const { return 2 * (type != 1 ? length : sine ? length + 1 : length - 1); }
+  bool operator==(const Trigonometric&) const = default;
 };
 
 // Result k is the sum of the frame's x[i] exp(-2 pi i cycles[k] (first_sample + i)), where i counts
@@ -115,6 +134,8 @@ struct Project {
   Index frequencies;
   Address cycles;  // in double precision
   Address phasors;
+
+  bool operator==(const Project&) const = default;
 };
 
 // ---- Stores ----
@@ -122,6 +143,7 @@ struct Project {
 struct StoreLines {
   Lines to;
   Epilogue epilogue = {};
+  std::optional<Address> factors = {};  // instead, if the load has such too
 };
 
 struct Bands {
@@ -175,17 +197,25 @@ struct SumFrames {
   std::variant<StoreLines, Address> result;
 };
 
+// For each signal's `count` bins, the CrossSums over its live frames and its partner's.
+struct SumCrossSpectra {
+  Index count;
+  Address sums;
+
+  Index pitch() const { return count * kCrossSums * Index{sizeof(double)}; }
+};
+
 struct RowPipeline {
   using Step = std::variant<Fft, Multiply, Trigonometric, Project>;
   // Its addresses are in buffers below this.
-  static constexpr int kBuffers = 4;
+  static constexpr int kBuffers = 4 + kMaxResponseTerms;
 
   std::string name;
   Index signals;  // at least 1; of lines, each is a signal of one frame
   RowJob job;
   std::variant<LoadLines, LoadFrames> load;
   std::vector<Step> steps;
-  std::variant<StoreLines, StoreFrames, OverlapAdd, SumFrames> store;
+  std::variant<StoreLines, StoreFrames, OverlapAdd, SumFrames, SumCrossSpectra> store;
   FusionSettings fusion = {};
 
   // Both sides have the same batch. A line may be stored where it was loaded from.

@@ -63,6 +63,19 @@ struct SumStage {
   std::optional<Address> weights = {};
 };
 
+// Adds the rows of two tiles, whose dead frames are zeros, to their signal's sums.
+struct CrossSumStage : SumCrossSpectra {
+  Tile first;  // elements are adjacent
+  Tile second;
+};
+
+// Each signal is one row, and gets its coherence if `to` is real. Otherwise it gets its cross
+// spectrum times weights[bin] / (the signal's frames), whose table has double precision.
+struct CrossSpectrumStage : SumCrossSpectra {
+  Signals to;
+  Address weights;
+};
+
 // The first `overlap` rows of a run only contribute.
 struct OverlapAddStage : OverlapAdd {
   Tile from;  // elements are adjacent
@@ -96,8 +109,8 @@ struct GatherStage {
   Address terms;
 };
 
-using TileStage = std::variant<LoadStage, StoreStage, SumStage, OverlapAddStage, ProjectStage,
-                               PeakStage, ClampStage, GatherStage>;
+using TileStage = std::variant<LoadStage, StoreStage, SumStage, CrossSumStage, CrossSpectrumStage,
+                               OverlapAddStage, ProjectStage, PeakStage, ClampStage, GatherStage>;
 
 // Immutable, so several threads may run it at once.
 class StageKernel {
@@ -114,6 +127,7 @@ struct TileResources {
   Index bytes = 0;  // of one lane's tiles together; the same for any number of lanes
   // So many rows fill the vectors of a tile whose rows are adjacent; 1 if that has no use.
   Index adjacent_rows = 1;
+  Index plane_bytes = 0;  // the largest spectrum of several axes that is best taken as one row
   bool launches_kernels = false;  // which dfft_plan_query counts
 };
 

@@ -94,7 +94,7 @@ class HostStreamer::TileSlot {
     }
   }
 
-  void start(const HostTile& tile, const std::function<void()>& wait) {
+  void start(const HostTile& tile, const WholeWork& whole) {
     const Gpu::Scope scope(gpu_, stream_);
     const auto& [from, to, transforms, workspace, gpu_bytes] = *tile.shape;
     std::byte* const in = memory_.get() + from.first;
@@ -105,10 +105,13 @@ class HostStreamer::TileSlot {
     if (uploads) copy(from.repack ? pinned_.get() : tile.in, in, from.bytes);
     if (downloads && !work_.writes_all) copy(tile.out, out, to.bytes);
     const bool one_buffer = work_.in_place && !work_.plan_tile;
-    (work_.plan_tile ? *transforms[member_] : *work_.whole)
-        .run(work_.direction, uploads || one_buffer ? in : tile.in,
-             downloads || one_buffer ? out : tile.out, memory_.get() + workspace);
-    if (wait) wait();
+    const std::byte* const source = uploads || one_buffer ? in : tile.in;
+    std::byte* const target = downloads || one_buffer ? out : tile.out;
+    if (work_.plan_tile) {
+      transforms[member_]->run(work_.direction, source, target, memory_.get() + workspace);
+    } else {
+      whole(source, target, memory_.get() + workspace);
+    }
     if (downloads) copy(out, to.repack ? incoming_ - to.bytes.begin : tile.out, to.bytes);
     arrival_ = gpu_.record_event();
     tile_ = tile;
@@ -215,7 +218,7 @@ HostStreamer::TileShape HostStreamer::make_shape(Index last_extent) const {
     shape.in.first = place(shape.in.bytes);
     shape.out.first = place(shape.out.bytes);
   }
-  if (!work_.plan_tile) workspace_bytes = work_.whole->workspace_bytes();
+  if (!work_.plan_tile) workspace_bytes = work_.workspace_bytes;
   for (std::size_t i = 0; work_.plan_tile && i < members_.size(); ++i) {
     shape.transforms.push_back(work_.plan_tile(in, out, *gpu_set_[members_[i]].gpu));
     workspace_bytes = std::max(workspace_bytes, shape.transforms.back()->workspace_bytes());
@@ -283,19 +286,18 @@ HostStreamer::Execution::Execution(const HostStreamer& streamer)
 HostStreamer::Execution::~Execution() = default;
 
 void HostStreamer::Execution::feed(int member, const std::byte* in, std::byte* out,
-                                   const std::function<void()>& wait) {
+                                   const WholeWork& whole) {
   const std::vector<std::unique_ptr<TileSlot>>& slots = slots_[member];
   std::size_t turn = 0;
   for (Index number = member; number < streamer_.tiles_; number += std::ssize(slots_)) {
     TileSlot& slot = *slots[turn++ % slots.size()];
     slot.finish();
-    slot.start(streamer_.tile_at(number, in, out), wait);
+    slot.start(streamer_.tile_at(number, in, out), whole);
   }
   for (std::size_t i = 0; i < slots.size(); ++i) slots[turn++ % slots.size()]->finish();
 }
 
-void HostStreamer::Execution::run(const std::byte* in, std::byte* out,
-                                  const std::function<void()>& wait) {
+void HostStreamer::Execution::run(const std::byte* in, std::byte* out, const WholeWork& whole) {
   GpuSet& gpu_set = streamer_.gpu_set_;
   if (streamer_.work_.plan_tile) gpu_set[gpu_set.current()].gpu->finish();
   HostBuffer aside;
@@ -309,7 +311,7 @@ void HostStreamer::Execution::run(const std::byte* in, std::byte* out,
   try {
     for (int member = 1; member < std::ssize(slots_); ++member)
       outcomes.push_back(gpu_set[member].worker.submit([&, member] { feed(member, in, out, {}); }));
-    feed(0, in, out, wait);
+    feed(0, in, out, whole);
     for (const auto& outcome : outcomes) outcome->get();
   } catch (...) {
     for (const auto& outcome : outcomes) outcome->wait();

@@ -20,14 +20,17 @@ struct StreamedWork {
   Layout input;
   Layout output;
   bool in_place;
-  bool writes_all;         // the elements of its output
-  const Transform* whole;  // for arrays of those layouts, on the first GPU
+  bool writes_all;        // the elements of its output
+  Index workspace_bytes;  // of all the work at once
   // If it can be planned again: the axes along which its parts are independent, and the work, out
   // of place, on a part that has other strides.
   Dims batch = {};
   std::function<std::unique_ptr<Transform>(const Layout& in, const Layout& out, Gpu&)> plan_tile =
       {};
 };
+
+// The work on arrays of its own layouts, in a GPU's memory.
+using WholeWork = std::function<void(const std::byte* in, std::byte* out, std::byte* workspace)>;
 
 // Immutable. Where one end is on a GPU, that GPU, the current one, works alone.
 class HostStreamer {
@@ -49,12 +52,12 @@ class HostStreamer {
     explicit Execution(const HostStreamer& streamer);
     ~Execution();
 
-    // Starts after the current stream's work, and has ended when it returns. If `wait` is given, it
-    // waits for that stream before a download, which would wait without a deadline.
-    void run(const std::byte* in, std::byte* out, const std::function<void()>& wait);
+    // Starts after the current stream's work, and has ended when it returns. `whole` does work that
+    // is one tile, on the first GPU.
+    void run(const std::byte* in, std::byte* out, const WholeWork& whole);
 
    private:
-    void feed(int member, const std::byte* in, std::byte* out, const std::function<void()>& wait);
+    void feed(int member, const std::byte* in, std::byte* out, const WholeWork& whole);
 
     const HostStreamer& streamer_;
     std::vector<std::vector<std::unique_ptr<TileSlot>>> slots_;  // by member

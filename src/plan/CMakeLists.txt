@@ -1,10 +1,11 @@
 dfft_layer(plan
-  autotune.cpp plan.cpp planner.cpp problem.cpp
+  autotune.cpp axis_spec.cpp axis_steps.cpp fft.cpp plan.cpp planner.cpp problem.cpp
   distributed/distributed_fft.cpp distributed/packed_exchange.cpp distributed/redistribution.cpp
   distributed/reshape.cpp distributed/split_axis_fft.cpp
   geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
   geometry/fft_phases.cpp geometry/partition.cpp
   spectral/averages.cpp spectral/conventions.cpp spectral/convolution.cpp spectral/fused_fft.cpp
   spectral/partitions.cpp spectral/request.cpp spectral/stft.cpp spectral/stream.cpp
-  spectral/trigonometric.cpp spectral/weights.cpp)
+  spectral/round_trips.cpp
+  spectral/stream_blocks.cpp spectral/weights.cpp)
 target_link_libraries(dfft_plan PUBLIC dfft_program)

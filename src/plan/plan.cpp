@@ -77,6 +77,10 @@ Plan::Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources&
       writes_all_(draft.writes_all),
       no_inverse_(std::move(draft.no_inverse)),
       facts_(with_costs(std::move(draft.facts), draft.forward.costs, resources, placement)),
+      axes_(std::move(draft.axes)),
+      response_(std::move(draft.response)),
+      response_bytes_(draft.response_bytes),
+      signal_sizes_(std::move(draft.signal_sizes)),
       alignments_{bytes_of(real_type(array(Side::signal).layout.dtype)),
                   bytes_of(real_type(array(Side::spectrum).layout.dtype))},
       quick_check_(make_quick_check()),
@@ -184,6 +188,47 @@ void Plan::check_buffers(Direction direction, const void* in, const void* out,
     fail(DFFT_ERROR_ARGUMENT, "option workspace overlaps in or out; give it ", scratch.end,
          " bytes of its own");
   }
+}
+
+void Plan::check_response(const void* response, const void* out) const {
+  if (!response_) {
+    if (response == nullptr) return;
+    fail(DFFT_ERROR_ARGUMENT, "option response is set, but this plan takes none; leave it out");
+  }
+  if (response_->layout.box.empty()) return;
+  const Index alignment = bytes_of(real_type(response_->layout.dtype));
+  if (response == nullptr) {
+    fail(DFFT_ERROR_ARGUMENT, "option response is not set; point it at this rank's ",
+         response_bytes_, " bytes of ", dfft::name_of(response_->layout.dtype));
+  }
+  if (reinterpret_cast<std::uintptr_t>(response) % alignment != 0)
+    fail(DFFT_ERROR_ARGUMENT, "option response is misaligned; its address must be a multiple of ",
+         alignment);
+  if (ranges_overlap(response, {0, response_bytes_}, out, array(Side::spectrum).touched))
+    fail(DFFT_ERROR_ARGUMENT, "option response overlaps out; give it ", response_bytes_,
+         " bytes of its own");
+}
+
+std::vector<SignalSize> Plan::signal_sizes(const Dims& lengths) const {
+  if (signal_sizes_) return signal_sizes_(lengths);
+  fail(DFFT_ERROR_ARGUMENT, "option signal_lengths is set, but the plan was made without it; ",
+       "give an STFT or Welch's method some lengths at planning, or leave it out");
+}
+
+void Plan::write_wavenumbers(Index axis, double spacing, double* wavenumbers) const {
+  const Box& box = (response_ ? *response_ : array(Side::spectrum)).layout.box;
+  const auto spec =
+      std::ranges::find(axes_, axis < 0 ? axis + std::ssize(box.extent) : axis, &AxisSpec::axis);
+  if (spec == axes_.end()) {
+    fail(DFFT_ERROR_ARGUMENT, "axis is ", axis,
+         ", but the plan has no spectrum along it; pass one of the axes of ",
+         "dfft_plan_fft, dfft_plan_dct, dfft_plan_dst or dfft_plan_filter");
+  }
+  const Range bins = range_of(box, spec->axis);
+  if (wavenumbers == nullptr && bins.size() > 0)
+    fail(DFFT_ERROR_ARGUMENT, "wavenumbers is NULL; pass room for ", bins.size(), " numbers");
+  for (Index bin = bins.begin; bin < bins.end; ++bin)
+    wavenumbers[bin - bins.begin] = spec->wavenumber(bin) / spacing;
 }
 
 }  // namespace dfft

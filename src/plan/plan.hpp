@@ -35,6 +35,9 @@ class Plan {
   const Executor& executor() const { return executor_; }
   bool is_collective() const { return executor_.is_collective(); }
   bool is_in_place() const { return in_place_; }
+  // NULL unless an execution gives one.
+  const PlanArray* response() const { return response_ ? &*response_ : nullptr; }
+  Index response_bytes() const { return response_bytes_; }
   bool writes_all() const { return writes_all_; }
   bool can_run(Direction direction) const {
     return quick_check_.directions[direction == Direction::forward ? 0 : 1];
@@ -60,11 +63,21 @@ class Plan {
   void check_buffers(Direction direction, const void* in, const void* out,
                      const void* workspace) const;
 
-  void run(Direction direction, const void* in, void* out, void* workspace) const {
+  // Likewise for the option response, which is NULL if it is not set.
+  void check_response(const void* response, const void* out) const;
+  // The operand for the option signal_lengths.
+  std::vector<SignalSize> signal_sizes(const Dims& lengths) const;
+  // One for each index along `axis` of this rank's box of the response, or else of the spectrum.
+  void write_wavenumbers(Index axis, double spacing, double* wavenumbers) const;
+
+  void run(Direction direction, const void* in, void* out, void* workspace,
+           BoundOperand operand = {}) const {
     // In place, the pointer of a side that is empty on this rank may be anything.
     if (in_place_ && array(written_side(direction)).touched.size() == 0) {
       out = const_cast<void*>(in);
     }
+    if (operand.data != nullptr || operand.digest != 0)
+      return executor_.run(direction, in, out, workspace, operand);
     body_->run(direction, in, out, workspace);
   }
 
@@ -92,6 +105,10 @@ class Plan {
   bool writes_all_;
   std::string no_inverse_;
   PlanFacts facts_;
+  std::vector<AxisSpec> axes_;
+  std::optional<PlanArray> response_;
+  Index response_bytes_;
+  std::function<std::vector<SignalSize>(const Dims&)> signal_sizes_;
   std::array<Index, 2> alignments_;  // by side
   BufferQuickCheck quick_check_;
   Executor executor_;

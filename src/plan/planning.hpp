@@ -18,6 +18,7 @@ struct PlanningContext {
   std::uint64_t digest = 0;  // of all ranks' boxes
   Index tile_bytes = 0;
   bool shared = false;          // tiles lie in windows, and no messages are sent
+  Index plane_bytes = 0;        // see TileResources
   Index longest_fused_row = 0;  // see Device; for the problem's type, if that has transforms
 };
 
@@ -40,15 +41,24 @@ struct PlanDraft {
   PlanArray spectrum;
   std::string no_inverse = {};  // why there is none, if so
   PlanFacts facts = {};
-  std::string title = {};    // a name, and "key=value" words
-  std::string warning = {};  // for the log
-  bool writes_all = true;    // the elements of its output
+  std::string title = {};           // a name, and "key=value" words
+  std::string warning = {};         // for the log
+  bool writes_all = true;           // the elements of its output
+  std::vector<AxisSpec> axes = {};  // of the spectrum, or of the response
+  // What an execution gives in buffer::kOperand: a response of so many bytes, or else perhaps the
+  // table that this makes of the option signal_lengths.
+  std::optional<PlanArray> response = {};
+  Index response_bytes = 0;
+  std::function<std::vector<SignalSize>(const Dims&)> signal_sizes = {};
   Program forward = {};
   std::optional<Program> inverse = {};
 
   // For the inverse, a new one.
   Program& program_for(Direction direction) {
-    return direction == Direction::forward ? forward : inverse.emplace(Program{forward.tables});
+    return direction == Direction::forward
+               ? forward
+               : inverse.emplace(
+                     Program{.tables = forward.tables, .default_operand = forward.default_operand});
   }
   ArrayView input(Direction direction) const {
     return ArrayView::of((direction == Direction::forward ? signal : spectrum).layout,

@@ -158,6 +158,17 @@ FftProblem FftProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
       options.choice<Norm>(Key::norm),
       options.choice<SpectrumLayout>(Key::spectrum_layout)};
   problem.lengths = read_lengths(options, problem.shape, problem.axes);
+  if (options.has(Key::kinds)) problem.kinds = read_kinds(options.text(Key::kinds));
+  if (options.has(Key::kinds) && problem.kinds.size() != problem.axes.size()) {
+    fail(DFFT_ERROR_ARGUMENT, "option kinds has ", problem.kinds.size(),
+         " words; it needs naxes, which is ", naxes);
+  }
+  if (std::ranges::count(problem.kinds, AxisKind::fft) == naxes) problem.kinds.clear();
+  problem.modes = read_list(options, Key::modes, naxes, "naxes").value_or(Dims{});
+  if (problem.modes == problem.lengths) problem.modes.clear();
+  problem.full_spectrum =
+      options.flag(Key::full_spectrum) && problem.is_real() && problem.last_fft_axis();
+  problem.check_axes();
   check_size(problem.spectrum_shape(), complex_type(problem.dtype), "the spectrum's shape");
   return problem;
 }
@@ -166,10 +177,52 @@ bool FftProblem::transforms(Index axis) const {
   return std::ranges::find(axes, axis) != axes.end();
 }
 
+void FftProblem::check_axes() const {
+  // So that the indices of a GatherTerm hold twice that.
+  constexpr Index kLongestTrigonometric = Index{1} << 29;
+  for (std::size_t i = 0; i < axes.size() && !is_plain(); ++i) {
+    const AxisKind kind = kinds.empty() ? AxisKind::fft : kinds[i];
+    const Index least = kind == AxisKind::dct1 ? 2 : 1;
+    const bool too_long = kind != AxisKind::fft && lengths[i] > kLongestTrigonometric;
+    if (lengths[i] < least || too_long || shape[axes[i]] == 0) {
+      fail(DFFT_ERROR_ARGUMENT, "axis ", axes[i], " has ", shape[axes[i]] == 0 ? 0 : lengths[i],
+           " samples; this ", name_of(kind), " takes from ", least,
+           kind == AxisKind::fft ? " to 2^40" : " to 2^29");
+    }
+    if (!modes.empty() && modes[i] > lengths[i]) {
+      fail(DFFT_ERROR_ARGUMENT, "option modes is ", modes, ", but the transform along axis ",
+           axes[i], " has only ", lengths[i],
+           "; keep fewer, or pad the signal with the option length");
+    }
+  }
+}
+
+std::vector<AxisSpec> FftProblem::axis_specs() const {
+  std::vector<AxisSpec> specs(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const bool halved = axes[i] == halved_axis();
+    const Index kept = modes.empty() ? lengths[i] : modes[i];
+    specs[i] = {axes[i], kinds.empty() ? AxisKind::fft : kinds[i], lengths[i],
+                halved ? kept / 2 + 1 : kept, halved};
+  }
+  return specs;
+}
+
+std::optional<Index> FftProblem::last_fft_axis() const {
+  for (std::size_t i = axes.size(); i-- > 0;) {
+    if (kinds.empty() || kinds[i] == AxisKind::fft) return axes[i];
+  }
+  return std::nullopt;
+}
+
+DType FftProblem::dtype_after(const Dims& done) const {
+  const std::optional<Index> first = last_fft_axis();
+  return first && is_listed(done, *first) ? complex_type(dtype) : dtype;
+}
+
 Dims FftProblem::spectrum_shape() const {
   Dims extents = shape;
-  for (std::size_t i = 0; i < axes.size(); ++i) extents[axes[i]] = lengths[i];
-  if (is_real()) extents[axes.back()] = lengths.back() / 2 + 1;
+  for (const AxisSpec& spec : axis_specs()) extents[spec.axis] = spec.bins;
   return extents;
 }
 
@@ -191,20 +244,27 @@ double norm_factor(Norm norm, Direction direction, long double points) {
 
 double FftProblem::scale(Direction direction) const {
   long double points = 1;
-  for (const Index length : lengths) points *= static_cast<long double>(length);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (kinds.empty() || kinds[i] == AxisKind::fft) points *= static_cast<long double>(lengths[i]);
+  }
   return norm_factor(norm, direction, points);
 }
 
 Index FftProblem::bytes() const {
-  constexpr Index kLists = 10;  // each has at most an entry for each axis, and a heap header
+  constexpr Index kLists = 12;  // each has at most an entry for each axis, and a heap header
   return static_cast<Index>(sizeof *this + details.size()) +
          kLists * (std::ssize(shape) + 3) * static_cast<Index>(sizeof(Index));
 }
 
 std::string FftProblem::describe() const {
-  return concat(ArrayProblem::describe(), " axes=", join(axes, ","), " length=", join(lengths, ","),
-                " norm=", choice_name(Key::norm, norm),
-                " spectrum_layout=", choice_name(Key::spectrum_layout, spectrum_layout));
+  std::string text =
+      concat(ArrayProblem::describe(), " axes=", join(axes, ","), " length=", join(lengths, ","),
+             " norm=", choice_name(Key::norm, norm),
+             " spectrum_layout=", choice_name(Key::spectrum_layout, spectrum_layout));
+  for (const AxisKind& kind : kinds)
+    text += concat(&kind == kinds.data() ? " kinds=" : ",", name_of(kind));
+  if (!modes.empty()) text += concat(" modes=", join(modes, ","));
+  return full_spectrum ? text + " full_spectrum=1" : text;
 }
 
 RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
@@ -217,7 +277,9 @@ RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, st
          "use a context of one rank");
   }
   constexpr std::string_view kUser = "a redistribution or halo";
-  options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure}, kUser);
+  options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure, Key::kinds,
+                         Key::modes, Key::full_spectrum},
+                        kUser);
   if (problem.exchange == ExchangeMethod::shared) options.refuse_unused({Key::exchange}, kUser);
   const bool for_all = options.has(Key::periodic) && options.integers(Key::periodic).size() == 1;
   problem.periodic = for_all

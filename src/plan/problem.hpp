@@ -9,6 +9,7 @@
 #include "core/layout.hpp"
 #include "core/options/options.hpp"
 #include "device/transform.hpp"
+#include "plan/axis_spec.hpp"
 
 namespace dfft {
 
@@ -59,8 +60,13 @@ struct FftProblem : ArrayProblem {
   Dims lengths;  // one for each of `axes`
   Norm norm;
   SpectrumLayout spectrum_layout;
-  std::uint64_t others = 0;  // a digest of what the other ranks asked for, once that is known
-  std::string details = {};  // for a plan that does more than transform, all about it
+  // These two have one for each of `axes`, or are empty for FFTs that keep all their modes.
+  std::vector<AxisKind> kinds = {};
+  Dims modes = {};
+  bool full_spectrum = false;  // of a real signal
+  bool round_trip = false;     // the plan goes to the spectrum and back
+  std::uint64_t others = 0;    // a digest of what the other ranks asked for, once that is known
+  std::string details = {};    // for a plan that does more than transform, all about it
 
   static FftProblem from_arguments(dfft_dtype dtype, std::int32_t ndim, const std::int64_t* shape,
                                    std::int32_t naxes, const std::int32_t* axes,
@@ -68,10 +74,23 @@ struct FftProblem : ArrayProblem {
 
   bool is_real() const { return !is_complex(dtype); }
   bool transforms(Index axis) const;
+  // Whether it is what a TransformSpec describes.
+  bool is_plain() const { return kinds.empty() && modes.empty() && !full_spectrum && !round_trip; }
+  // Fails for a length or a count of modes that its kind of axis cannot have.
+  void check_axes() const;
+  std::vector<AxisSpec> axis_specs() const;
+  // It goes first among the FFTs.
+  std::optional<Index> last_fft_axis() const;
+  std::optional<Index> halved_axis() const {
+    return is_real() && !full_spectrum ? last_fft_axis() : std::nullopt;
+  }
+  // Of the array, once those axes have been transformed.
+  DType dtype_after(const Dims& done) const;
   Index length_along(Index axis) const;
   // The part of the signal that lies within the transform's lengths.
   Dims used_shape() const;
   Dims spectrum_shape() const;
+  // Of the FFTs together.
   double scale(Direction direction) const;
   // The memory that a copy takes.
   Index bytes() const;

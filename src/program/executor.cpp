@@ -20,6 +20,7 @@ class Executor::Compiler {
     std::array<Index, buffer::kFirstWindow + 1>& offsets = result_.offsets;
     for (int part = buffer::kScratch; part < buffer::kFirstWindow; ++part)
       offsets[part + 1] = offsets[part] + round_up(program.reserved[part], kCacheLineBytes);
+    result_.default_operand = program.default_operand;
     const Index bytes = offsets.back() + step_bytes_;
     result_.workspace_bytes = bytes > 0 ? bytes + kCacheLineBytes : 0;
     if (program.window_bytes > 0) result_.shared_sent_bytes = program.costs.sent_bytes;
@@ -64,14 +65,18 @@ class Executor::Compiler {
     result_.calls.emplace_back(TransformCall{&*planned, step.direction, step.from, step.to});
   }
 
-  void add(RowPipeline pipeline) {
-    pipeline.fusion = fusion_;
-    std::unique_ptr<PipelineKernel> kernel = device_.compile(pipeline);
-    add(CommentStep{concat(pipeline.name, ": ", kernel->describe())});
-    step_bytes_ = std::max(step_bytes_, kernel->workspace_bytes());
-    owner_.kept_bytes_ += kernel->table_bytes();
+  void add(const PipelineStep& step) {
+    std::shared_ptr<const PipelineKernel>& kernel = pipelines_[step.pipeline.get()];
+    if (!kernel) {
+      RowPipeline pipeline = *step.pipeline;
+      pipeline.fusion = fusion_;
+      kernel = device_.compile(pipeline);
+      add(CommentStep{concat(pipeline.name, ": ", kernel->describe())});
+      step_bytes_ = std::max(step_bytes_, kernel->workspace_bytes());
+      owner_.kept_bytes_ += kernel->table_bytes();
+    }
     result_.launches += kernel->launches();
-    result_.calls.emplace_back(std::move(kernel));
+    result_.calls.emplace_back(PipelineCall{kernel, step.buffers});
   }
 
   void add(PostStep step) {
@@ -93,6 +98,7 @@ class Executor::Compiler {
   FusionSettings fusion_;
   std::string_view direction_;
   CompiledProgram result_;
+  std::map<const RowPipeline*, std::shared_ptr<const PipelineKernel>> pipelines_;
   Index step_bytes_ = 0;  // transforms and pipelines take turns in it
 };
 
@@ -100,7 +106,7 @@ class Executor::Compiler {
 class Executor::Run {
  public:
   Run(const Executor& owner, const CompiledProgram& program, const void* in, void* out,
-      std::byte* workspace)
+      std::byte* workspace, const void* operand = nullptr)
       : resources_(owner.resources_), program_(program), collective_(owner.collective_) {
     const std::span<std::byte*> buffers = owner.window_bytes_ > 0 ? resources_.buffers() : own_;
     workspace += -reinterpret_cast<std::uintptr_t>(workspace) % kCacheLineBytes;
@@ -109,6 +115,9 @@ class Executor::Run {
     buffers[buffer::kTables] = owner.tables_.get();
     for (int part = buffer::kScratch; part < buffer::kFirstWindow; ++part)
       buffers[part] = workspace + program.offsets[part];
+    if (operand == nullptr && program.default_operand)
+      operand = locate(buffers, *program.default_operand);
+    buffers[buffer::kOperand] = static_cast<std::byte*>(const_cast<void*>(operand));
     buffers_ = buffers;
     scratch_ = workspace + program.offsets.back();
   }
@@ -131,8 +140,10 @@ class Executor::Run {
  private:
   void perform(const std::unique_ptr<Kernel>& kernel) const { kernel->run(buffers_); }
 
-  void perform(const std::unique_ptr<PipelineKernel>& kernel) const {
-    kernel->run(buffers_.first(RowPipeline::kBuffers), scratch_);
+  void perform(const PipelineCall& call) const {
+    std::array<std::byte*, RowPipeline::kBuffers> buffers{};
+    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i] = locate(buffers_, call.buffers[i]);
+    call.kernel->run(buffers, scratch_);
   }
 
   void perform(const TransformCall& call) const {
@@ -238,7 +249,8 @@ void Executor::prepare() {
   }
 }
 
-void Executor::run(Direction direction, const void* in, void* out, void* workspace) const {
+void Executor::run(Direction direction, const void* in, void* out, void* workspace,
+                   BoundOperand operand) const {
   if (only_ != nullptr) return only_->transform->run(direction, in, out, workspace);
   const CompiledProgram& program = compiled(direction);
   std::shared_ptr<std::byte> borrowed;
@@ -247,12 +259,18 @@ void Executor::run(Direction direction, const void* in, void* out, void* workspa
     group.prepare_or_refuse([&] {
       if (workspace == nullptr) workspace = resources_.workspace(program.workspace_bytes);
     });
-    if (group.checks()) group.agree(program.digest, [&program] { return program.name; });
+    const auto describe = [&] {
+      return operand.digest == 0 ? program.name
+                                 : concat(program.name, " signal_lengths=digest:", operand.digest);
+    };
+    if (group.checks())
+      group.agree(operand.digest == 0 ? program.digest : program.digest.then(operand.digest),
+                  std::cref(describe));
   } else if (workspace == nullptr && program.workspace_bytes > 0) {
     borrowed = resources_.device().borrow(program.workspace_bytes);
     workspace = borrowed.get();
   }
-  Run(*this, program, in, out, static_cast<std::byte*>(workspace)).execute();
+  Run(*this, program, in, out, static_cast<std::byte*>(workspace), operand.data).execute();
 }
 
 Index Executor::workspace_bytes() const {

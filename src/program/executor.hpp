@@ -9,6 +9,12 @@
 
 namespace dfft {
 
+// What an execution puts in buffer::kOperand, in the device's memory.
+struct BoundOperand {
+  const void* data = nullptr;
+  std::uint64_t digest = 0;  // if not 0, the ranks must have the same
+};
+
 // A run keeps its state on its own stack and in its workspace, so any number of threads may share a
 // local plan. Collective runs go one at a time, in the order of the group's calls.
 class Executor final : public Transform {
@@ -22,7 +28,11 @@ class Executor final : public Transform {
   void prepare();
 
   // A collective run that fails after the ranks have agreed may have written.
-  void run(Direction direction, const void* in, void* out, void* workspace) const override;
+  void run(Direction direction, const void* in, void* out, void* workspace) const override {
+    run(direction, in, out, workspace, {});
+  }
+  void run(Direction direction, const void* in, void* out, void* workspace,
+           BoundOperand operand) const;
   Index workspace_bytes() const override;
   Index table_bytes() const override { return kept_bytes_; }
   Index launches(Direction direction) const override { return compiled(direction).launches; }
@@ -47,8 +57,12 @@ class Executor final : public Transform {
     Address from;
     Address to;
   };
-  using Call = std::variant<std::unique_ptr<Kernel>, std::unique_ptr<PipelineKernel>, TransformCall,
-                            AllreduceStep, PostStep, AwaitStep, BarrierStep>;
+  struct PipelineCall {
+    std::shared_ptr<const PipelineKernel> kernel;
+    std::array<Address, RowPipeline::kBuffers> buffers;
+  };
+  using Call = std::variant<std::unique_ptr<Kernel>, PipelineCall, TransformCall, AllreduceStep,
+                            PostStep, AwaitStep, BarrierStep>;
 
   struct CompiledProgram {
     std::vector<Call> calls;
@@ -56,6 +70,7 @@ class Executor final : public Transform {
     Index workspace_bytes = 0;
     Index shared_sent_bytes = 0;
     Index launches = 0;
+    std::optional<Address> default_operand;
     std::string name;  // of the call, as ranks compare it
     comm::Digest digest;
   };

@@ -21,20 +21,21 @@ namespace buffer {
 constexpr int kIn = 0;   // no step writes it
 constexpr int kOut = 1;  // in place, also the input
 constexpr int kTables = 2;
-// Parts of the workspace, each as large as the Program has reserved.
 constexpr int kScratch = 3;  // for arrays that last the whole run
-constexpr int kSignal = 4;   // these two for the sides of a transform that is part of a Program
-constexpr int kSpectrum = 5;
-constexpr int kFirstArray = 6;          // three, for a rank's share of an array between reshapes
+constexpr int kOperand = 4;  // what an execution gives besides its input
+// These and kScratch are parts of the workspace, each as large as the Program has reserved.
+constexpr int kSignal = 5;  // these two for the sides of a transform that is part of a Program
+constexpr int kSpectrum = 6;
+constexpr int kFirstArray = 7;          // three, for a rank's share of an array between reshapes
 constexpr int kEdge = kFirstArray + 3;  // what a real output has no room for
-constexpr int kSpare = kEdge + 1;       // between the steps on one tile
-constexpr int kFirstTile = kSpare + 1;  // four
+constexpr int kSpare = kEdge + 1;       // two, between the steps on one tile
+constexpr int kFirstTile = kSpare + 2;  // four
 constexpr int kFirstPost = kFirstTile + 4;  // two for each Post that may be pending
 constexpr int kPendingPosts = 4;
 // By rank, the memory that ranks on one host share.
 constexpr int kFirstWindow = kFirstPost + 2 * kPendingPosts;
 
-static_assert(kScratch < RowPipeline::kBuffers);
+static_assert(kOperand + kMaxResponseTerms == RowPipeline::kBuffers);
 }  // namespace buffer
 
 struct TransformStep {
@@ -42,6 +43,13 @@ struct TransformStep {
   Direction direction;
   Address from;
   Address to;
+};
+
+// Steps may share a pipeline. Its buffers start at these addresses, by default the Program's own.
+struct PipelineStep {
+  std::shared_ptr<const RowPipeline> pipeline = {};
+  std::array<Address, RowPipeline::kBuffers> buffers = {
+      {{buffer::kIn}, {buffer::kOut}, {buffer::kTables}, {buffer::kScratch}, {buffer::kOperand}}};
 };
 
 // A stage on the first `rows` rows of its job.
@@ -102,7 +110,7 @@ struct ExecutionCosts {
 double nominal_flops(const TransformSpec& spec);
 
 struct Program {
-  using Step = std::variant<Operation, TransformStep, RowPipeline, StageStep, ReduceStep,
+  using Step = std::variant<Operation, TransformStep, PipelineStep, StageStep, ReduceStep,
                             AllreduceStep, PostStep, AwaitStep, BarrierStep, CommentStep>;
 
   // The two directions of a plan, and their setups, share these.
@@ -110,6 +118,7 @@ struct Program {
   std::vector<Program> setups = {};  // run once, to transform tables that have reached the device
   std::vector<Step> steps = {};
   std::array<Index, buffer::kFirstWindow> reserved = {};  // bytes, by buffer
+  std::optional<Address> default_operand = {};  // a table, for an execution that gives none
   // These two are the same on all ranks.
   Index window_bytes = 0;
   bool collective = false;
@@ -127,6 +136,9 @@ struct Program {
   ArrayView make_array(Box box, DType dtype, int buffer, const Dims& order);
 
   void add(Step step) { steps.push_back(std::move(step)); }
+  void add(RowPipeline pipeline) {
+    add(PipelineStep{std::make_shared<const RowPipeline>(std::move(pipeline))});
+  }
   // These two leave out a step that has nothing to do.
   void add(Copies copies);
   void add(const TileStage& stage, const RowJob& job, Index rows);

@@ -22,7 +22,7 @@ StreamedWork work_of(const ExecCall& execution) {
   const Plan& plan = execution.plan;
   const Direction direction = execution.direction;
   StreamedWork work{direction,          input_of(execution).layout, output_of(execution).layout,
-                    plan.is_in_place(), plan.writes_all(),          &plan.executor()};
+                    plan.is_in_place(), plan.writes_all(),          plan.workspace_bytes()};
   const Executor::PlannedTransform* only = plan.executor().only_transform();
   if (only == nullptr) return work;
   work.batch = other_axes(work.input.strides.size(), only->spec.axes);
@@ -64,6 +64,12 @@ class HostStreamers {
 
 GpuSubmitter::Submission submission_of(ExecCall& execution, const GpuSubmitter& gpus,
                                        const Options& options) {
+  if (execution.operand_bytes > 0 && !execution.sizes &&
+      gpus.owner_of({execution.operand.data}).position != 0) {
+    fail(DFFT_ERROR_ARGUMENT,
+         "option response lies on another GPU than the context's first; put it there, or on the "
+         "host");
+  }
   const GpuSubmitter::BufferOwner owner = gpus.owner_of(
       {if_used(execution.in, input_of(execution)), if_used(execution.out, output_of(execution))});
   if (owner.position != 0 && execution.plan.executor().only_transform() == nullptr) {
@@ -82,8 +88,17 @@ void run_on(GpuSubmitter& gpus, ExecCall execution) {
   if (!collective && output_of(execution).layout.box.empty()) return;
   Gpu& gpu = *gpus.gpu_set()[gpus.gpu_set().current()].gpu;
   std::optional<HostStreamer::Execution> streaming;
+  std::shared_ptr<std::byte> operand;
   const auto prepare = [&] {
     if (collective) gpus.group().require_waiting_or_direct();
+    if (execution.operand_bytes > 0 && gpu.locate(execution.operand.data).on_host()) {
+      require_waiting(gpu, execution.sizes ? "the option signal_lengths is on the host"
+                                           : "the option response is on the host");
+      operand = gpu.borrow(execution.operand_bytes);
+      gpu.copy(static_cast<const std::byte*>(execution.operand.data), operand.get(),
+               execution.operand_bytes, {});
+      execution.operand.data = operand.get();
+    }
     if (!execution.on_host) return;
     require_waiting(gpu, "an array is on the host");
     streaming.emplace(plan.attachment<HostStreamers>().find(execution, gpus.gpu_set()));
@@ -91,9 +106,13 @@ void run_on(GpuSubmitter& gpus, ExecCall execution) {
   collective ? gpus.group().group().prepare_or_refuse(prepare) : prepare();
   if (streaming) {
     const ScopedTimer timer(execution.timers, Activity::computing);
-    const std::function<void()> wait = [&gpus] { gpus.group().end(); };
+    const auto whole = [&](const std::byte* in, std::byte* out, std::byte* workspace) {
+      plan.run(execution.direction, in, out, workspace, execution.operand);
+      // A download to pageable memory would wait without a deadline.
+      if (collective) gpus.group().end();
+    };
     return streaming->run(static_cast<const std::byte*>(execution.in),
-                          static_cast<std::byte*>(execution.out), collective ? wait : nullptr);
+                          static_cast<std::byte*>(execution.out), std::cref(whole));
   }
   if (plan.workspace_bytes() == 0 || !gpu.locate(execution.workspace).serves(gpu.ordinal()))
     execution.workspace = nullptr;

@@ -15,12 +15,16 @@ struct ExecCall {
   void* out;
   void* workspace;
   Timers* timers = nullptr;
+  BoundOperand operand = {};
+  Index operand_bytes = 0;
+  std::shared_ptr<const std::vector<SignalSize>> sizes =
+      {};                // which that points to, if it is no response
   bool on_host = false;  // some array of a context with GPUs is
 
   // On the CPU.
   void operator()() const {
     const ScopedTimer timer(timers, Activity::computing);
-    plan.run(direction, in, out, workspace);
+    plan.run(direction, in, out, workspace, operand);
   }
 };
 

@@ -103,6 +103,29 @@ TEST_CASE("errors carry the status and the message") {
   CHECK_THROWS_WITH(Plan::convolve(Context(), {8}, {0}, {3}, Doubles(2)), mentions("filter"));
 }
 
+TEST_CASE("filters, chirps and their streams") {
+  const Context context;
+  const Doubles signal = {1, 2, 3, 4};
+  Doubles result(4);
+  const Plan filter = Plan::filter(context, Dtype::float64, {4}, {0}, {{"real_response", 1}});
+  CHECK(distance(filter.wavenumbers(-1, std::acos(0.0)), {0, 1, 2}) < 1e-14);
+  filter.apply(signal, Doubles{1, 0, 0}, result);
+  CHECK(distance(result, {2.5, 2.5, 2.5, 2.5}) < 1e-14);
+  CHECK_THROWS_WITH(filter.apply(signal, signal, result), mentions("response has 4 elements"));
+  Plan::convolve(context, Dtype::float64, {4}, {0}, {2}, {{"mode", "circular"}})
+      .apply(signal, Doubles{1, -1}, result);
+  CHECK(distance(result, {-3, 1, 1, 1}) < 1e-14);
+
+  std::vector<std::complex<double>> points(4);
+  Plan::analytic(context, Dtype::float64, {4}).forward(Doubles{1, 0, -1, 0}, points);
+  CHECK(std::abs(points[1] - std::complex<double>(0, 1)) < 1e-14);
+  Plan::czt(context, Dtype::float64, {4}, 4, 0.25, 0.01).forward(signal, points);
+  CHECK(std::abs(points[0] - std::complex<double>(-2, 2)) < 1e-14);
+
+  CHECK(dfft::Stream::filter(context, 1, Doubles{1, -1}).push(Doubles{1, 4, 9}, result, true) == 4);
+  CHECK(distance(result, {1, 3, 5, -9}) < 1e-13);
+}
+
 TEST_CASE("spectral plans and streams") {
   const Context context;
   const auto run = [](const Plan& plan, const Doubles& signal) {

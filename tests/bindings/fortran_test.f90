@@ -43,6 +43,7 @@ program fortran_test
   call test_axes()
   call test_boxes()
   call test_spectral()
+  call test_filters()
   call test_collectives()
   call test_training()
   call test_faults()
@@ -185,6 +186,45 @@ contains
     call expect(all(nint([power]) == [100, 8, 4]), "stream")
     call dfft_stream_destroy(stream)
     call dfft_options_destroy(options)
+  end subroutine
+
+  subroutine test_filters()
+    real(real64), target :: kernels(2, 2)
+    real(real64) :: full(4, 2)
+    complex(real64) :: points(4)
+    type(dfft_options) :: options
+    type(dfft_plan) :: plan
+    type(dfft_stream) :: stream
+    kernels = reshape([1, -1, 0, 2], [2, 2])
+    call dfft_options_set(options, "channel_axes", 2)
+    call dfft_plan_convolve(alone, [3, 2], plan=plan, options=options, dtype=DFFT_FLOAT64, &
+                            filter_shape=[2])
+    call dfft_options_set_pointer(options, "response", c_loc(kernels))
+    call dfft_exec(plan, DFFT_FORWARD, [1d0, 4d0, 9d0, 0d0, 1d0, 0d0], full, options)
+    call expect(maxval(abs([full] - [1, 3, 5, -9, 0, 0, 2, 0])) < 1e-13_real64, "kernels")
+    call dfft_plan_destroy(plan)
+    call dfft_options_destroy(options)
+
+    call dfft_options_set(options, "kinds", "fft,dst2")
+    call dfft_plan_fft(alone, DFFT_FLOAT64, [4, 2], plan, options=options)
+    call expect(all(nint(dfft_plan_wavenumbers(plan, 1, pi/2)) == [0, 1, 2]), "an FFT's wavenumbers")
+    call expect(all(nint(dfft_plan_wavenumbers(plan, 2, pi/2)) == [1, 2]), "a DST's wavenumbers")
+    call dfft_plan_destroy(plan)
+    call dfft_options_destroy(options)
+
+    call dfft_plan_analytic(alone, DFFT_FLOAT64, [4], plan)
+    call dfft_exec(plan, DFFT_FORWARD, [1d0, 0d0, -1d0, 0d0], points)
+    call expect(abs(points(2) - (0, 1)) < 1e-14_real64, "the analytic signal")
+    call dfft_plan_destroy(plan)
+    call dfft_plan_czt(alone, DFFT_FLOAT64, [4], 4, 0.25d0, 0.01d0, plan)
+    call dfft_exec(plan, DFFT_FORWARD, [1d0, 2d0, 3d0, 4d0], points)
+    call expect(abs(points(1) - (-2, 2)) < 1e-14_real64, "chirp-z")
+    call dfft_plan_destroy(plan)
+
+    call dfft_stream_create_filter(alone, 1, [1d0, -1d0], stream)
+    call dfft_stream_push(stream, [1d0, 4d0, 9d0], .true., full(:, 1))
+    call expect(maxval(abs(full(:, 1) - [1, 3, 5, -9])) < 1e-13_real64, "a filter's stream")
+    call dfft_stream_destroy(stream)
   end subroutine
 
   subroutine test_collectives()

@@ -20,8 +20,11 @@ class Fortran(unittest.TestCase):
     def test_every_procedure(self):
         self.assertEqual(output_of(*mpirun(2), BIN / "test_fortran").split(), ["passed"] * 2)
 
-    def test_the_poisson_example_finds_the_exact_solution(self):
+    def test_the_poisson_example_converges_at_second_order(self):
         for ranks in (1, 3):
             with self.subTest(ranks=ranks):
                 text = output_of(*mpirun(ranks), BIN / "example_poisson")
-                self.assertLess(float(text.removeprefix("largest error")), 1e-13)
+                coarse, middle, fine = (float(line.split()[-1]) for line in text.splitlines())
+                self.assertAlmostEqual(coarse / middle, 4, delta=0.3)
+                self.assertAlmostEqual(middle / fine, 4, delta=0.1)
+                self.assertLess(fine, 0.01)

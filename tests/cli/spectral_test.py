@@ -204,6 +204,15 @@ class Spectral(CommandCase):
             for result in self.each_way(signal, "psd", *flags):
                 self.assert_close(result, expected, dtype)
 
+    def test_a_pair_of_faint_channels(self):
+        signal = noise((3, 150_000)) * np.float32(1e-25)
+        signal[0] += np.roll(signal[2], 2)
+        for name, peer in [("cross", scipy.signal.csd), ("coherence", scipy.signal.coherence)]:
+            expected = peer(wide(signal[2]), wide(signal[0]))[1]
+            for result in self.each_way(signal, "psd", "--pair", name, "--channels", "3,1"):
+                self.assert_close(result, expected, float)
+        self.assert_refused("two channels", command=["psd", "--pair", "cross"])
+
     def test_psd_by_default_and_in_decibels(self):
         signal = noise(5000, float)
         np.save(self.input, signal)

@@ -3,10 +3,13 @@
 add_library(dfft_bench_support STATIC local_case.cpp measure.cpp)
 target_link_libraries(dfft_bench_support PUBLIC dfft::dfft)
 
-add_executable(bench-local
-  local.cpp local_contenders.cpp peer_ducc.cpp peer_fftw.cpp peer_mkl.cpp)
-target_link_libraries(bench-local PRIVATE dfft_bench_support ${CMAKE_DL_LIBS}
+add_library(dfft_bench_peers STATIC local_contenders.cpp peer_ducc.cpp peer_fftw.cpp peer_mkl.cpp)
+target_link_libraries(dfft_bench_peers PUBLIC dfft_bench_support ${CMAKE_DL_LIBS}
   fftw::fftw3_threads fftw::fftw3f_threads fftw::fftw3 fftw::fftw3f)
+foreach(name IN ITEMS filter local)
+  add_executable(bench-${name} ${name}.cpp)
+  target_link_libraries(bench-${name} PRIVATE dfft_bench_peers)
+endforeach()
 
 foreach(name IN ITEMS accuracy growth planning scaling training)
   add_executable(bench-${name} ${name}.cpp)
@@ -20,9 +23,11 @@ if(TARGET dfft_mpi_c)
 
   find_library(FFTW_fftw3_mpi fftw3_mpi)
   if(FFTW_fftw3_mpi)
-    add_executable(bench-distributed distributed.cpp)
-    target_link_libraries(bench-distributed PRIVATE
-      dfft_bench_support dfft_mpi_c ${FFTW_fftw3_mpi} fftw::fftw3)
+    foreach(name IN ITEMS distributed methods)
+      add_executable(bench-${name} ${name}.cpp)
+      target_link_libraries(bench-${name} PRIVATE
+        dfft_bench_support dfft_mpi_c ${FFTW_fftw3_mpi} fftw::fftw3)
+    endforeach()
   endif()
 endif()
 

@@ -17,7 +17,7 @@
 #include <stdexcept>
 
 #include "local_case.hpp"
-#include "measure.hpp"
+#include "measure_ranks.hpp"
 
 namespace dfft::bench {
 namespace {
@@ -26,26 +26,6 @@ using Ints = std::vector<std::int64_t>;
 using Settings = std::map<std::string, std::string>;
 
 constexpr int kRounds = 15;
-
-double over_ranks(double value, MPI_Op op) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, op, MPI_COMM_WORLD);
-  return value;
-}
-
-template <class Work>
-Contender on_all_ranks(const Work& work) {
-  return [run = timed(work)](std::int64_t calls) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    return over_ranks(run(calls), MPI_MAX);
-  };
-}
-
-// In [-0.5, 0.5), and the same on every rank.
-double noise(std::uint64_t index) {
-  index = (index + 1) * 0x9e3779b97f4a7c15;
-  index = (index ^ index >> 31) * 0xbf58476d1ce4e5b9;
-  return static_cast<double>(index >> 11) * 0x1p-53 - 0.5;
-}
 
 // A rank's part of one side. The two libraries lay theirs out differently.
 struct Part {

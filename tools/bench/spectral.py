@@ -83,6 +83,20 @@ def welch(context: dfft.Context) -> Case:
     return Case(signal, plan, [lambda: scipy.signal.welch(signal, nperseg=8192)[1]], 10)
 
 
+def coherence(context: dfft.Context) -> Case:
+    pair = noise((2, 1 << 23))
+    pair[1] += pair[0]
+    plan = context.plan_welch(pair.shape, np.float32, window_length=4096, pair="coherence")
+    return Case(pair, plan, [lambda: scipy.signal.coherence(*pair, nperseg=4096)[1]], 15)
+
+
+def zoom(context: dfft.Context) -> Case:
+    signal = noise((1000, 8192))
+    plan = context.plan_czt(signal.shape, np.float32, 1024, 0.1, 0.01 / 1024)
+    planned = scipy.signal.ZoomFFT(8192, [0.1, 0.11], 1024, fs=1)
+    return Case(signal, plan, [lambda: planned(signal)], 2)
+
+
 def fir(context: dfft.Context) -> Case:
     signal, taps = noise(LONG), scipy.signal.firwin(4097, 0.2).astype(np.float32)
     plan = context.plan_convolve(LONG, np.float32, taps=taps)
@@ -127,7 +141,20 @@ def dct_2d(context: dfft.Context) -> Case:
 
 CASES = {
     make.__name__: make
-    for make in [log_magnitude, log_mel, welch, fir, stft, istft, bins, convolve_2d, dct, dct_2d]
+    for make in [
+        log_magnitude,
+        log_mel,
+        welch,
+        coherence,
+        zoom,
+        fir,
+        stft,
+        istft,
+        bins,
+        convolve_2d,
+        dct,
+        dct_2d,
+    ]
 }
 
 

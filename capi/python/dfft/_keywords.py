@@ -8,14 +8,17 @@ from ._library import Option, options
 
 _SPECTRAL = {"plan", "stage", "framing", "mel", "spectral"}
 _ONE_BUFFER = {"algorithm", "torus_grid", "segment_bytes", "reproducible", "scale", "compression"}
-_WITHOUT_RATE = ("plan_convolve", "plan_dct", "plan_dst")
+_WITHOUT_RATE = (
+    *("plan_" + kind for kind in ("convolve", "dct", "dst", "filter", "analytic")),
+    "stream_create_filter",
+)
 _REDUCTIONS = ("allreduce", "reduce", "reduce_scatter")
 _MOVEMENTS = ("allgather", "gather", "scatter", "alltoall")
 
 # By the call's name in dfft.h: scopes, and keys of other scopes. The library refuses what a call
 # cannot obey among these.
 _READS: dict[str, set[str]] = {
-    **{"plan_" + kind: _SPECTRAL for kind in ("fft", "stft", "welch", "bins")},
+    **{"plan_" + kind: _SPECTRAL for kind in ("fft", "stft", "welch", "bins", "czt")},
     **dict.fromkeys(_WITHOUT_RATE, _SPECTRAL),
     **{"plan_" + kind: {"plan"} for kind in ("redistribute", "halo")},
     **{name: {"work", *_ONE_BUFFER} for name in _REDUCTIONS},
@@ -32,7 +35,7 @@ _READS: dict[str, set[str]] = {
     "predict": {"roots", "paths", *_ONE_BUFFER},
     "stream_create": _SPECTRAL,
     "buffer_create": {"buffer"},
-    "exec": {"work", "exec"},
+    "exec": {"work", "exec", "signal_lengths"},
 }
 
 

@@ -14,7 +14,7 @@ from ._views import unmasked
 from .abi import f64s, library
 
 # The library would take any number or text for these, as an address.
-_POINTERS = ("stream", "workspace", "mask", "sent")
+_POINTERS = ("stream", "workspace", "response", "mask", "sent")
 
 
 def stream_address(stream: Any) -> int:
@@ -31,6 +31,8 @@ def _set(handle: c_void_p, key: str, value: Any) -> int:
         if not isinstance(value, c_void_p):
             raise TypeError(f"{name} is not for this call")
         return int(library.options_set_pointer(handle, encoded, value))
+    if key == "kinds" and isinstance(value, list | tuple):
+        value = ",".join(value)
     if isinstance(value, str | bytes | PathLike):
         return int(library.options_set(handle, encoded, text(value, name)))
     numbers = np.ravel(unmasked(value, name))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._call import Call
 from ._handles import Member, Resource
@@ -21,6 +21,11 @@ def _array(shape: Integers, dtype: Any) -> tuple[object, ...]:
 def _axes(axes: Integers) -> tuple[int, object]:
     listed = integers(axes, "axes", 32)
     return len(listed), int32s(listed)
+
+
+def _taps(taps: ArrayLike, dtype: Any) -> NDArray[Any]:
+    values = np.asarray(unmasked(taps, "taps"))
+    return values.astype(type_name(dtype), order="C", casting="same_kind")
 
 
 class Planning(Resource):
@@ -85,25 +90,66 @@ class Planning(Resource):
             listed = chosen.size, chosen.ctypes.data_as(f64s)
             return Plan(call, *_array(shape, dtype), *listed)
 
+    def plan_czt(
+        self, shape: Integers, dtype: Any, count: int, first: float, step: float, **options: Any
+    ) -> Plan:
+        """(..., samples) to (..., count), at the frequencies first + k * step."""
+        with self._planning("czt", options) as call:
+            points = integer(count, "count"), float(first), float(step)
+            return Plan(call, *_array(shape, dtype), *points)
+
+    def plan_analytic(self, shape: Integers, dtype: Any, **options: Any) -> Plan:
+        """Real (..., samples) to their analytic signal."""
+        with self._planning("analytic", options) as call:
+            return Plan(call, *_array(shape, dtype))
+
+    def plan_filter(self, shape: Integers, dtype: Any, axes: Integers = -1, **options: Any) -> Plan:
+        """forward(signal, response=...) transforms, multiplies and transforms back."""
+        with self._planning("filter", options) as call:
+            arguments = *_array(shape, dtype), *_axes(axes)
+            by_vectors = str(options.get("response_form") or "array").strip() != "array"
+            vector_axes = integers(axes, "axes") if by_vectors else None
+            return Plan(call, *arguments, takes_response=True, vector_axes=vector_axes)
+
     def plan_convolve(
         self,
         shape: Integers,
         dtype: Any,
-        taps: ArrayLike,
+        taps: ArrayLike | None = None,
         axes: Integers | None = None,
+        *,
+        taps_shape: Integers | None = None,
         **options: Any,
     ) -> Plan:
-        """`taps` has an axis for each of `axes`, which by default are the last ones."""
+        """`taps` has an axis for each of `axes`, which by default are the last ones.
+
+        With `taps_shape` in its place, forward(signal, response=...) takes the taps.
+        """
         with self._planning("convolve", options) as call:
             array = _array(shape, dtype)
-            copy = np.asarray(unmasked(taps, "taps"))
-            copy = copy.astype(type_name(dtype), order="C", casting="same_kind")
-            count, listed = _axes(range(-copy.ndim, 0) if axes is None else axes)
-            if count != copy.ndim:
-                raise ValueError(f"taps has {copy.ndim} axes; it needs one for each of {count}")
-            return Plan(call, *array, count, listed, int64s([*copy.shape]), copy.ctypes.data)
+            if (taps is None) == (taps_shape is None):
+                raise TypeError("pass either taps, or taps_shape for taps that come at execution")
+            copy = None if taps is None else _taps(taps, dtype)
+            extents = integers(taps_shape, "taps_shape") if copy is None else [*copy.shape]
+            count, listed = _axes(range(-len(extents), 0) if axes is None else axes)
+            if count != len(extents):
+                raise ValueError(f"taps has {len(extents)} axes; it needs one for each of {count}")
+            given = int64s(extents), None if copy is None else copy.ctypes.data
+            return Plan(call, *array, count, listed, *given, takes_response=copy is None)
 
     def stream(self, dtype: Any, channels: int = 1, **options: Any) -> Stream:
-        """An STFT of a signal that arrives in pieces, on this rank alone."""
+        """An STFT of a signal that arrives in pieces, or its inverse, on this rank alone."""
         with Call(self._handle, self._handle, "stream_create", options, shared=False) as call:
             return Stream(call, type_name(dtype), integer(channels, "channels"))
+
+    def filter_stream(
+        self, dtype: Any, taps: ArrayLike, channels: int = 1, **options: Any
+    ) -> Stream:
+        """The full convolution of a signal that arrives in pieces, on this rank alone."""
+        name = "stream_create_filter"
+        with Call(self._handle, self._handle, name, options, shared=False) as call:
+            copy = _taps(taps, dtype)
+            if copy.ndim != 1:
+                raise ValueError(f"taps has {copy.ndim} axes; a stream takes one")
+            given = copy.size, copy.ctypes.data
+            return Stream(call, type_name(dtype), integer(channels, "channels"), *given)

@@ -65,6 +65,14 @@ def _lead(side: Side) -> int:
     return bytes_of(side.type) * sum((n - 1) * max(-stride, 0) for n, stride in steps)
 
 
+def _is_set(call: Call, flag: str) -> bool:
+    return str(np.ravel(call.options.get(flag, 0))[0]).strip() in ("1", "true", "True")
+
+
+def _squeezed(shape: Shape) -> list[int]:
+    return [extent for extent in shape if extent != 1]
+
+
 def _require(view: View, name: str, side: Side) -> None:
     if view.type != side.type:
         raise TypeError(f"{name} has the type {view.type}; the plan's {side.name} has {side.type}")
@@ -86,17 +94,27 @@ def _require(view: View, name: str, side: Side) -> None:
 class Plan(Resource):
     """A transform, redistribution or spectral pipeline. A Context's plan_ methods make them."""
 
-    def __init__(self, call: Call, *arguments: object, writes_all: bool = True):
+    def __init__(
+        self,
+        call: Call,
+        *arguments: object,
+        writes_all: bool = True,
+        takes_response: bool = False,
+        vector_axes: list[int] | None = None,
+    ):
         self._member = call.member
         self._handle = Part(self, "plan", call.member)
         call.create(self._handle, *arguments)
-        flag = np.ravel(call.options.get("in_place", 0))[0]
-        self._in_place = str(flag).strip() in ("1", "true", "True")
+        self._in_place = _is_set(call, "in_place")
         self._writes_all = writes_all  # the elements of its output
         # Only the library knows whether a run then waits for others.
         self._shared = call.shared and call.member.size > 1
         self.signal = _read_side(self._handle.slot, abi.SIGNAL, "signal")
         self.spectrum = _read_side(self._handle.slot, abi.SPECTRUM, "spectrum")
+        self.response = (
+            _read_side(self._handle.slot, abi.RESPONSE, "response") if takes_response else None
+        )
+        self._vector_axes = vector_axes  # if the response is one vector for each of them
 
     def forward(self, signal: Any, out: Any = None, *, wait: bool = True, **options: Any) -> Any:
         """Returns this rank's part of the spectrum: `out`, or a new array beside the input."""
@@ -123,7 +141,32 @@ class Plan(Resource):
             _require(target, "out", written)
             if options.get("workspace") is not None:
                 call.point_to("workspace", self.workspace_bytes, written=True)
+            if options.get("response") is not None:
+                self._point_to_response(call)
             return call.work(out, direction, source.pointer, target.pointer)
+
+    def _point_to_response(self, call: Call) -> None:
+        side, given = self.response, call.options["response"]
+        if side is None:
+            raise TypeError("option response is set, but this plan takes none; leave it out")
+        shape = side.extent
+        if self._vector_axes is not None:
+            counts = [side.extent[axis] for axis in self._vector_axes]
+            shape = (sum(counts),)
+            if isinstance(given, list | tuple):
+                if [np.shape(vector) for vector in given] != [(count,) for count in counts]:
+                    raise ValueError(f"option response needs vectors of the lengths {counts}")
+                given = np.concatenate(given)
+        if isinstance(given, np.ndarray | list | tuple):
+            given = np.asarray(unmasked(given, "option response"))
+            call.options["response"] = given.astype(side.type, "C", "same_kind", copy=False)
+        view = call.point_to("response", 0, written=False)
+        assert view is not None
+        if view.type != side.type:
+            raise TypeError(f"option response has the type {view.type}; the plan takes {side.type}")
+        # Axes of one element may be left out, as those that the whole batch shares are.
+        if 0 not in side.extent and _squeezed(view.shape) != _squeezed(shape):
+            raise ValueError(f"option response has the shape {view.shape}; it needs {shape}")
 
     def _same(self, array: Any) -> Any:
         sides = {(side.type, side.extent, side.strides) for side in (self.signal, self.spectrum)}
@@ -181,8 +224,16 @@ class Plan(Resource):
         """The frames that an STFT or Welch plan finds in so many samples."""
         return int(self._ask(library.plan_frames, integer(samples, "samples")))
 
+    def wavenumbers(self, axis: int, spacing: float = 1.0) -> NDArray[np.float64]:
+        """Along an axis of this rank's response, or else of its spectrum, in radians a unit."""
+        extent, axis = (self.response or self.spectrum).extent, integer(axis, "axis", 32)
+        values = np.empty(extent[axis] if -len(extent) <= axis < len(extent) else 0)
+        with self._handle as plan:
+            check(library.plan_wavenumbers(plan, axis, spacing, values.ctypes.data_as(abi.f64s)))
+        return values
+
     def frequencies(self) -> NDArray[np.float64]:
-        """Of every bin or mel band of an STFT, Welch or bins plan."""
+        """Of every bin or mel band of an STFT, Welch, bins or chirp-z plan."""
         values = np.empty(int(self.query("frequencies")))
         with self._handle as plan:
             check(library.plan_frequencies(plan, values.ctypes.data_as(abi.f64s)))
@@ -190,14 +241,18 @@ class Plan(Resource):
 
 
 class Stream(Resource):
-    """The STFT of a signal that arrives in pieces. Context.stream makes one."""
+    """A signal that arrives in pieces. Context.stream and Context.filter_stream make one."""
 
-    def __init__(self, call: Call, type_: str, channels: int):
+    def __init__(self, call: Call, type_: str, channels: int, *taps: object):
         self._member = call.member
         self._handle = Part(self, "stream", call.member)
-        call.create(self._handle, type_code(type_, "dtype"), channels)
-        self._type = type_
-        self._channels = channels
+        call.create(self._handle, type_code(type_, "dtype"), channels, *taps)
+        code, shape = c_int32(), (c_int64 * 2)()
+        check(library.stream_input(self._handle.slot, code, shape))
+        self._type = TYPE_NAMES[code.value]
+        takes_frames = _is_set(call, "inverse")
+        self._input: Shape = tuple(shape) if takes_frames else (channels,)  # one frame or sample
+        self._gives_samples = takes_frames or bool(taps)
         # A result's size holds only until the next push. A forked child needs a lock of its own.
         self._locks: dict[int, threading.Lock] = {}
 
@@ -205,14 +260,14 @@ class Stream(Resource):
         code, shape = c_int32(), (c_int64 * 3)()
         with self._handle as stream:
             check(library.stream_shape(stream, integer(count, "count"), bool(last), code, shape))
-        return TYPE_NAMES[code.value], tuple(shape)
+        return TYPE_NAMES[code.value], tuple(shape[: 2 if self._gives_samples else 3])
 
     @property
     def result_dtype(self) -> np.dtype[Any]:
         return np.dtype(self._next(0, False)[0])
 
     def shape(self, count: int, last: bool = False) -> Shape:
-        """The (frames, channels, bins) that pushing `count` samples would give."""
+        """The (frames, channels, bins) or (samples, channels) that a push of `count` would give."""
         return self._next(count, last)[1]
 
     def push(
@@ -224,8 +279,9 @@ class Stream(Resource):
         wait: bool = True,
         **options: Any,
     ) -> Any:
-        """Takes (count, channels), or (count,) for one, and returns the frames that are complete.
+        """Takes (count, channels), or (count,) for one, and returns the results that are complete.
 
+        An inverse STFT takes (count, channels, bins).
         `last` ends the signal, and the next push starts another.
         """
         with (
@@ -236,9 +292,10 @@ class Stream(Resource):
             source = call.packed(samples, "samples")
             if source.type != self._type:
                 raise TypeError(f"samples has the type {source.type}; the stream has {self._type}")
-            if not source.shape or (source.shape[1:] or (1,)) != (self._channels,):
+            if not source.shape or (source.shape[1:] or (1,)) != self._input:
+                wanted = ", ".join(map(str, self._input))
                 raise ValueError(
-                    f"samples has the shape {source.shape}; it must be (count, {self._channels})"
+                    f"samples has the shape {source.shape}; it must be (count, {wanted})"
                 )
             count = source.shape[0]
             out, target = call.result(out, *self._next(count, last), source.on_gpu)

@@ -19,7 +19,7 @@ FLOAT32, FLOAT64, COMPLEX64, COMPLEX128, FLOAT16, BFLOAT16 = 1, 2, 3, 4, 5, 6
 INT8, UINT8, INT32, UINT32, INT64, UINT64 = 7, 8, 9, 10, 11, 12
 
 FORWARD, INVERSE = -1, 1
-SIGNAL, SPECTRUM = 0, 1
+SIGNAL, SPECTRUM, RESPONSE = 0, 1, 2
 SUM, PROD, MIN, MAX, MEAN = 1, 2, 3, 4, 5
 MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED = 0, 1, 2, 3
 LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG = 1, 2, 3, 4
@@ -82,11 +82,17 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "plan_convolve": (*_ARRAY, i32, i32s, i64s, ptr, *_END),
     "plan_dct": (*_ARRAY, i32, i32s, *_END),
     "plan_dst": (*_ARRAY, i32, i32s, *_END),
+    "plan_filter": (*_ARRAY, i32, i32s, *_END),
+    "plan_analytic": (*_ARRAY, *_END),
+    "plan_czt": (*_ARRAY, i64, f64, f64, *_END),
+    "plan_wavenumbers": (ptr, i32, f64, f64s),
     "plan_frames": (ptr, i64, i64s),
     "plan_frequencies": (ptr, f64s),
     "frequencies": (i32, i64, f64, f64s),
     "next_fast_length": (i64, i64s),
     "stream_create": (ptr, i32, i64, *_END),
+    "stream_input": (ptr, i32s, i64s),
+    "stream_create_filter": (ptr, i32, i64, i64, ptr, *_END),
     "stream_shape": (ptr, i64, i32, i32s, i64s),
     "stream_push": (ptr, ptr, i64, i32, ptr, *_END),
     "stream_destroy": (ptr,),

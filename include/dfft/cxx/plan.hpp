@@ -39,6 +39,18 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
                   const Options& options = {}) {
     return make(dfft_plan_dst, context, dtype, shape, size_of(axes), axes.data(), options.get());
   }
+  static Plan filter(const Context& context, Dtype dtype, const Shape& shape, const Axes& axes,
+                     const Options& options = {}) {
+    return make(dfft_plan_filter, context, dtype, shape, size_of(axes), axes.data(), options.get());
+  }
+  static Plan analytic(const Context& context, Dtype dtype, const Shape& shape,
+                       const Options& options = {}) {
+    return make(dfft_plan_analytic, context, dtype, shape, options.get());
+  }
+  static Plan czt(const Context& context, Dtype dtype, const Shape& shape, std::int64_t count,
+                  double first, double step, const Options& options = {}) {
+    return make(dfft_plan_czt, context, dtype, shape, count, first, step, options.get());
+  }
   static Plan redistribute(const Context& context, Dtype dtype, const Shape& shape,
                            const Options& options = {}) {
     return make(dfft_plan_redistribute, context, dtype, shape, options.get());
@@ -79,9 +91,18 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
     return make(dfft_plan_convolve, context, filter.dtype(), shape, size_of(axes), axes.data(),
                 filter_shape.data(), filter.data(), options.get());
   }
+  // With kernels that apply() gives.
+  static Plan convolve(const Context& context, Dtype dtype, const Shape& shape, const Axes& axes,
+                       const Shape& filter_shape, const Options& options = {}) {
+    if (filter_shape.size() != axes.size())
+      detail::refuse_if("filter_shape needs an extent for each of axes", context.get());
+    return make(dfft_plan_convolve, context, dtype, shape, size_of(axes), axes.data(),
+                filter_shape.data(), nullptr, options.get());
+  }
 
   const Layout& signal() const { return signal_; }
   const Layout& spectrum() const { return spectrum_; }
+  Layout response() const { return read(Side::response); }
   std::int64_t workspace_bytes() const {
     return detail::result_of<std::int64_t>(dfft_plan_workspace_bytes, raw_);
   }
@@ -95,6 +116,15 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
   std::vector<double> frequencies() const {
     std::vector<double> result(static_cast<std::size_t>(query("frequencies")));
     check(dfft_plan_frequencies(raw_, result.data()));
+    return result;
+  }
+  // Along an axis of this rank's box of the response, or else of the spectrum.
+  std::vector<double> wavenumbers(std::int32_t axis, double spacing = 1) const {
+    Shape extent = spectrum_.extent;  // which stays if there is no response
+    dfft_plan_layout(raw_, DFFT_RESPONSE, nullptr, nullptr, extent.data(), nullptr);
+    const auto index = static_cast<std::size_t>(axis < 0 ? axis + size_of(extent) : axis);
+    std::vector<double> result(index < extent.size() ? extent[index] : 0);
+    check(dfft_plan_wavenumbers(raw_, axis, spacing, result.data()));
     return result;
   }
 
@@ -119,6 +149,14 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
   }
   void inverse(ConstSpan in, Span out, const Options& options = {}, Request* request = {}) const {
     exec(Direction::inverse, in, out, options, request);
+  }
+  // A filter's or a convolution's forward(), with its response.
+  void apply(ConstSpan in, ConstSpan values, Span out, Options options = {},
+             Request* request = {}) const {
+    Layout wanted = response();
+    wanted.extent.clear();  // it has no padding
+    require("response", values, wanted);
+    forward(in, out, options.set("response", const_cast<void*>(values.data())), request);
   }
 
  private:
@@ -176,9 +214,10 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
   Layout signal_, spectrum_;
 };
 
-// The STFT of a signal that arrives in pieces of (count, channels).
+// The STFT of a signal that arrives in pieces of (count, channels), its inverse, or a filter.
 class Stream : public detail::Handle<dfft_stream, dfft_stream_destroy> {
  public:
+  // Samples count as frames of one bin.
   struct Output {
     Dtype dtype;
     std::int64_t frames, channels, bins;
@@ -186,8 +225,14 @@ class Stream : public detail::Handle<dfft_stream, dfft_stream_destroy> {
   };
 
   Stream(const Context& context, Dtype dtype, std::int64_t channels, const Options& options = {})
-      : dtype_(dtype), channels_(channels) {
-    check(dfft_stream_create(context.get(), detail::raw(dtype), channels, options.get(), &raw_));
+      : Handle(detail::result_of<dfft_stream>(dfft_stream_create, context.get(), detail::raw(dtype),
+                                              channels, options.get())) {}
+  // The signal has the filter's type.
+  static Stream filter(const Context& context, std::int64_t channels, ConstSpan taps,
+                       const Options& options = {}) {
+    return Stream(detail::result_of<dfft_stream>(dfft_stream_create_filter, context.get(),
+                                                 detail::raw(taps.dtype()), channels, taps.count(),
+                                                 taps.data(), options.get()));
   }
 
   // What a push of `count` samples in each channel would write.
@@ -200,9 +245,13 @@ class Stream : public detail::Handle<dfft_stream, dfft_stream_destroy> {
   // Returns the number of frames.
   std::int64_t push(ConstSpan samples, Span out, bool last = false, const Options& options = {},
                     Request* request = {}) {
-    const std::int64_t count = (samples.count() + channels_ - 1) / channels_;
+    dfft_dtype dtype = 0;
+    std::int64_t extent[2] = {};
+    check(dfft_stream_input(raw_, &dtype, extent));
+    const std::int64_t each = extent[0] * extent[1];
+    const std::int64_t count = (samples.count() + each - 1) / each;
     const Output wanted = output(count, last);
-    detail::refuse_if(detail::misfit("samples", samples, dtype_, count * channels_));
+    detail::refuse_if(detail::misfit("samples", samples, static_cast<Dtype>(dtype), count * each));
     detail::refuse_if(detail::misfit("out", out, wanted.dtype, wanted.count()));
     check(dfft_stream_push(raw_, samples.data(), count, last, out.data(), options.get(),
                            Request::slot(request)));
@@ -210,8 +259,7 @@ class Stream : public detail::Handle<dfft_stream, dfft_stream_destroy> {
   }
 
  private:
-  Dtype dtype_;
-  std::int64_t channels_;
+  explicit Stream(dfft_stream raw) : Handle(raw) {}
 };
 
 }  // namespace v1

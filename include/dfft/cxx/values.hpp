@@ -49,7 +49,11 @@ enum class Dtype : dfft_dtype {
 
 enum class Direction : dfft_direction { forward = DFFT_FORWARD, inverse = DFFT_INVERSE };
 
-enum class Side : dfft_side { signal = DFFT_SIGNAL, spectrum = DFFT_SPECTRUM };
+enum class Side : dfft_side {
+  signal = DFFT_SIGNAL,
+  spectrum = DFFT_SPECTRUM,
+  response = DFFT_RESPONSE
+};
 
 enum class Op : dfft_op {
   sum = DFFT_SUM,

@@ -87,6 +87,17 @@ enum class Key {
   mode,
   correlate,
   type,
+  kinds,
+  modes,
+  full_spectrum,
+  response_form,
+  real_response,
+  response_at_zero,
+  channel_axes,
+  pair,
+  start_radius,
+  radius_ratio,
+  inverse,
   split_frequencies,
   // collective
   algorithm,
@@ -111,8 +122,13 @@ enum class Key {
   stream,
   completion,
   // exec
+  response,
   workspace,
 };
 constexpr int kKeyCount = static_cast<int>(Key::workspace) + 1;
+
+// The values of the choices that no kernel needs.
+enum class ResponseForm { array, product, reciprocal_sum };
+enum class PairOutput { none, cross, coherence };
 
 }  // namespace dfft

@@ -227,7 +227,8 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "The number of frames, in place of what the signal's length gives."},
     {.key = Key::signal_lengths, .name = "signal_lengths", .scope = "framing", .type = integers,
      .min = 0,
-     .help = "The samples in each signal of a batch. By default, the last extent."},
+     .help = "The samples in each signal of a batch. By default, the last extent. A plan "
+             "that has them takes others at execution."},
     {.key = Key::pad_to, .name = "pad_to", .scope = "framing", .type = integer,
      .min = 0, .fallback = "0",
      .help = "A shorter signal is filled with silence to this many samples before it is framed. "
@@ -271,6 +272,42 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::type, .name = "type", .scope = "spectral", .type = integers,
      .min = 1, .max = 4, .fallback = "2", .per_axis = true,
      .help = "The type of a DCT or DST: one, or one for each axis."},
+    {.key = Key::kinds, .name = "kinds", .scope = "spectral", .type = text,
+     .choices = "fft,dct1,dct2,dct3,dct4,dst1,dst2,dst3,dst4", .per_axis = true,
+     .help = "The transform along each of the axes, with commas between them. By default, fft."},
+    {.key = Key::modes, .name = "modes", .scope = "spectral", .type = integers,
+     .min = 1, .per_axis = true,
+     .help = "For each of the axes, how many of its lowest frequencies the spectrum keeps."},
+    {.key = Key::full_spectrum, .name = "full_spectrum", .scope = "spectral", .type = flag,
+     .fallback = "0",
+     .help = "The spectrum of a real signal has its negative frequencies too."},
+    {.key = Key::response_form, .name = "response_form", .scope = "spectral", .type = choice,
+     .choices = "array,product,reciprocal_sum", .fallback = "array",
+     .help = "A filter's response is an array, or one vector for each axis: their product, or the "
+             "reciprocal of their sum."},
+    {.key = Key::real_response, .name = "real_response", .scope = "spectral", .type = flag,
+     .fallback = "0",
+     .help = "A filter's response is real, though its spectrum is complex."},
+    {.key = Key::response_at_zero, .name = "response_at_zero", .scope = "spectral", .type = number,
+     .fallback = "0",
+     .help = "The response where the sum of a reciprocal_sum is zero."},
+    {.key = Key::channel_axes, .name = "channel_axes", .scope = "spectral", .type = integers,
+     .min = -DFFT_MAX_DIMS, .max = DFFT_MAX_DIMS - 1,
+     .help = "The batch axes along which a response or a convolution's kernel differs. By "
+             "default, one serves the whole batch."},
+    {.key = Key::pair, .name = "pair", .scope = "spectral", .type = choice,
+     .choices = "none,cross,coherence", .fallback = "none",
+     .help = "Welch's method takes the axis before time as a pair of signals, and gives their "
+             "cross-spectral density or their coherence."},
+    {.key = Key::start_radius, .name = "start_radius", .scope = "spectral", .type = number,
+     .min = 0, .fallback = "1",
+     .help = "The magnitude of the first point of a chirp-z transform."},
+    {.key = Key::radius_ratio, .name = "radius_ratio", .scope = "spectral", .type = number,
+     .min = 0, .fallback = "1",
+     .help = "The magnitude of each of its points over that of the one before."},
+    {.key = Key::inverse, .name = "inverse", .scope = "spectral", .type = flag,
+     .fallback = "0",
+     .help = "A stream takes the frames of an STFT, and gives samples."},
     {.key = Key::split_frequencies, .name = "split_frequencies", .scope = "spectral", .type = flag,
      .fallback = "0",
      .help = "Every rank holds the whole signal, and computes its share of the chosen "
@@ -335,6 +372,9 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .choices = "host,stream", .fallback = "host",
      .help = "stream: a GPU call returns once its work is in the stream."},
 
+    {.key = Key::response, .name = "response", .scope = "exec", .type = pointer,
+     .help = "What a filter multiplies by, or the kernels of a convolution that was planned "
+             "without any."},
     {.key = Key::workspace, .name = "workspace", .scope = "exec", .type = pointer,
      .help = "Scratch memory of dfft_plan_workspace_bytes bytes. By default, the plan's own."},
 }};

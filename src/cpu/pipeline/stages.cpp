@@ -226,6 +226,45 @@ void run_stage(const SumStage& accumulate, const StageRun<T>& stage_run) {
   });
 }
 
+template <class T>
+void run_stage(const CrossSumStage& cross, const StageRun<T>& stage_run) {
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
+    // A bin's sums stay in registers for a few rows, which stay in the L1 cache.
+    constexpr Index kRows = 8;
+    auto* all = stage_run.template at<double>(cross.sums, segment.signal * cross.pitch());
+    const Index first_pitch = stage_run.reals(cross.first.pitch);
+    const Index second_pitch = stage_run.reals(cross.second.pitch);
+    for (Index row = 0, live = segment.live().size(); row < live; row += kRows) {
+      const Index rows = std::min(kRows, live - row);
+      const T* x = stage_run.row(cross.first, segment.row + row);
+      const T* y = stage_run.row(cross.second, segment.row + row);
+      for (Index bin = 0; bin < cross.count; ++bin, x += 2, y += 2) {
+        double sums[kCrossSums] = {};
+        for (Index i = 0; i < rows; ++i) {
+          add_cross_terms(sums, x[i * first_pitch], x[i * first_pitch + 1], y[i * second_pitch],
+                          y[i * second_pitch + 1]);
+        }
+        for (int part = 0; part < kCrossSums; ++part) all[bin * kCrossSums + part] += sums[part];
+      }
+    }
+  });
+}
+
+template <class T>
+void run_stage(const CrossSpectrumStage& cross, const StageRun<T>& stage_run) {
+  const auto* weights = stage_run.template at<const double>(cross.weights);
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
+    const auto* sums =
+        stage_run.template at<const double>(cross.sums, segment.signal * cross.pitch());
+    const Index origin = offset_of(cross.to, segment.signal);
+    for (Index bin = 0; bin < cross.count; ++bin) {
+      finish_cross_sums(sums + bin * kCrossSums, !is_complex(cross.to.dtype),
+                        weights[bin] / static_cast<double>(segment.size.frames),
+                        stage_run.at(cross.to.origin, origin + bin * cross.to.step));
+    }
+  });
+}
+
 // Elements `part` of the samples that a frame's row writes.
 template <class T>
 void add_frames(const OverlapAddStage& add, const StageRun<T>& stage_run, const SignalRows& segment,

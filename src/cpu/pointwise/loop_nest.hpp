@@ -20,6 +20,8 @@ class LoopNest {
   LoopNest(const Dims& extent, const std::array<const Dims*, kOperands>& strides)
       : loops_(loops_over(extent, strides)) {}
 
+  explicit LoopNest(std::vector<Loop> loops) : loops_(std::move(loops)) {}
+
   // Takes out the loop in which an operand has its least stride, for the caller to run.
   Loop take_nearest(std::size_t operand) { return dfft::take_nearest(loops_, operand); }
 

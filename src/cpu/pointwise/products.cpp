@@ -29,40 +29,71 @@ class ProductKernel final : public Kernel {
   ProductKernel(const Product& product, Isa isa, ThreadTeam team)
       : product_(product),
         kernels_(*kernel_sets<T>(isa).front().data),
-        nest_(product.extent,
-              {&product.to.strides, &product.from.strides, &product.factors.strides}),
+        nest_(product_loops(product)),
         along_(nest_.take_nearest(0)),
         team_(team_for_bytes(team, nest_.turns() * along_.extent * kPairBytes)),
+        terms_(1 + static_cast<int>(product.other_terms.size())),
+        complex_terms_(is_complex(product.factors.dtype)),
+        combines_(terms_ > 1 || product.combination.reciprocal || !complex_terms_ ||
+                  along_.strides[2] != kPairBytes),
         contiguous_(is_complex(product.from.dtype) && is_complex(product.to.dtype) &&
-                    along_.strides == Nest::Offsets{kPairBytes, kPairBytes, kPairBytes}) {}
+                    along_.strides[0] == kPairBytes && along_.strides[1] == kPairBytes) {}
 
   void run(Buffers buffers) const override {
-    const std::array first = {locate(buffers, product_.to.first),
-                              locate(buffers, product_.from.first),
-                              locate(buffers, product_.factors.first)};
-    const auto scale = static_cast<T>(product_.scale);
-    nest_.for_each(team_, along_.extent, [&](Nest::Offsets offsets, Range line) {
-      const auto at = [&](std::size_t operand, Index i) {
-        return reals_at<T>(first[operand], offsets[operand] + i * along_.strides[operand]);
-      };
-      const Index vectored = contiguous_ ? line.size() / kernels_.lanes * kernels_.lanes : 0;
-      kernels_.multiply(at(1, line.begin), at(2, line.begin), at(0, line.begin), {0, vectored},
-                        product_.conjugate, scale, nullptr);
-      for (Index i = line.begin + vectored; i < line.end; ++i) {
-        multiply_one(at(1, i), at(2, i), at(0, i), scale);
+    Pointers first = {locate(buffers, product_.to.first), locate(buffers, product_.from.first),
+                      locate(buffers, product_.factors.first)};
+    for (int i = 1; i < terms_; ++i)
+      first[2 + i] = locate(buffers, product_.other_terms[i - 1].first);
+    nest_.for_each(team_, along_.extent, [&](const Nest::Offsets& offsets, Range line) {
+      while (line.size() > 0) {
+        const Index count = combines_ ? std::min(kPiece, line.size()) : line.size();
+        Pointers at{};
+        for (int k = 0; k < 2 + terms_; ++k)
+          at[k] = first[k] + offsets[k] + line.begin * along_.strides[k];
+        T combined[2 * kPiece];
+        if (combines_) combine(at, count, combined);
+        multiply(at, combines_ ? combined : reals_at<T>(at[2], 0), count);
+        line.begin += count;
       }
     });
   }
 
  private:
-  using Nest = LoopNest<3>;
+  using Nest = LoopNest<2 + kMaxResponseTerms>;
+  using Pointers = std::array<std::byte*, 2 + kMaxResponseTerms>;
   static constexpr Index kPairBytes = 2 * kRealBytes<T>;
+  static constexpr Index kPiece = 256;
 
-  void multiply_one(const T* from, const T* factor, T* to, T scale) const {
-    const Number<T> value = times<T>({from[0], is_complex(product_.from.dtype) ? from[1] : 0},
-                                     {factor[0], product_.conjugate ? -factor[1] : factor[1]});
-    to[0] = value.re * scale;
-    if (is_complex(product_.to.dtype)) to[1] = value.im * scale;
+  // Makes adjacent complex factors of the terms.
+  void combine(const Pointers& at, Index count, T* factors) const {
+    const auto fill = [&](auto terms, auto complex) {
+      const TermCombination combination = product_.combination;
+      const Nest::Offsets strides = along_.strides;
+      for (Index i = 0; i < count; ++i) {
+        const ComplexFactor<T> factor = combine_terms<T>(combination, terms, complex, [&](int k) {
+          return reals_at<T>(at[2 + k], i * strides[2 + k]);
+        });
+        factors[2 * i] = factor.re;
+        factors[2 * i + 1] = factor.im;
+      }
+    };
+    complex_terms_ ? fill(terms_, std::true_type{}) : fill(terms_, std::false_type{});
+  }
+
+  void multiply(const Pointers& at, const T* factors, Index count) const {
+    const auto scale = static_cast<T>(product_.scale);
+    const Index vectored = contiguous_ ? count / kernels_.lanes * kernels_.lanes : 0;
+    kernels_.multiply(reals_at<T>(at[1], 0), factors, reals_at<T>(at[0], 0), {0, vectored},
+                      product_.conjugate, scale, nullptr);
+    for (Index i = vectored; i < count; ++i) {
+      const T* from = reals_at<T>(at[1], i * along_.strides[1]);
+      T* to = reals_at<T>(at[0], i * along_.strides[0]);
+      const T* factor = factors + 2 * i;
+      const Number<T> value = times<T>({from[0], is_complex(product_.from.dtype) ? from[1] : 0},
+                                       {factor[0], product_.conjugate ? -factor[1] : factor[1]});
+      to[0] = value.re * scale;
+      if (is_complex(product_.to.dtype)) to[1] = value.im * scale;
+    }
   }
 
   Product product_;
@@ -70,6 +101,9 @@ class ProductKernel final : public Kernel {
   Nest nest_;
   Nest::Loop along_;
   ThreadTeam team_;
+  int terms_;
+  bool complex_terms_;
+  bool combines_;
   bool contiguous_;
 };
 
@@ -156,7 +190,7 @@ class TwiddleKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Product& product, Isa isa, ThreadTeam team) {
-  if (product.factors.dtype == DType::complex64) {
+  if (real_type(product.factors.dtype) == DType::float32) {
     return std::make_unique<ProductKernel<float>>(product, isa, team);
   }
   return std::make_unique<ProductKernel<double>>(product, isa, team);

@@ -4,7 +4,7 @@
 // and alignment. Offsets and strides count bytes.
 #pragma once
 
-#include "device/stage_values.hpp"
+#include "device/response.hpp"
 
 namespace dfft::cuda {
 
@@ -47,12 +47,18 @@ struct KernelArguments {
   Index samples;  // negative: as the sizes say
   SignalExtension extension;
   const void* window;
+  Index partner;
 
   bool inverse;
   double scale;
-  const void* response;
+  StridedArray terms[kMaxResponseTerms];
+  TermCombination combination;
+  int response_count;  // of a row
+  const void* load_factors;
+  const void* store_factors;
   const void* chirp;
   const void* turns;
+  const void* inverse_turns;  // of the cosine transform that ends a round trip
 
   StridedArray to;
   FrameLayout stored;

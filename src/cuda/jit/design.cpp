@@ -81,7 +81,8 @@ class KernelDesigner {
         frames_(std::get_if<LoadFrames>(&pipeline.load)),
         spectrogram_(std::get_if<StoreFrames>(&pipeline.store)),
         overlap_(std::get_if<OverlapAdd>(&pipeline.store)),
-        sums_(std::holds_alternative<SumFrames>(pipeline.store)) {
+        crosses_(std::holds_alternative<SumCrossSpectra>(pipeline.store)),
+        sums_(crosses_ || std::holds_alternative<SumFrames>(pipeline.store)) {
     if (overlap_ != nullptr && !overlap_->window) overlap_ = nullptr;
     if (const Fft* fft = pipeline.first_step<Fft>()) fft_ = *fft;
     if (trigonometric_ != nullptr) fft_ = fft_within(*trigonometric_, pipeline.job.precision);
@@ -89,7 +90,8 @@ class KernelDesigner {
                          : fft_                    ? fft_->lengths[0]
                                                    : frames_->frames.count;
     if (trigonometric_ == nullptr && fft_ && !filters())
-      (fft_->direction == Direction::forward ? outputs_ : inputs_) = fft_->bins()[0];
+      (fft_->direction == Direction::forward ? outputs_ : inputs_) =
+          is_pruned() ? fft_->bins()[0] : fft_->all_bins()[0];
   }
 
   DesignResult design() && {
@@ -102,6 +104,8 @@ class KernelDesigner {
 
  private:
   bool filters() const { return pipeline_.steps.size() > 1; }
+  // Of a halved axis, the load or the store just leaves out the last bins.
+  bool is_pruned() const { return is_complex(fft_->signal) && fft_->bins() != fft_->all_bins(); }
   bool has_bands() const { return spectrogram_ != nullptr && spectrogram_->bands; }
   bool finds_peaks() const { return spectrogram_ != nullptr && spectrogram_->dynamic_range > 0; }
   bool removes_mean() const {
@@ -114,8 +118,9 @@ class KernelDesigner {
   // Whether the step takes, or gives, every second element in turn.
   bool splits_input() const { return trigonometric_ != nullptr && trigonometric_->type % 2 == 0; }
   bool splits_output() const {
-    return trigonometric_ != nullptr &&
-           (trigonometric_->type == 3 || (trigonometric_->type == 4 && inputs_ % 2 == 0));
+    if (trigonometric_ == nullptr) return false;
+    const int type = std::get<Trigonometric>(pipeline_.steps.back()).type;
+    return type == 3 || (type == 4 && inputs_ % 2 == 0);
   }
 
   bool choose_threads() {
@@ -145,7 +150,9 @@ class KernelDesigner {
     const bool is_real = fft_ && !is_complex(fft_->signal);
     int beside = 0;
     if (sums_) {
-      beside = data_registers_ + 16;
+      // A pair has four sums in double precision for each bin, and the first signal's bin.
+      const int per_point = !crosses_ ? 1 : pipeline_.job.precision == DType::float32 ? 5 : 3;
+      beside = per_point * data_registers_ + 16;
     } else if (filters() || trigonometric_ != nullptr) {
       beside = 16;
     } else if (overlap_ != nullptr || (design_.fft && design_.fft->bluestein) ||
@@ -189,8 +196,10 @@ class KernelDesigner {
     const bool tiles_input = order_.load == Access::across || splits_input();
     const bool tiles_output =
         order_.store == Access::across || splits_output() || has_bands() || overlap_ != nullptr;
-    return std::max(tiles_input ? tile(inputs_, order_.from.dtype, splits_input()) : 0,
-                    tiles_output ? tile(outputs_, order_.to.dtype, splits_output()) : 0);
+    const bool reorders = trigonometric_ != nullptr && filters();
+    return std::max({reorders ? tile(inputs_, order_.from.dtype, true) : 0,
+                     tiles_input ? tile(inputs_, order_.from.dtype, splits_input()) : 0,
+                     tiles_output ? tile(outputs_, order_.to.dtype, splits_output()) : 0});
   }
 
   // See sum_row() and OverlapAddRows::CarriedSamples.
@@ -236,22 +245,54 @@ class KernelDesigner {
     const char* name = halved                   ? "RealTransform"
                        : is_complex(fft.signal) ? "ComplexTransform"
                                                 : "WidenedTransform";
-    return instance(name, "Block", type, fft.length);
+    type = instance(name, "Block", type, fft.length);
+    return is_pruned() ? instance("Pruned", type, fft_->bins()[0]) : type;
+  }
+
+  std::string step_for(const Fft& fft) const {
+    return instance(fft.direction == Direction::forward ? "Forward" : "Inverse", "Block",
+                    transform(), fft.scale != 1);
+  }
+
+  std::string step_for(const Trigonometric& step) const {
+    const auto& [sine, type, length, ortho, scale] = step;
+    if (type == 1) return instance("Type1", "Block", transform(), length, sine, ortho);
+    return instance(concat("Type", type), "Block", transform(), length, sine);
+  }
+
+  std::string filter() const {
+    const auto& multiply = std::get<Multiply>(pipeline_.steps[1]);
+    const Signals& term = order_.terms.front();
+    const auto round_trip = [&]<class Step>(const Step& there) {
+      return instance("RoundTrip", "Block", step_for(there),
+                      step_for(std::get<Step>(pipeline_.steps[2])), order_.terms.size(),
+                      is_complex(term.dtype), trigonometric_ != nullptr);
+    };
+    if (trigonometric_ != nullptr) return round_trip(*trigonometric_);
+    const bool is_table = multiply.aligned && order_.terms.size() == 1 &&
+                          !multiply.combination.reciprocal && is_complex(term.dtype) &&
+                          term.step == bytes_of(term.dtype);
+    const bool is_plain = !design_.fft->bluestein && fft_->bins() == fft_->all_bins() &&
+                          std::get<Fft>(pipeline_.steps[2]).scale == 1;
+    return is_table && is_plain ? instance("Filter", "Block", transform()) : round_trip(*fft_);
   }
 
   std::string step() const {
     if (!fft_)
       return instance("Identity", order_.from.dtype, instance("InOrder", inputs_, row_threads_));
-    if (filters()) return instance("Filter", transform());
-    if (trigonometric_ == nullptr) {
-      if (design_.fft->bluestein && is_complex(fft_->signal))
-        return instance("EitherDirection", "Block", transform());
-      return instance(fft_->direction == Direction::forward ? "Forward" : "Inverse", "Block",
-                      transform(), fft_->scale != 1);
-    }
-    const auto& [sine, type, length, ortho, scale] = *trigonometric_;
-    if (type == 1) return instance("Type1", "Block", transform(), length, sine, ortho);
-    return instance(concat("Type", type), "Block", transform(), length, sine);
+    if (trigonometric_ != nullptr) return filters() ? filter() : step_for(*trigonometric_);
+    const bool complex = is_complex(fft_->signal);
+    std::string inner = filters() ? filter()
+                        : design_.fft->bluestein && complex && !is_pruned()
+                            ? instance("EitherDirection", "Block", transform())
+                            : step_for(*fft_);
+    if (lines_ == nullptr || !complex) return inner;
+    const bool takes_value =
+        std::get<StoreLines>(pipeline_.store).epilogue.quantity == Quantity::value;
+    const DType output = takes_value ? order_.to.dtype : fft_->signal;
+    if (is_complex(order_.from.dtype) && is_complex(output) && !lines_->factors) return inner;
+    return instance("Converted", "Block", inner, order_.from.dtype, output,
+                    lines_->factors.has_value());
   }
 
   std::string load() const {
@@ -268,7 +309,7 @@ class KernelDesigner {
   }
 
   std::string store() const {
-    if (sums_) return instance("SumPowers", "Block", "Load", "Step");
+    if (sums_) return instance(crosses_ ? "SumCrossTerms" : "SumPowers", "Block", "Load", "Step");
     if (overlap_ != nullptr) {
       const FrameLayout& frames = overlap_->frames;
       return instance("OverlapAddRows", "Block", "Load", "Step", frames.lead, frames.count,
@@ -311,6 +352,7 @@ class KernelDesigner {
   const LoadFrames* frames_;
   const StoreFrames* spectrogram_;
   const OverlapAdd* overlap_;  // if it has a window
+  bool crosses_;
   bool sums_;
   std::optional<Fft> fft_;
   Index inputs_ = 0;  // the elements of a row, before and after the steps
@@ -344,9 +386,13 @@ DesignResult design_projection(const RowPipeline& pipeline, const RowOrder& orde
 
 // Its partial sums take bins / (kPlainTerms * hop) times the signal's room.
 bool has_many_partial_sums(const RowPipeline& pipeline) {
-  const auto* store = std::get_if<SumFrames>(&pipeline.store);
-  return store != nullptr && pipeline.job.frames > kPlainTerms &&
-         store->sums.count > kPlainTerms * std::get<LoadFrames>(pipeline.load).frames.hop;
+  const auto* powers = std::get_if<SumFrames>(&pipeline.store);
+  const auto* cross = std::get_if<SumCrossSpectra>(&pipeline.store);
+  const Index count = powers != nullptr  ? powers->sums.count
+                      : cross != nullptr ? kCrossSums * cross->count
+                                         : 0;
+  return count > 0 && pipeline.job.frames > kPlainTerms &&
+         count > kPlainTerms * std::get<LoadFrames>(pipeline.load).frames.hop;
 }
 
 }  // namespace

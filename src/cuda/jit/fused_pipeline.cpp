@@ -55,6 +55,10 @@ class FusedKernel final : public PipelineKernel {
     addresses_.from = order.from.origin.buffer;
     addresses_.to = order.to.origin.buffer;
     addresses_.sizes = job.sizes;
+    for (const Signals& term : order.terms) {
+      a_.terms[addresses_.terms.size()] = strided(term);
+      addresses_.terms.push_back(term.origin.buffer);
+    }
     set_rows(job.frames);
     if (design.fft && design.fft->bluestein)
       addresses_.chirp = add_chirp(host_tables_, *design.fft);
@@ -112,7 +116,9 @@ class FusedKernel final : public PipelineKernel {
   struct Addresses {
     int from = 0;
     int to = 0;
-    std::optional<Address> sizes, window, response, chirp, turns, cycles;
+    std::vector<int> terms;
+    std::optional<Address> sizes, window, load_factors, store_factors, chirp, turns, inverse_turns,
+        cycles;
     std::optional<Address> bands, weights, peaks, lows, partials;
   };
 
@@ -125,7 +131,11 @@ class FusedKernel final : public PipelineKernel {
     bound.to.buffer = reinterpret_cast<char*>(buffers[addresses_.to]);
     bound.sizes = static_cast<const SignalSize*>(at(addresses_.sizes));
     bound.window = at(addresses_.window);
-    bound.response = at(addresses_.response);
+    for (std::size_t k = 0; k < addresses_.terms.size(); ++k)
+      bound.terms[k].buffer = reinterpret_cast<char*>(buffers[addresses_.terms[k]]);
+    bound.load_factors = at(addresses_.load_factors);
+    bound.store_factors = at(addresses_.store_factors);
+    bound.inverse_turns = at(addresses_.inverse_turns);
     bound.chirp = at(addresses_.chirp);
     bound.turns = at(addresses_.turns);
     bound.cycles = static_cast<const double*>(at(addresses_.cycles));
@@ -151,11 +161,13 @@ class FusedKernel final : public PipelineKernel {
 
   void add(const LoadLines& load) {
     a_.loaded.count = load.from.length();
+    addresses_.load_factors = load.factors;
     addresses_.window = load.window;
   }
 
   void add(const LoadFrames& load) {
     a_.loaded = load.frames;
+    a_.partner = load.partner;
     a_.samples = load.samples.value_or(-1);
     a_.extension = load.extension;
     addresses_.window = load.window;
@@ -165,11 +177,15 @@ class FusedKernel final : public PipelineKernel {
     a_.inverse = fft.direction == Direction::inverse;
     a_.scale = fft.scale;
   }
-  void add(const Multiply& multiply) { addresses_.response = multiply.factors; }
+  void add(const Multiply& multiply) {
+    a_.combination = multiply.combination;
+    a_.response_count = static_cast<int>(multiply.terms[0].length());
+  }
 
   void add(const Trigonometric& transform) {
     a_.scale = transform.scale;
-    addresses_.turns = add_turns(host_tables_, transform, precision_);
+    (addresses_.turns ? addresses_.inverse_turns : addresses_.turns) =
+        add_turns(host_tables_, transform, precision_);
   }
 
   void add(const Project& project) {
@@ -180,6 +196,7 @@ class FusedKernel final : public PipelineKernel {
 
   void add(const StoreLines& store) {
     a_.stored.count = store.to.length();
+    addresses_.store_factors = store.factors;
     a_.epilogue = store.epilogue;
   }
 
@@ -225,14 +242,24 @@ class FusedKernel final : public PipelineKernel {
     addresses_.weights = store.weights;
     store.weights ? cut_frames() : cut_signals();
     if (!store.weights && a_.inner.value == 1) return;
-    const Index partial_bytes = store.weights ? bytes_of(precision_) : bytes_of(DType::complex128);
-    addresses_.partials = scratch(a_.rows, store.sums.count * partial_bytes);
+    add_combining(store.weights ? bytes_of(precision_) : bytes_of(DType::complex128), kPowerParts);
+  }
+
+  void add(const SumCrossSpectra& store) {
+    a_.stored.count = store.count;
+    cut_frames();
+    add_combining(kCrossSums * Index{sizeof(double)}, kCrossSums);
+  }
+
+  // The second launch of a sum.
+  void add_combining(Index partial_bytes, int parts) {
+    addresses_.partials = scratch(a_.rows, a_.stored.count * partial_bytes);
     // Eight neighbouring threads read one sector.
     a_.slices = static_cast<int>(std::min<Index>(
         std::bit_floor<std::uint64_t>(ceil_div(a_.inner.value, 4)), kCombiningThreads / 8));
     second_ = {LoadedKernel::kSecond,
-               ceil_div(a_.signals * store.sums.count, kCombiningThreads / a_.slices),
-               kCombiningThreads, kCombiningThreads * kPowerParts * int{sizeof(double)}};
+               ceil_div(a_.signals * a_.stored.count, kCombiningThreads / a_.slices),
+               kCombiningThreads, kCombiningThreads * parts * int{sizeof(double)}};
   }
 
   // Into runs that fill the GPU a whole number of times.

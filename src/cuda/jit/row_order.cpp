@@ -30,13 +30,20 @@ void add_batch(Signals& array, Index extent, Index stride) {
 
 Signals target_of(const StoreFrames& store) { return store.to; }
 Signals target_of(const OverlapAdd& store) { return store.to; }
-Signals target_of(const StoreLines& store) {
-  Signals array = line_of(store.to);
-  array.batch = store.to.batch.box.extent;
-  array.strides = store.to.batch.strides;
+Signals joined_signals(const Lines& lines) {
+  Signals array = line_of(lines);
+  array.batch = lines.batch.box.extent;
+  array.strides = lines.batch.strides;
   join_axes(array.batch, array.strides);
   return array;
 }
+
+Signals target_of(const StoreLines& store) { return joined_signals(store.to); }
+
+Signals target_of(const SumCrossSpectra& store) {
+  return {DType::float64, store.sums, {1}, {store.pitch()}};
+}
+
 Signals target_of(const SumFrames& store) {
   if (const auto* lines = std::get_if<StoreLines>(&store.result)) return target_of(*lines);
   const SumsLayout& sums = store.sums;
@@ -48,20 +55,29 @@ Signals target_of(const SumFrames& store) {
 
 RowOrder::RowOrder(const RowPipeline& pipeline)
     : from{}, to(std::visit([](const auto& part) { return target_of(part); }, pipeline.store)) {
+  const std::vector<Lines> none;
+  const std::vector<Lines>& response =
+      pipeline.steps.size() > 1 ? std::get<Multiply>(pipeline.steps[1]).terms : none;
   if (const auto* lines = std::get_if<LoadLines>(&pipeline.load)) {
     const Lines& source = lines->from;
     const Lines& target = std::get<StoreLines>(pipeline.store).to;
     from = line_of(source);
     to = line_of(target);
-    std::vector<Loop<2>> loops =
-        loops_over<2>(source.batch.box.extent, {&source.batch.strides, &target.batch.strides});
+    std::vector strides = {&source.batch.strides, &target.batch.strides};
+    for (const Lines& term : response) {
+      terms.push_back(line_of(term));
+      strides.push_back(&term.batch.strides);
+    }
+    auto loops = loops_over_some<2 + kMaxResponseTerms>(source.batch.box.extent, strides);
     if (!loops.empty()) {
-      const Loop<2> nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
+      const auto nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
       loops.insert(loops.begin(), nearest);
     }
-    for (const Loop<2>& loop : std::views::reverse(loops)) {
+    for (const auto& loop : std::views::reverse(loops)) {
       add_batch(from, loop.extent, loop.strides[0]);
       add_batch(to, loop.extent, loop.strides[1]);
+      for (std::size_t k = 0; k < terms.size(); ++k)
+        add_batch(terms[k], loop.extent, loop.strides[2 + k]);
     }
     load = access_of(from, next_signal(from));
     store = access_of(to, next_signal(to));
@@ -69,6 +85,7 @@ RowOrder::RowOrder(const RowPipeline& pipeline)
   }
 
   from = std::get<LoadFrames>(pipeline.load).from;
+  for (const Lines& term : response) terms.push_back(joined_signals(term));
   const auto* frames = std::get_if<StoreFrames>(&pipeline.store);
   const auto* hops = std::get_if<OverlapAdd>(&pipeline.store);
   const bool sums = frames == nullptr && hops == nullptr;

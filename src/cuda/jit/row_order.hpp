@@ -12,6 +12,7 @@ struct RowOrder {
   // Of lines, each is a signal, and the one with the least stride is innermost.
   Signals from;
   Signals to;
+  std::vector<Signals> terms;  // of a Multiply
   bool signals_inner = false;
   Access load = Access::contiguous;
   Access store = Access::contiguous;

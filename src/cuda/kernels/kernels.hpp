@@ -5,6 +5,7 @@
 
 #include "cuda/kernels/tiling.hpp"
 #include "device/reduction.hpp"
+#include "device/response.hpp"
 
 namespace dfft::cuda {
 
@@ -52,12 +53,15 @@ cudaError_t launch(const CopyArguments& arguments, cudaStream_t stream);
 
 // ---- Arithmetic on complex numbers ----
 
-// The operands are to, from and factors.
+// The operands are to, from and the terms.
 struct ProductArguments {
-  LoopTiling<3> tiling;
+  LoopTiling<2 + kMaxResponseTerms> tiling;
   std::byte* to;
   const std::byte* from;
-  const std::byte* factors;
+  const std::byte* terms[kMaxResponseTerms];
+  int term_count;
+  bool complex_terms;
+  TermCombination combination;
   bool single;
   bool real_from;
   bool real_to;

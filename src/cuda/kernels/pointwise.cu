@@ -10,8 +10,13 @@ __global__ void multiply(const __grid_constant__ ProductArguments arguments) {
   const auto scale = static_cast<T>(arguments.scale);
   for_each_element(arguments.tiling, [&](const Index* at) {
     const std::byte* from = arguments.from + at[1];
-    Complex<T> factor = load_complex<T>(arguments.factors + at[2]);
-    if (arguments.conjugate) factor.im = -factor.im;
+    const T* terms[kMaxResponseTerms];
+    for (int k = 0; k < kMaxResponseTerms; ++k)
+      terms[k] = reinterpret_cast<const T*>(arguments.terms[k] + at[2 + k]);
+    const ComplexFactor<T> combined =
+        combine_terms<T>(arguments.combination, arguments.term_count, arguments.complex_terms,
+                         [&](int k) { return terms[k]; });
+    const Complex<T> factor{combined.re, arguments.conjugate ? -combined.im : combined.im};
     Complex<T> product;
     if (arguments.real_from) {
       const T value = *reinterpret_cast<const T*>(from);

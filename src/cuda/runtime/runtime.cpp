@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/error.hpp"
+#include "cuda/kernels/cross_spectra.hpp"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/kernels/stages.hpp"
 
@@ -180,7 +181,8 @@ CudaRuntime::CudaRuntime(int ordinal) : ordinal_(ordinal), properties_(propertie
   // Left to its first launch, loading a kernel waits for the whole GPU, NCCL's kernels included,
   // and holds up the thread that would abort those.
   const Scope current(*this, nullptr);
-  for (const auto load : {load_copies, load_pointwise, load_reductions, load_stages})
+  for (const auto load :
+       {load_copies, load_cross_spectra, load_pointwise, load_reductions, load_stages})
     check(load(), "loading kernels");
 }
 

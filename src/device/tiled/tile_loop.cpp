@@ -1,7 +1,6 @@
 #include "device/tiled/tile_loop.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/checked.hpp"
 #include "device/generic_kernels.hpp"
@@ -20,11 +19,38 @@ Dims prefixed(Index first, Dims rest) {
   return rest;
 }
 
-ArrayView first_units(const ArrayView& view, Index units) {
-  return view.part(with_range(view.box, 0, {0, units}));
+ArrayView first_units(ArrayView view, Index units) {
+  view.box.extent[0] = units;
+  view.box = Box::whole(view.box.extent);
+  return view;
+}
+
+std::byte* start_of(const Units& array, Buffers buffers, Index unit) {
+  std::byte* first = locate(buffers, array.first);
+  const ArrayView& batch = array.batch;
+  for (std::size_t axis = batch.strides.size(); axis-- > 0; unit /= batch.box.extent[axis]) {
+    first += unit % batch.box.extent[axis] * batch.strides[axis];
+  }
+  return first;
 }
 
 }  // namespace
+
+Units Units::rows(const Dims& extent) const { return part(Box::whole(prefixed(1, extent))); }
+
+Index equally_spaced_rows(const Lines& lines) {
+  const ArrayView batch = units_of(lines).batch;
+  return batch.strides.empty() ? 1 : batch.box.extent.back();
+}
+
+Units units_of(const Lines& lines) {
+  Units units{lines.row, lines.batch};
+  join_axes(units.batch.box.extent, units.batch.strides);
+  units.box = Box::whole(prefixed(1, units.box.extent));
+  units.strides =
+      prefixed(units.batch.strides.empty() ? 0 : units.batch.strides.back(), units.strides);
+  return units;
+}
 
 Tile tile_of(const ArrayView& units) {
   return {units.dtype, units.first, units.strides[units.strides.size() - 2], units.strides.back()};
@@ -32,11 +58,12 @@ Tile tile_of(const ArrayView& units) {
 
 Index TileLoop::Tasks::count() const {
   if (units <= overlap) return 0;
-  return chunks > 1 ? units / frames * chunks : ceil_div(units - overlap, size);
+  return chunks > 1 || within_signals ? units / frames * chunks : ceil_div(units - overlap, size);
 }
 
 Range TileLoop::Tasks::operator[](Index task) const {
-  if (chunks == 1) return {task * size, std::min(units, (task + 1) * size + overlap)};
+  if (chunks == 1 && !within_signals)
+    return {task * size, std::min(units, (task + 1) * size + overlap)};
   const Index first = task / chunks * frames;
   return {first + task % chunks * size, first + std::min(frames, (task % chunks + 1) * size)};
 }
@@ -49,6 +76,12 @@ TileLoop::Tasks TileLoop::cut(const Shape& shape, const TileResources& lanes) {
   Index tile = std::max({lanes.bytes / shape.unit_bytes, worthwhile,
                          std::min(shape.wanted_tile, 8 * kMiB / shape.unit_bytes), Index{1}});
   if (tile > lanes.adjacent_rows && shape.overlap == 0) tile -= tile % lanes.adjacent_rows;
+  if (shape.within_signals && units > 0) {
+    // Tiles of about equal size, in whole vectors where they are that long.
+    const Index equal = ceil_div(shape.frames, ceil_div(shape.frames, tile));
+    tile = std::min(shape.frames, round_up(equal, equal > kAcrossUnits / 2 ? 8 : 1));
+    return {units, shape.frames, tile, 0, tile, ceil_div(shape.frames, tile), true};
+  }
   tile = round_up(std::min(tile, std::max(units, shape.overlap + 1)), shape.granule);
   Tasks tasks{units, shape.frames, tile, shape.overlap, tile - shape.overlap};
   if (shape.slot_bytes == 0 || units == 0) return tasks;
@@ -130,49 +163,79 @@ void TileLoop::add_closing(const TileStage& stage, const RowJob& job) {
   closing_.push_back(step_of(stage, job, 1));
 }
 
-void TileLoop::add(const Fft& fft, const ArrayView& from, const ArrayView& to) {
+void TileLoop::add_within_tile(const TileStage& stage, DType precision) {
+  TileStep step = step_of(stage, {.precision = precision, .frames = tasks_.tile}, 1);
+  step.run = [run = std::move(step.run)](Buffers buffers, Range units) {
+    run(buffers, {0, units.size()});
+  };
+  steps_.push_back(std::move(step));
+}
+
+void TileLoop::add(const Fft& fft, const Units& from, const Units& to, Dims axes) {
   const Direction direction = fft.direction;
   const ArrayView& signal = direction == Direction::forward ? from : to;
   const ArrayView& spectrum = direction == Direction::forward ? to : from;
-  Dims axes(fft.lengths.size());
-  std::iota(axes.begin(), axes.end(), 1);
+  if (axes.empty()) axes = other_axes(from.strides.size(), {0});
   const bool cold = signal.first.buffer != kLane || spectrum.first.buffer != kLane;
   Index workspace_bytes = 0;
   const auto transform_for = for_each_size([&](Index units) {
-    std::shared_ptr<const Transform> made = device_.plan(
-        {first_units(signal, units).layout(), first_units(spectrum, units).layout(), axes,
-         fft.lengths, false, fft.scale, fft.scale, direction, cold, FusionSettings{Fuse::never}});
+    std::shared_ptr<const Transform> made =
+        device_.plan({first_units(signal, units).layout(), first_units(spectrum, units).layout(),
+                      axes, fft.lengths, from.first == to.first, fft.scale, fft.scale, direction,
+                      cold, FusionSettings{Fuse::never}});
     workspace_bytes = std::max(workspace_bytes, made->workspace_bytes());
     table_bytes_ = std::max(table_bytes_, made->table_bytes());
     if (description_.empty()) description_ = made->describe();
     return made;
   });
-  const auto finder = [](const ArrayView& block) {
-    const Index pitch = block.first.buffer == kLane ? 0 : block.strides[0];
-    return [first = block.first, pitch](Buffers buffers, Range units) {
-      return locate(buffers, first) + units.begin * pitch;
-    };
-  };
   TileStep& step = steps_.emplace_back();
-  step.run = [transform_for, direction, source = finder(from), target = finder(to),
-              workspace = lane_scratch(workspace_bytes)](Buffers buffers, Range units) {
-    transform_for(units).run(direction, source(buffers, units), target(buffers, units),
-                             locate(buffers, workspace));
+  step.run = [transform_for, direction, from, to, workspace = lane_scratch(workspace_bytes)](
+                 Buffers buffers, Range units) {
+    transform_for(units).run(direction, start_of(from, buffers, units.begin),
+                             start_of(to, buffers, units.begin), locate(buffers, workspace));
   };
   step.launches = [transform_for, direction](Range units) {
     return transform_for(units).launches(direction);
   };
 }
 
-void TileLoop::add(const Multiply& multiply, const ArrayView& block) {
-  ArrayView factors =
-      ArrayView::packed(block.box, block.dtype, multiply.factors, all_axes(block.strides.size()));
-  factors.strides[0] = 0;
+void TileLoop::add(const Multiply& multiply, const Units& data, const Dims& lower) {
+  std::vector<Units> operands = {data};
+  for (Lines term : multiply.terms) {
+    // Frames share their signal's.
+    if (volume(term.batch.box) < tasks_.units) {
+      term.batch.box.extent.push_back(shape_.frames);
+      term.batch.strides.push_back(0);
+    }
+    Box box = Box::whole(data.box.extent);
+    if (!lower.empty()) box.lower = prefixed(0, lower);
+    operands.push_back(units_of(term).part(box));
+  }
+  add(operands, [&](const std::vector<ArrayView>& views) {
+    Product product{views[0].box.extent, views[0], views[1], views[0]};
+    product.other_terms.assign(views.begin() + 2, views.end());
+    product.combination = multiply.combination;
+    return product;
+  });
+}
+
+void TileLoop::add(const std::vector<Units>& operands,
+                   const std::function<Operation(const std::vector<ArrayView>&)>& describe) {
   const auto kernel_for = for_each_size([&](Index units) -> std::shared_ptr<const Kernel> {
-    return device_.plan(Product{first_units(block, units).box.extent, block, factors, block});
+    std::vector<ArrayView> views;
+    for (const Units& operand : operands) {
+      views.push_back(first_units(operand, units));
+      views.back().first = {static_cast<int>(views.size() - 1)};
+    }
+    return device_.plan(describe(views));
   });
   TileStep& step = steps_.emplace_back();
-  step.run = [kernel_for](Buffers buffers, Range units) { kernel_for(units).run(buffers); };
+  step.run = [kernel_for, operands](Buffers buffers, Range units) {
+    std::array<std::byte*, 1 + kMaxResponseTerms> starts{};
+    for (std::size_t i = 0; i < operands.size(); ++i)
+      starts[i] = start_of(operands[i], buffers, units.begin);
+    kernel_for(units).run(starts);
+  };
   step.launches = [kernel_for](Range units) { return kernel_for(units).launches(); };
 }
 

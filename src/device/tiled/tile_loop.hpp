@@ -10,8 +10,22 @@
 
 namespace dfft {
 
-// The loop's arrays have its units along axis 0, from the first of a tile if they are in a lane,
-// and else from unit 0. This gives the rows along the last axis, which are equally spaced.
+// An array with the loop's units along axis 0. In a lane it starts at a tile's first unit.
+struct Units : ArrayView {
+  ArrayView batch = {};  // of an array that is in no lane: where each unit starts
+
+  // The same units, whatever `region` has along axis 0.
+  Units part(const Box& region) const {
+    return {ArrayView::part(with_range(region, 0, range_of(box, 0))), batch};
+  }
+  // The first elements of each.
+  Units rows(const Dims& extent) const;
+};
+
+// A tile may have only units that are equally spaced, as each run of so many is.
+Index equally_spaced_rows(const Lines& lines);
+Units units_of(const Lines& lines);
+// The rows along its last axis, which are equally spaced.
 Tile tile_of(const ArrayView& units);
 
 class TileLoop final : public PipelineKernel {
@@ -31,7 +45,8 @@ class TileLoop final : public PipelineKernel {
     // If not 0, each signal's units are cut into chunks, whatever the number of lanes, and one task
     // has all of a chunk. Tasks of the same chunk number share a slot of this size.
     Index slot_bytes = 0;
-    Index wanted_tile = 1;  // units, if they take no great memory; see kAcrossUnits
+    Index wanted_tile = 1;        // units, if they take no great memory; see kAcrossUnits
+    bool within_signals = false;  // no tile has units of two
   };
 
   TileLoop(Device& device, const Shape& shape);
@@ -44,8 +59,15 @@ class TileLoop final : public PipelineKernel {
   TableBuilder& tables() { return host_tables_; }
 
   void add(const TileStage& stage, const RowJob& job, Index rows_per_unit = 1);
-  void add(const Fft& fft, const ArrayView& from, const ArrayView& to);
-  void add(const Multiply& multiply, const ArrayView& block);
+  // Its rows are numbered from the tile's first.
+  void add_within_tile(const TileStage& stage, DType precision);
+  // By default along all axes of a unit. In place if both start at one address.
+  void add(const Fft& fft, const Units& from, const Units& to, Dims axes = {});
+  // `data` starts at index `lower` of the terms' rows, by default their first.
+  void add(const Multiply& multiply, const Units& data, const Dims& lower = {});
+  // What `describe` makes of one tile's part of each operand.
+  void add(const std::vector<Units>& operands,
+           const std::function<Operation(const std::vector<ArrayView>&)>& describe);
   // Runs at the end of each task, on all its units.
   void add_closing(const TileStage& stage, const RowJob& job);
   // These run once, before and after all tasks.
@@ -68,6 +90,7 @@ class TileLoop final : public PipelineKernel {
     Index overlap;
     Index size;        // units from one task to the next
     Index chunks = 1;  // tasks for each signal; if 1, a task may span signals
+    bool within_signals = false;
 
     Index count() const;
     Range operator[](Index task) const;

@@ -4,24 +4,18 @@
 #include <cstdlib>
 
 #include "core/checked.hpp"
+#include "core/error.hpp"
 #include "device/generic_kernels.hpp"
+#include "device/tiled/line_lowering.hpp"
 #include "device/tiled/tile_loop.hpp"
-#include "device/tiled/trigonometric_terms.hpp"
 
 namespace dfft {
 namespace {
 
 // A transform can use the array itself if its lines are equally spaced.
-std::optional<ArrayView> block_of(const Lines& lines) {
-  Dims extent = lines.batch.box.extent;
-  Dims strides = lines.batch.strides;
-  join_axes(extent, strides);
-  if (extent.size() > 1) return std::nullopt;
-  extent.resize(1, 1);
-  strides.resize(1);
-  std::ranges::copy(lines.row.box.extent, std::back_inserter(extent));
-  std::ranges::copy(lines.row.strides, std::back_inserter(strides));
-  return ArrayView{Operand{lines.row.dtype, lines.row.first, strides}, Box::whole(extent)};
+std::optional<Units> block_of(const Lines& lines) {
+  if (equally_spaced_rows(lines) < volume(lines.batch.box)) return std::nullopt;
+  return units_of(lines);
 }
 
 bool lie_across(const Signals& signals) { return std::abs(signals.pitch) < std::abs(signals.step); }
@@ -36,10 +30,6 @@ Index loaded_length(const RowPipeline& pipeline, const LoadFrames& load) {
 
 // What a row takes of the cache.
 Index unit_bytes(const RowPipeline& pipeline) {
-  if (const auto* step = pipeline.first_step<Trigonometric>()) {
-    return 2 * fft_within(*step, pipeline.job.precision).bins()[0] *
-           bytes_of(complex_type(pipeline.job.precision));
-  }
   if (const auto* fft = pipeline.first_step<Fft>()) {
     const Index signal = product_of(fft->lengths) * bytes_of(fft->signal);
     const bool filters = pipeline.steps.size() > 1;
@@ -55,12 +45,14 @@ Index unit_bytes(const RowPipeline& pipeline) {
 TileLoop::Shape shape_of(const RowPipeline& pipeline, const TileResources& lanes) {
   TileLoop::Shape shape{pipeline.signals, pipeline.job.frames, unit_bytes(pipeline)};
   if (const auto* load = std::get_if<LoadLines>(&pipeline.load)) {
-    if (pipeline.first_step<Trigonometric>() != nullptr) shape.wanted_tile = 4;
-    if (load->from.row.strides.back() != bytes_of(load->from.row.dtype) &&
-        pipeline.steps.size() == 1)
+    if (load->from.row.strides.back() != bytes_of(load->from.row.dtype))
       shape.wanted_tile = TileLoop::kAcrossUnits;
   } else if (const auto* add = std::get_if<OverlapAdd>(&pipeline.store)) {
     shape.overlap = add->overlap;
+    if (pipeline.steps.size() > 1) {
+      const Dims& strides = std::get<Multiply>(pipeline.steps[1]).terms[0].batch.strides;
+      shape.within_signals = std::ranges::count(strides, 0) < std::ssize(strides);
+    }
     if (add->window && lie_across(std::get<LoadFrames>(pipeline.load).from))
       shape.wanted_tile = TileLoop::kAcrossUnits + add->overlap;
   } else if (const auto* store = std::get_if<StoreFrames>(&pipeline.store)) {
@@ -69,6 +61,9 @@ TileLoop::Shape shape_of(const RowPipeline& pipeline, const TileResources& lanes
       shape.granule = std::clamp<Index>(4 * kMiB / shape.unit_bytes, 1, lanes.adjacent_rows);
     if (store->dynamic_range > 0)
       shape.slot_bytes = pipeline.signals * bytes_of(pipeline.job.precision);
+  } else if (const auto* cross = std::get_if<SumCrossSpectra>(&pipeline.store)) {
+    shape.unit_bytes *= 2;
+    shape.slot_bytes = checked_multiply(pipeline.signals, cross->pitch(), "the size of the sums");
   } else {
     // With the carries.
     shape.slot_bytes =
@@ -102,14 +97,16 @@ class TiledLowering {
   }
 
  private:
+  Units rows(DType dtype, const Dims& extent) { return {loop_->rows(dtype, extent)}; }
+  Units columns(DType dtype, Index count) { return {loop_->columns(dtype, count)}; }
+
   void add(const LoadLines& load) {
-    if (pipeline_.first_step<Trigonometric>() != nullptr) return;
-    const std::optional<ArrayView> block = block_of(load.from);
+    const std::optional<Units> block = block_of(load.from);
     if (block && !load.window && !load.removes_mean) {
       rows_ = *block;
       return;
     }
-    rows_ = loop_->rows(load.from.row.dtype, load.from.row.box.extent);
+    rows_ = rows(load.from.row.dtype, load.from.row.box.extent);
     const LineRows from(load.from);
     const Index count = load.from.length();
     const LoadFrames frames{.from = from.signals,
@@ -122,53 +119,38 @@ class TiledLowering {
 
   void add(const LoadFrames& load) {
     const Index length = loaded_length(pipeline_, load);
-    rows_ = loop_->rows(load.from.dtype, {length});
+    rows_ = rows(load.from.dtype, {length});
     loop_->add(LoadStage{load, tile_of(rows_), length}, job_);
   }
 
-  ArrayView target_of(const Fft& fft) {
+  Units target_of(const Fft& fft) {
     const bool forward = fft.direction == Direction::forward;
     const DType dtype = forward ? complex_type(fft.signal) : fft.signal;
     if (const auto* store = std::get_if<StoreLines>(&pipeline_.store);
         store != nullptr && is_last_step_) {
-      const std::optional<ArrayView> block = block_of(store->to);
+      const std::optional<Units> block = block_of(store->to);
       return block && store->epilogue.quantity == Quantity::value
                  ? *block
-                 : loop_->rows(dtype, store->to.row.box.extent);
+                 : rows(dtype, store->to.row.box.extent);
     }
-    if (!forward) return pipeline_.steps.size() > 1 ? loaded_ : loop_->rows(dtype, fft.lengths);
-    return shape_.granule > 1 ? loop_->columns(dtype, fft.bins()[0])
-                              : loop_->rows(dtype, fft.bins());
+    if (!forward) return pipeline_.steps.size() > 1 ? loaded_ : rows(dtype, fft.lengths);
+    return shape_.granule > 1 ? columns(dtype, fft.bins()[0]) : rows(dtype, fft.bins());
   }
 
   void add(const Fft& fft) { add(fft, target_of(fft)); }
-  void add(const Fft& fft, ArrayView to) {
+  void add(const Fft& fft, Units to) {
     loop_->add(fft, rows_, to);
     rows_ = std::move(to);
   }
 
   void add(const Multiply& multiply) { loop_->add(multiply, rows_); }
 
-  // A GatherStage, one FFT and another GatherStage, which is also the store.
-  void add(const Trigonometric& step) {
-    const Lines& from = std::get<LoadLines>(pipeline_.load).from;
-    const Lines& to = std::get<StoreLines>(pipeline_.store).to;
-    const Fft fft = fft_within(step, job_.precision);
-    ArrayView first = loop_->rows(fft.signal, fft.lengths);
-    ArrayView second = loop_->rows(complex_type(fft.signal), fft.bins());
-    if (fft.direction == Direction::inverse) std::swap(first, second);
-    const Index count = first.box.extent[1] * reals_in(first.dtype);
-    const auto [before, after] =
-        add_terms(loop_->tables(), step, job_.precision, from.length(), count, to.length());
-    const LineRows source(from);
-    const LineRows target(to);
-    loop_->add(GatherStage{source.signals, tile_of(first), true, count, before}, source.job);
-    loop_->add(fft, first, second);
-    loop_->add(GatherStage{target.signals, tile_of(second), false, to.length(), after}, target.job);
+  [[noreturn]] static void add(const Trigonometric& /*step*/) {
+    fail(DFFT_ERROR_INTERNAL, "a cosine transform takes plain lines");
   }
 
   void add(const Project& project) {
-    const ArrayView terms = loop_->rows(complex_type(job_.precision), {project.frequencies});
+    const Units terms = rows(complex_type(job_.precision), {project.frequencies});
     loop_->add(ProjectStage{project, tile_of(rows_), tile_of(terms),
                             std::get<LoadFrames>(pipeline_.load).frames},
                job_);
@@ -192,7 +174,7 @@ class TiledLowering {
     if (!store.peaks && loop_->slots().size() == 1)
       return loop_->add_closing(ClampStage{peak, store.dynamic_range}, job_);
     peak.peaks = store.peaks.value_or(loop_->slots().front());
-    combine_slots(Op::max, peak.peaks, pipeline_.signals);
+    combine_slots({job_.precision, Op::max}, peak.peaks, pipeline_.signals);
     if (store.peaks) return;
     loop_->add_after(stage_kernel(device_, ClampStage{peak, store.dynamic_range}, job_,
                                   pipeline_.signals * job_.frames));
@@ -211,15 +193,32 @@ class TiledLowering {
             tile_of(rows_), store.sums, {TileLoop::kSlot}, {TileLoop::kSlot, bytes}, store.weights},
         job_);
     const auto* finished = std::get_if<StoreLines>(&store.result);
-    combine_slots(Op::sum, finished != nullptr ? first : std::get<Address>(store.result),
+    combine_slots({job_.precision, Op::sum},
+                  finished != nullptr ? first : std::get<Address>(store.result),
                   bytes / bytes_of(job_.precision));
     if (finished == nullptr) return;
     loop_->add_after(stage_kernel(device_, StoreStage::of_sums(store.sums, first, *finished),
                                   LineRows(finished->to).job, pipeline_.signals));
   }
 
-  void combine_slots(Op op, Address to, Index count) {
-    loop_->add_after(reduction_kernel(device_, {job_.precision, op}, loop_->slots(), to, count));
+  // The partners take the same way as the signals have.
+  void add(const SumCrossSpectra& store) {
+    const Units first = rows_;
+    LoadFrames partners = std::get<LoadFrames>(pipeline_.load);
+    partners.from.origin.offset += partners.partner;
+    add(partners);
+    add(*pipeline_.first_step<Fft>());
+    const Index slot_bytes = round_up(shape_.slot_bytes, kCacheLineBytes);
+    loop_->add_before(device_.plan(
+        zeros(DType::float64, loop_->slots().front(), std::ssize(loop_->slots()) * slot_bytes)));
+    loop_->add(CrossSumStage{{store.count, {TileLoop::kSlot}}, tile_of(first), tile_of(rows_)},
+               job_);
+    combine_slots({DType::float64, Op::sum}, store.sums,
+                  shape_.slot_bytes / bytes_of(DType::float64));
+  }
+
+  void combine_slots(const Reduction& reduction, Address to, Index count) {
+    loop_->add_after(reduction_kernel(device_, reduction, loop_->slots(), to, count));
   }
 
   const RowPipeline& pipeline_;
@@ -227,8 +226,8 @@ class TiledLowering {
   Device& device_;
   TileLoop::Shape shape_;
   std::unique_ptr<TileLoop> loop_;
-  ArrayView loaded_ = {};
-  ArrayView rows_ = {};
+  Units loaded_ = {};
+  Units rows_ = {};
   bool is_last_step_ = false;
 };
 
@@ -236,6 +235,7 @@ class TiledLowering {
 
 std::unique_ptr<PipelineKernel> compile_in_tiles(const RowPipeline& pipeline, Device& device,
                                                  std::string_view remark) {
+  if (only_transforms_lines(pipeline)) return compile_lines(pipeline, device, remark);
   return TiledLowering(pipeline, device).compile(remark);
 }
 

@@ -1,14 +1,30 @@
-// The planner of plain transforms, on one rank or across many.
+// The Reshapes of a transform that spans ranks, and where its array lies between them.
 #pragma once
 
-#include "plan/planning.hpp"
+#include "plan/distributed/reshape.hpp"
+#include "plan/distributed/split_axis_fft.hpp"
 
 namespace dfft {
 
-PlanDraft plan_fft(const FftProblem& problem, const PlanningContext& context);
+// One trip through the axes of a phase: forward, inverse, or both.
+struct PhasePass {
+  const FftPhase* phase;
+  TileFormat in;
+  TileFormat out;
+  std::function<void(const ArrayView& from, const ArrayView& to)> work;  // on one tile
+  bool work_needs_no_tiles = false;                                      // as in Reshape
+  // In place of `work`, if the phase splits its axis.
+  const SplitAxisFft* split_axis = nullptr;
+  Direction direction = Direction::forward;
+  double scale = 1;
+};
 
-// The forward transform of `parts`, which span ranks, from buffer::kSignal to buffer::kSpectrum.
-void add_distributed_fft(Program& program, const FftProblem& problem, const Decomposition& parts,
-                         const PlanningContext& context);
+struct SideInBuffer {
+  const SideDistribution& side;
+  int buffer;
+};
+
+void add_passes(Program& program, const FftProblem& problem, const PlanningContext& context,
+                const std::vector<PhasePass>& passes, SideInBuffer input, SideInBuffer output);
 
 }  // namespace dfft

@@ -51,7 +51,8 @@ bool needs_no_other(const FftProblem& problem, const Box& signal, const Box& spe
 Dims default_signal_strides(const FftProblem& problem, const Box& signal) {
   Dims padded = signal.extent;
   const Index halved = problem.axes.back();
-  if (problem.in_place && problem.is_real() && padded[halved] == problem.shape[halved]) {
+  if (problem.in_place && problem.is_real() && problem.is_plain() &&
+      padded[halved] == problem.shape[halved]) {
     padded[halved] = std::max(padded[halved], 2 * problem.spectrum_shape()[halved]);
   }
   return packed_strides(padded);
@@ -119,7 +120,7 @@ Decomposition decompose(const FftProblem& problem, RankAndSize placement, const 
   const Box& written = spectrum[placement.rank];
   parts.signal.layout = {problem.dtype, read,
                          problem.signal.strides.value_or(default_signal_strides(problem, read))};
-  parts.spectrum.layout = {complex_type(problem.dtype), written,
+  parts.spectrum.layout = {problem.dtype_after(problem.axes), written,
                            problem.spectrum.strides.value_or(packed_strides(written.extent))};
   return parts;
 }

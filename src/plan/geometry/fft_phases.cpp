@@ -89,7 +89,7 @@ Partition make_whole(const Partition& previous, const Dims& axes, const Dims& ba
     const Box lines = stretched(previous[rank], axes, shape);
     if (!lines.empty()) subsets[{lines.lower, lines.extent}].push_back(rank);
   }
-  // The teams' lines cover the array, so they are apart if their volumes add up to no more.
+  // The subsets' lines cover the array, so they are apart if their volumes add up to no more.
   Index unclaimed = volume(all);
   for (const auto& [corners, ranks] : subsets) {
     const Box lines{corners.first, corners.second};
@@ -109,20 +109,19 @@ class PhaseFinder {
         left_(problem.axes),
         batch_(without(all_axes(shape_.size()), left_)) {
     for (const Box& box : signal) held_.push_back(intersection(box, Box::whole(shape_)));
-    // The halved axis, and then from the innermost on.
-    std::ranges::reverse(left_);
-    std::sort(left_.begin() + (problem.is_real() ? 1 : 0), left_.end(), std::greater{});
+    // The axis that makes a real signal complex, and then from the innermost on.
+    if (problem.is_real()) leading_ = problem.last_fft_axis();
+    std::ranges::sort(left_, std::greater{},
+                      [this](Index axis) { return std::pair(axis == leading_, axis); });
   }
 
   std::vector<FftPhase> find(const Partition* spectrum) && {
     Dims last;
     if (spectrum != nullptr) last = whole_axes(*spectrum, problem_.spectrum_shape(), left_);
-    const Dims first = whole_axes(held_, shape_, left_);
+    const Dims first = allowed(whole_axes(held_, shape_, left_));
     // A signal that is scattered from a few ranks is better transformed afterwards.
     const bool waits = last == left_ && share_of(held_) > 2 * share_of(*spectrum);
-    if (!first.empty() && !waits && (!is_real() || first.front() == left_.front())) {
-      add(first, held_);
-    }
+    if (!first.empty() && !waits) add(first, held_);
     if (is_real() && last != left_) last = without(last, {left_.front()});
     while (!without(left_, last).empty()) add_between(without(left_, last));
     if (!left_.empty()) add(left_, *spectrum);
@@ -130,7 +129,16 @@ class PhaseFinder {
   }
 
  private:
-  bool is_real() const { return problem_.is_real() && phases_.empty(); }
+  bool is_real() const { return leading_ && is_listed(left_, *leading_); }
+
+  // No other FFT comes before the leading one, but cosine and sine transforms may.
+  Dims allowed(Dims axes) const {
+    if (!is_real() || is_listed(axes, left_.front())) return axes;
+    for (const AxisSpec& spec : problem_.axis_specs()) {
+      if (spec.kind == AxisKind::fft) std::erase(axes, spec.axis);
+    }
+    return axes;
+  }
 
   static double share_of(const Partition& boxes) {
     double total = 0;
@@ -142,7 +150,8 @@ class PhaseFinder {
     const Index lines = volume(Box::whole(shape_)) / shape_[axis];
     const Index length = problem_.length_along(axis);
     const bool is_huge = length * bytes_of(complex_type(problem_.dtype)) > kLongestTileBytes;
-    return length >= kShortestSharedLine && lines < std::ssize(held_) * (is_huge ? 8 : 1);
+    return problem_.is_plain() && length >= kShortestSharedLine &&
+           lines < std::ssize(held_) * (is_huge ? 8 : 1);
   }
 
   void add_between(const Dims& wanted) {
@@ -179,6 +188,7 @@ class PhaseFinder {
   Dims shape_;
   Dims left_;
   Dims batch_;
+  std::optional<Index> leading_;
   Partition held_;
   std::vector<FftPhase> phases_;
 };

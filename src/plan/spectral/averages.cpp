@@ -70,16 +70,11 @@ Box results_box(const Box& own, const Dims& shape, bool across_ranks) {
                                    {0, own.extent.back() > 0 ? shape.back() : 0});
 }
 
-void require_frames(const SpectralRequest& request, const StftSettings& stft) {
-  Index shortest = request.problem.shape.back();
-  if (request.options.has(Key::signal_lengths)) {
-    for (const Index length : request.options.integers(Key::signal_lengths)) {
-      shortest = std::min(shortest, length);
-    }
-  }
-  if (stft.framing.count(shortest) > 0) return;
-  fail(DFFT_ERROR_ARGUMENT, "a signal has ", shortest, " samples, but window_length is ",
-       stft.framing.frames.count, "; Welch's method needs a whole window");
+void require_frames(const Framing& framing, const Dims& lengths) {
+  if (lengths.empty() || framing.count(std::ranges::min(lengths)) > 0) return;
+  fail(DFFT_ERROR_ARGUMENT, "a signal has ", std::ranges::min(lengths),
+       " samples, but window_length is ", framing.frames.count,
+       "; Welch's method needs a whole window");
 }
 
 // A real signal's bins stand for their negative twins too, which DC and Nyquist lack.
@@ -88,6 +83,83 @@ std::vector<double> bin_weights(const StftSettings& stft) {
   for (Index bin = 1; !is_complex(stft.dtype) && 2 * bin < stft.framing.length; ++bin)
     weights[bin] = 2;
   return weights;
+}
+
+RowJob welch_job(PlanDraft& draft, const SpectralRequest& request, const StftSettings& stft,
+                 const Box& signals) {
+  return jobs_for(draft, request, stft, {signals}, std::bind_front(require_frames, stft.framing))
+      .front();
+}
+
+// Ranks share the pairs as they would single signals, so the work is planned for the first of each.
+PlanDraft plan_pairs(const SpectralRequest& request, const PlanningContext& context,
+                     const StftSettings& stft) {
+  const FftProblem& problem = request.problem;
+  const Index time = problem.axes[0];
+  const Index pair = time - 1;
+  if (pair < 0 || problem.shape[pair] != 2) {
+    fail(DFFT_ERROR_ARGUMENT, "option pair is set, but shape ", problem.shape,
+         " has no extent of 2 before its last axis");
+  }
+  request.options.refuse_unused(
+      {Key::output, Key::log_floor, Key::log_offset, Key::output_scale, Key::output_offset},
+      "a pair's spectrum");
+  FftProblem firsts = problem;
+  firsts.shape[pair] = 1;
+  if (context.boxes.signal && !are_whole(*context.boxes.signal, problem.shape, {pair})) {
+    fail(DFFT_ERROR_UNSUPPORTED,
+         "options signal_lower and signal_extent part the two signals of a pair; give a rank both");
+  }
+  const auto with_both = [&](Partition boxes) {
+    for (Box& box : boxes) box = with_range(box, pair, {0, box.extent[pair] > 0 ? 2 : 0});
+    return boxes;
+  };
+  PlanningContext paired = context;
+  if (!paired.boxes.signal)
+    paired.boxes.signal = with_both(default_boxes(firsts, firsts.shape, context));
+  const InputBoxFunction needs = samples_needed(request, stft);
+  const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
+  const SidePartitions division =
+      SidePartitions::of(problem, paired, frames_shape, std::nullopt, needs);
+  const bool across_ranks = shares_signals(division.signal, problem.shape, time);
+  const Box& own = division.signal[context.placement.rank];
+
+  const Dims shape = with_last(firsts.shape, stft.bins());
+  const auto first_of = [&](const Box& box) {
+    return with_range(box, pair, {0, std::min<Index>(box.extent[pair], 1)});
+  };
+  const bool coherence = request.options.choice<PairOutput>(Key::pair) == PairOutput::coherence;
+  PlanDraft draft{
+      array_of(problem.shape, problem.dtype, own, problem.signal),
+      array_of(shape, coherence ? real_type(problem.dtype) : complex_type(problem.dtype),
+               results_box(first_of(own), shape, across_ranks), problem.spectrum),
+      "it averages over frames", facts_of(stft, problem.shape[time])};
+  Program& program = draft.forward;
+  const ArrayView out = draft.output(Direction::forward);
+  const RowJob sizes = welch_job(draft, request, stft, out.box);
+  const Index signals = out.box.empty() ? 0 : count_signals(out.box, time);
+  const Index bytes =
+      checked_multiply(signals, SumCrossSpectra{stft.bins(), {}}.pitch(), "the size of the sums");
+  const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
+  std::vector<Address> parts;
+  for (const auto& [box, source] : fetch(program, context, held, division.results, time, needs)) {
+    RowPipeline pipeline =
+        frames_pipeline(program, stft, signals, on_frames(sizes, range_of(box, time)),
+                        signals_of(source.part(first_of(source.box)), time),
+                        SumCrossSpectra{stft.bins(), parts.emplace_back(program.scratch(bytes))});
+    std::get<LoadFrames>(pipeline.load).partner = source.strides[pair];
+    program.add(std::move(pipeline));
+  }
+  if (bytes == 0) return draft;
+  if (parts.empty())
+    program.add(zeros(DType::float64, parts.emplace_back(program.scratch(bytes)), bytes));
+  const Address sums = program.add_reduction({DType::float64, Op::sum}, parts,
+                                             bytes / bytes_of(DType::float64), across_ranks);
+  program.add(
+      CrossSpectrumStage{
+          {stft.bins(), sums}, signals_of(out, time), program.tables->add(bin_weights(stft))},
+      sizes, signals);
+  return draft;
 }
 
 // A frequency beyond these is an alias, and most often one in hertz without a sample rate.
@@ -161,8 +233,10 @@ PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& cont
   const Index time = problem.axes[0];
   const StftSettings stft =
       StftSettings::read(request.options, PlanKind::welch, problem.dtype, problem.shape[time]);
-  require_frames(request, stft);
+  require_frames(stft.framing, {problem.shape[time]});
   refuse_spectrum_boxes(context);
+  if (request.options.choice<PairOutput>(Key::pair) != PairOutput::none)
+    return plan_pairs(request, context, stft);
   const InputBoxFunction needs = samples_needed(request, stft);
   const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
   const SidePartitions division =
@@ -177,7 +251,7 @@ PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& cont
 
   Program& program = draft.forward;
   const ArrayView out = draft.output(Direction::forward);
-  const RowJob sizes = job_for(program, request, stft, out.box);
+  const RowJob sizes = welch_job(draft, request, stft, out.box);
   const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
   const std::vector<OutputWithInput> regions =
       fetch(program, context, held, division.results, time, needs);

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "plan/distributed/distributed_fft.hpp"
+#include "plan/fft.hpp"
 #include "plan/spectral/conventions.hpp"
 #include "plan/spectral/partitions.hpp"
 
@@ -110,6 +110,11 @@ void add_spanning(Program& program, const SpectralRequest& request, const Planni
 PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
+  if (!problem.is_plain()) {
+    fail(DFFT_ERROR_UNSUPPORTED,
+         "one of the options kinds, modes and full_spectrum is set, but a transform with a ",
+         "window, a scaling, mean removal or a real output is an FFT with all of its modes");
+  }
   if (problem.in_place) {
     fail(DFFT_ERROR_UNSUPPORTED,
          "option in_place is 1, but a transform with stages needs two buffers");
@@ -125,6 +130,7 @@ PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& 
                   array_of(problem.spectrum_shape(), stages.result_type(problem.dtype),
                            parts.spectrum.layout.box, problem.spectrum),
                   "it has a window, a scaling, mean removal or a real output"};
+  draft.axes = problem.axis_specs();
   const ArrayView in = draft.input(Direction::forward);
   const ArrayView out = draft.output(Direction::forward);
   if (!parts.is_local) {

@@ -60,6 +60,35 @@ PlanArray array_of(const Dims& shape, DType dtype, const Box& box, const Request
   return {shape, {dtype, box, request.strides.value_or(packed_strides(box.extent))}};
 }
 
+ArrayView add_response_array(PlanDraft& draft, const SpectralRequest& request, Dims shape,
+                             DType dtype, const Box& box) {
+  const Index ndim = std::ssize(shape);
+  Dims varying = request.problem.axes;
+  for (const Index given : request.options.has(Key::channel_axes)
+                               ? request.options.integers(Key::channel_axes)
+                               : Dims{}) {
+    const Index axis = given < 0 ? given + ndim : given;
+    if (axis < 0 || axis >= ndim || is_listed(varying, axis)) {
+      fail(DFFT_ERROR_ARGUMENT, "option channel_axes has ", given, "; list only axes of the shape ",
+           request.problem.shape, " that are not transformed, each once");
+    }
+    varying.push_back(axis);
+  }
+  const Dims shared = other_axes(ndim, varying);
+  Box own = box;
+  for (const Index axis : all_axes(ndim)) {
+    if (is_listed(shared, axis)) own = with_range(own, axis, {0, shape[axis] = 1});
+    own.lower[axis] = std::clamp<Index>(own.lower[axis], 0,
+                                        shape[axis] - std::min(own.extent[axis], shape[axis]));
+  }
+  const PlanArray& response = draft.response.emplace(array_of(shape, dtype, own, {}));
+  draft.response_bytes = response.touched.size();
+  ArrayView view = ArrayView::of(response.layout, {buffer::kOperand});
+  view.box = box;
+  for (const Index axis : shared) view.strides[axis] = 0;
+  return view;
+}
+
 Index count_signals(const Box& box, Index axis) { return volume(with_range(box, axis, {0, 1})); }
 
 Partition default_boxes(const FftProblem& problem, const Dims& shape,

@@ -11,6 +11,11 @@ namespace dfft::spectral {
 Signals signals_of(const ArrayView& view, Index step_axis, std::optional<Index> pitch_axis = {});
 
 PlanArray array_of(const Dims& shape, DType dtype, const Box& box, const RequestedBox& request);
+// Makes the draft take a packed array of `shape` at execution, with one index along each batch axis
+// that is not in the option channel_axes. Gives it as it lies for every index of this rank's `box`.
+ArrayView add_response_array(PlanDraft& draft, const SpectralRequest& request, Dims shape,
+                             DType dtype, const Box& box);
+
 // The product of the extents, but for one axis.
 Index count_signals(const Box& box, Index axis);
 

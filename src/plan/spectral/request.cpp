@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "plan/fft.hpp"
 
 namespace dfft::spectral {
 namespace {
 
 std::string_view name_of(PlanKind kind) {
-  constexpr std::string_view kNames[] = {"fft",      "stft", "welch", "bins",
-                                         "convolve", "dct",  "dst",   "stream"};
+  constexpr std::string_view kNames[] = {"fft",      "stft",     "welch", "bins",
+                                         "convolve", "dct",      "dst",   "stream",
+                                         "filter",   "analytic", "czt",   "a filter's stream"};
   return kNames[static_cast<int>(kind)];
 }
 
@@ -23,34 +25,66 @@ bool uses(PlanKind kind, Key key) {
   using enum Key;
   const bool stage = key >= window && key <= sample_rate;
   const bool framing = key >= preset && key <= mel_grid;
+  const bool by_axis = key == length || key == in_place || key == kinds || key == modes;
   switch (kind) {
     case PlanKind::fft:
-      return stage || key == norm || key == length || key == in_place;
+      return stage || by_axis || key == norm || key == full_spectrum;
+    case PlanKind::filter:
+      return by_axis || (key >= response_form && key <= channel_axes);
+    case PlanKind::analytic:
+      return key == length;
+    case PlanKind::czt:
+      return key == start_radius || key == radius_ratio;
+    case PlanKind::filter_stream:
+      return key == correlate || key == length;
     case PlanKind::stft:
       return stage || framing || key == norm || key == length;
     case PlanKind::stream:
-      return uses(PlanKind::stft, key) && key != frames && key != signal_lengths && key != pad_to;
+      return key == inverse ||
+             (uses(PlanKind::stft, key) && key != frames && key != signal_lengths && key != pad_to);
     case PlanKind::welch:
-      return stage || key == length || key == window_length || key == hop || key == signal_lengths;
+      return stage || key == length || key == window_length || key == hop ||
+             key == signal_lengths || key == pair;
     case PlanKind::bins:
       return stage || key == norm || key == split_frequencies;
     case PlanKind::convolve:
-      return key == mode || key == correlate;
+      return key == mode || key == correlate || key == channel_axes;
     default:
-      return key == type || key == norm || key == length || key == in_place;
+      return key == type || key == norm || (by_axis && key != kinds);
   }
+}
+
+bool is_transform(PlanKind kind) {
+  return kind == PlanKind::fft || kind == PlanKind::dct || kind == PlanKind::dst;
+}
+bool is_round_trip(PlanKind kind) {
+  return kind == PlanKind::filter || kind == PlanKind::analytic || kind == PlanKind::czt;
+}
+
+void set_trigonometric_kinds(SpectralRequest& request) {
+  FftProblem& problem = request.problem;
+  const Dims& types = request.options.integers(Key::type);
+  if (types.size() != 1 && types.size() != problem.axes.size()) {
+    fail(DFFT_ERROR_ARGUMENT, "option type has ", types.size(),
+         " values; it needs 1, or naxes, which is ", problem.axes.size());
+  }
+  const auto first =
+      static_cast<Index>(request.kind == PlanKind::dct ? AxisKind::dct1 : AxisKind::dst1);
+  for (std::size_t i = 0; i < problem.axes.size(); ++i)
+    problem.kinds.push_back(static_cast<AxisKind>(first + types[types.size() == 1 ? 0 : i] - 1));
 }
 
 // Only a transform has a choice of exchanges, and a stream's arrays are packed and on one rank.
 void check_layout_options(PlanKind kind, const Options& options) {
   using enum Key;
   options.refuse_unused({periodic}, name_of(kind));
-  if (kind == PlanKind::fft) return;
+  if (is_transform(kind)) return;
   options.refuse_unused({spectrum_layout}, name_of(kind));
+  if (is_round_trip(kind)) return;
   if (options.choice<ExchangeMethod>(exchange) == ExchangeMethod::shared) {
     options.refuse_unused({exchange}, name_of(kind));
   }
-  if (kind != PlanKind::stream) return;
+  if (kind != PlanKind::stream && kind != PlanKind::filter_stream) return;
   options.refuse_unused({signal_strides, spectrum_strides, signal_lower, signal_extent,
                          spectrum_lower, spectrum_extent, grid},
                         name_of(kind));
@@ -95,7 +129,8 @@ std::string words_of(const SpectralRequest& request, const List& list) {
     if (!counts || spec.key == Key::in_place || !request.options.has(spec.key)) continue;
     text += concat(" ", spec.name, "=", value_of(request.options, spec, list));
   }
-  if (request.kind == PlanKind::bins) {
+  if (request.kind == PlanKind::czt) text += concat(" count=", request.count);
+  if (request.kind == PlanKind::bins || request.kind == PlanKind::czt) {
     text += concat(" frequencies=", list(bytes_in<double>(request.frequencies)));
   }
   if (request.kind == PlanKind::convolve) {
@@ -117,7 +152,13 @@ PlanDraft draft_of(const SpectralRequest& request, const PlanningContext& contex
       return plan_convolution(request, context);
     case PlanKind::dct:
     case PlanKind::dst:
-      return plan_trigonometric(request, context);
+      return plan_fft(request.problem, context);
+    case PlanKind::filter:
+      return plan_filter(request, context);
+    case PlanKind::analytic:
+      return plan_analytic(request, context);
+    case PlanKind::czt:
+      return plan_czt(request, context);
     default:
       return plan_stft(request, context);
   }
@@ -160,7 +201,11 @@ bool has_stages(const Options& options) {
          (options.has(Key::window) && options.text(Key::window) != "rectangular");
 }
 
-PlanningCall planning_call(const SpectralRequest& request) {
+PlanningCall planning_call(SpectralRequest& request) {
+  if (request.kind == PlanKind::dct || request.kind == PlanKind::dst)
+    set_trigonometric_kinds(request);
+  request.problem.round_trip = request.kind == PlanKind::filter;
+  request.problem.check_axes();
   const auto write = [&request](const FftProblem& problem, const PlanningContext& context) {
     SpectralRequest variant = request;
     variant.problem = problem;
@@ -170,7 +215,7 @@ PlanningCall planning_call(const SpectralRequest& request) {
   };
   const std::optional<std::string> key = request.cache_key();
   PlanningCall call{request.problem, write, request.describe(), key.has_value(),
-                    request.kind == PlanKind::fft};
+                    is_transform(request.kind) || is_round_trip(request.kind)};
   call.problem.details = key.value_or("");
   return call;
 }

@@ -65,72 +65,13 @@ double least_weight(const StftSettings& stft) {
   return 1e-10 * std::max(low * low, high * high);
 }
 
-std::string why_no_inverse(const StftSettings& stft) {
-  if (stft.stages.epilogue.quantity != Quantity::value) {
-    return concat("its output is ", choice_name(Key::output, stft.stages.output), ", not complex");
-  }
-  if (stft.stages.removes_mean) return "it removes each frame's mean";
-  const FrameLayout& frames = stft.framing.frames;
-  const double least = least_weight(stft);
-  for (Index phase = 0; phase < frames.hop; ++phase) {
-    double squares = 0;
-    for (Index i = phase; i < frames.count; i += frames.hop)
-      squares += stft.window[i] * stft.window[i];
-    if (squares > least) continue;
-    return concat("its window cannot be inverted: with window_length=", frames.count,
-                  " and hop=", frames.hop, ", sample ", phase,
-                  " of each hop has no weight; shorten the hop");
-  }
-  return "";
-}
-
-// The frame whose first `hop` samples include this one, if frames went on for ever both ways.
-Index frame_at(const FrameLayout& frames, Index sample) {
-  const Index distance = sample - frames.start;
-  return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
-}
-
-void add_inverse(Program& program, const SpectralRequest& request, const StftSettings& stft,
-                 const SpectrogramAxes& axes, const OutputWithInput& region, const ArrayView& out,
-                 Index overlap) {
-  const Index time = request.problem.axes[0];
-  const FrameLayout& frames = stft.framing.frames;
-  const Range samples = range_of(region.results, time);
-  const RowJob job =
-      on_frames(job_for(program, request, stft, region.results),
-                {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
-  // As a signal, a frame of the spectrogram has its bins for samples.
-  const Index count = stft.results();
-  const LoadFrames load{.from = signals_of(region.source, axes.bins, axes.frames),
-                        .frames = {.count = count},
-                        .samples = count};
-  std::vector<RowPipeline::Step> steps;
-  FrameLayout placed = frames;
-  if (stft.stages.output == Output::frames) {
-    placed.lead = 0;
-  } else {
-    const Index length = stft.framing.length;
-    steps.emplace_back(
-        Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
-  }
-  const Address window = program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype));
-  const OverlapAdd store{signals_of(out.part(region.results), time),
-                         placed,
-                         overlap,
-                         samples,
-                         window,
-                         least_weight(stft)};
-  program.add(
-      RowPipeline{"overlap-add", count_signals(region.results, time), job, load, steps, store});
-}
-
 void write_inverse(Program& program, const SpectralRequest& request, const PlanningContext& context,
-                   const StftSettings& stft, const SpectrogramAxes& axes,
+                   const StftSettings& stft, const SpectrogramAxes& axes, const RowJob& sizes,
                    const DistributedArray& spectrogram, const Partition& signal,
                    const ArrayView& out) {
   const Index time = request.problem.axes[0];
   const FrameLayout& frames = stft.framing.frames;
-  const Index overlap = ceil_div(frames.count, frames.hop) - 1;
+  const Index overlap = overlap_of(frames);
   const Index frame_count = spectrogram.shape[axes.frames];
   const auto needs = [&](const Box& box) {
     const Range samples = range_of(box, time);
@@ -139,12 +80,15 @@ void write_inverse(Program& program, const SpectralRequest& request, const Plann
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
   for (const OutputWithInput& region : fetch(program, context, spectrogram, signal, time, needs)) {
-    add_inverse(program, request, stft, axes, region, out, overlap);
+    program.add(overlap_add_pipeline(program, stft, count_signals(region.results, time), sizes,
+                                     range_of(region.results, time),
+                                     signals_of(region.source, axes.bins, axes.frames),
+                                     signals_of(out.part(region.results), time)));
   }
 }
 
 void write_forward(Program& program, const SpectralRequest& request, const PlanningContext& context,
-                   const StftSettings& stft, const SpectrogramAxes& axes,
+                   const StftSettings& stft, const SpectrogramAxes& axes, const RowJob& job,
                    const DistributedArray& signal, const Partition& results,
                    const Dims& result_shape, const ArrayView& out) {
   const Index time = request.problem.axes[0];
@@ -155,7 +99,6 @@ void write_forward(Program& program, const SpectralRequest& request, const Plann
          ", but a part of the frames does not tell a signal's peak; set it to 0");
   }
   const Box& own = results[context.placement.rank];
-  const RowJob job = job_for(program, request, stft, own);
   const Signals to = signals_of(out, axes.bins, axes.frames);
   const auto regions =
       fetch(program, context, signal, results, time, samples_needed(request, stft));
@@ -175,36 +118,61 @@ void write_forward(Program& program, const SpectralRequest& request, const Plann
   }
 }
 
-}  // namespace
-
-RowJob job_for(Program& program, const SpectralRequest& request, const StftSettings& stft,
-               const Box& signals) {
-  const Dims& shape = request.problem.shape;
-  const Index time = request.problem.axes[0];
-  RowJob job{.precision = real_type(stft.dtype),
-             .size = {shape[time], stft.framing.count(shape[time])}};
-  if (!request.options.has(Key::signal_lengths)) return job;
-  const Dims& lengths = request.options.integers(Key::signal_lengths);
-  const Index total = count_signals(Box::whole(shape), time);
+void check_lengths(const Dims& lengths, const Dims& shape) {
+  const Index total = count_signals(Box::whole(shape), std::ssize(shape) - 1);
   if (std::ssize(lengths) != total) {
     fail(DFFT_ERROR_ARGUMENT, "option signal_lengths has ", lengths.size(), " values; shape ",
          shape, " needs ", total);
   }
-  if (const auto longest = std::ranges::max_element(lengths); total > 0 && *longest > shape[time]) {
+  if (const auto longest = std::ranges::max_element(lengths);
+      total > 0 && *longest > shape.back()) {
     fail(DFFT_ERROR_ARGUMENT, "option signal_lengths gives signal ", longest - lengths.begin(), " ",
-         *longest, " samples, but shape ", shape, " has room for ", shape[time]);
+         *longest, " samples, but shape ", shape, " has room for ", shape.back());
   }
-  std::vector<SignalSize> sizes(count_signals(signals, time));
-  for (Index own = 0; own < std::ssize(sizes); ++own) {
+}
+
+void add_sizes(std::vector<SignalSize>& sizes, const Dims& lengths, const Dims& shape,
+               const Box& signals, const Framing& framing) {
+  const Index time = std::ssize(shape) - 1;
+  for (Index own = 0, count = count_signals(signals, time); own < count; ++own) {
     Index global = 0;
     for (Index axis = time - 1, rest = own, stride = 1; axis >= 0; stride *= shape[axis--]) {
       global += (signals.lower[axis] + rest % signals.extent[axis]) * stride;
       rest /= signals.extent[axis];
     }
-    sizes[own] = {lengths[global], stft.framing.count(lengths[global])};
+    // An empty box may lie anywhere.
+    const Index length = global >= 0 && global < std::ssize(lengths) ? lengths[global] : 0;
+    sizes.push_back({length, framing.count(length)});
   }
-  job.sizes = program.tables->add(sizes);
-  return job;
+}
+
+}  // namespace
+
+std::vector<RowJob> jobs_for(PlanDraft& draft, const SpectralRequest& request,
+                             const StftSettings& stft, const Partition& boxes,
+                             const std::function<void(const Dims&)>& check) {
+  const Index samples = request.problem.shape.back();
+  std::vector<RowJob> jobs(boxes.size(), {.precision = real_type(stft.dtype),
+                                          .size = {samples, stft.framing.count(samples)}});
+  if (!request.options.has(Key::signal_lengths)) return jobs;
+  Index signals = 0;
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    jobs[i].sizes = {buffer::kOperand, signals * Index{sizeof(SignalSize)}};
+    signals += count_signals(boxes[i], std::ssize(boxes[i].extent) - 1);
+  }
+  // The two signals of a pair have one length.
+  Dims shape = request.problem.shape;
+  if (request.options.choice<PairOutput>(Key::pair) != PairOutput::none) shape.end()[-2] = 1;
+  draft.signal_sizes = [shape, boxes, check, framing = stft.framing](const Dims& lengths) {
+    check_lengths(lengths, shape);
+    if (check) check(lengths);
+    std::vector<SignalSize> sizes;
+    for (const Box& box : boxes) add_sizes(sizes, lengths, shape, box, framing);
+    return sizes;
+  };
+  draft.forward.default_operand =
+      draft.forward.tables->add(draft.signal_sizes(request.options.integers(Key::signal_lengths)));
+  return jobs;
 }
 
 RowJob on_frames(RowJob job, Range frames) {
@@ -237,6 +205,54 @@ RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index si
     steps.emplace_back(Fft{Direction::forward, stft.dtype, {framing.length}});
   }
   return {"frames", signals, job, load, steps, store};
+}
+
+std::string why_no_inverse(const StftSettings& stft) {
+  if (stft.stages.epilogue.quantity != Quantity::value) {
+    return concat("its output is ", choice_name(Key::output, stft.stages.output), ", not complex");
+  }
+  if (stft.stages.removes_mean) return "it removes each frame's mean";
+  const FrameLayout& frames = stft.framing.frames;
+  const double least = least_weight(stft);
+  for (Index phase = 0; phase < frames.hop; ++phase) {
+    double squares = 0;
+    for (Index i = phase; i < frames.count; i += frames.hop)
+      squares += stft.window[i] * stft.window[i];
+    if (squares > least) continue;
+    return concat("its window cannot be inverted: with window_length=", frames.count,
+                  " and hop=", frames.hop, ", sample ", phase,
+                  " of each hop has no weight; shorten the hop");
+  }
+  return "";
+}
+
+Index frame_at(const FrameLayout& frames, Index sample) {
+  const Index distance = sample - frames.start;
+  return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
+}
+
+RowPipeline overlap_add_pipeline(Program& program, const StftSettings& stft, Index signals,
+                                 const RowJob& sizes, Range samples, const Signals& from,
+                                 const Signals& to) {
+  const FrameLayout& frames = stft.framing.frames;
+  const Index overlap = overlap_of(frames);
+  const RowJob job = on_frames(
+      sizes, {frame_at(frames, samples.begin) - overlap, frame_at(frames, samples.end - 1) + 1});
+  // As a signal, a frame of the spectrogram has its bins for samples.
+  const Index count = stft.results();
+  const LoadFrames load{.from = from, .frames = {.count = count}, .samples = count};
+  std::vector<RowPipeline::Step> steps;
+  FrameLayout placed = frames;
+  if (stft.stages.output == Output::frames) {
+    placed.lead = 0;
+  } else {
+    const Index length = stft.framing.length;
+    steps.emplace_back(
+        Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
+  }
+  const Address window = program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype));
+  const OverlapAdd store{to, placed, overlap, samples, window, least_weight(stft)};
+  return {"overlap-add", signals, job, load, steps, store};
 }
 
 InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft) {
@@ -286,7 +302,9 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
   PlanDraft draft{
       array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
       array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum)};
-  write_forward(draft.forward, request, context, stft, axes,
+  const std::vector<RowJob> jobs =
+      jobs_for(draft, request, stft, {division.results[rank], division.signal[rank]});
+  write_forward(draft.forward, request, context, stft, axes, jobs[0],
                 {problem.shape, division.signal, draft.input(Direction::forward)}, division.results,
                 result_shape, draft.output(Direction::forward));
   draft.facts = facts_of(stft, problem.shape[time]);
@@ -298,7 +316,7 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
   if (reason.empty() && problem.gives_boxes())
     reason = cover_error_of(spectrogram, shape, "spectrum");
   if (!reason.empty()) return draft;
-  write_inverse(draft.program_for(Direction::inverse), request, context, stft, axes,
+  write_inverse(draft.program_for(Direction::inverse), request, context, stft, axes, jobs[1],
                 {shape, spectrogram, draft.input(Direction::inverse)}, division.signal,
                 draft.output(Direction::inverse));
   return draft;

@@ -6,9 +6,11 @@
 
 namespace dfft::spectral {
 
-// The sizes of the signals in a box: one for all, or a table from the option signal_lengths.
-RowJob job_for(Program& program, const SpectralRequest& request, const StftSettings& stft,
-               const Box& signals);
+// A job for the signals of each box: with one size for all, or with a table that the option
+// signal_lengths fills, at planning or at execution. `check` fails for lengths that cannot work.
+std::vector<RowJob> jobs_for(PlanDraft& draft, const SpectralRequest& request,
+                             const StftSettings& stft, const Partition& boxes,
+                             const std::function<void(const Dims&)>& check = {});
 // The same job on a range of frames.
 RowJob on_frames(RowJob job, Range frames);
 
@@ -18,6 +20,19 @@ StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& 
 RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index signals,
                             const RowJob& job, const Signals& from,
                             const decltype(RowPipeline::store)& store);
+
+// Empty if there is one.
+std::string why_no_inverse(const StftSettings& stft);
+// The frame whose first `hop` samples include this one, if frames went on for ever both ways.
+Index frame_at(const FrameLayout& frames, Index sample);
+// The earlier frames that reach into a frame's hop.
+inline Index overlap_of(const FrameLayout& frames) {
+  return ceil_div(frames.count, frames.hop) - 1;
+}
+// From the frames' spectra back to these samples.
+RowPipeline overlap_add_pipeline(Program& program, const StftSettings& stft, Index signals,
+                                 const RowJob& sizes, Range samples, const Signals& from,
+                                 const Signals& to);
 
 // The frames of a box of a signal's axes need these samples.
 InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft);

@@ -14,10 +14,11 @@ struct PartialSum {
   Plan plan;     // gives a power, or a complex value, for each row and frequency
   Shape origin;  // of the plan's signal within the input
   double weight;
+  Plan powers = {};  // for a coherence, those of the pair, which follow its cross spectrum
 };
 
 struct SpectrumSum {
-  std::string summed_kind;  // "power" or "complex"
+  std::string summed_kind;  // "power", "complex" or "coherence"
   // Time is counted in `steps` that each work on `step_samples`.
   Index steps;
   Index step_samples;
@@ -28,7 +29,14 @@ struct SpectrumSum {
 // Writes the `sums` of some `rows` as the kind that `options` ask for. A power becomes another kind
 // by way of its root, which stands for the spectrum.
 void write_sums(const Context& context, const NamedValues& options, const std::string& summed_kind,
-                const std::vector<double>& sums, const Box& rows, const SignalArray& out) {
+                std::vector<double> sums, const Box& rows, const SignalArray& out) {
+  if (summed_kind == "coherence") {
+    for (Index k = 0, n = out.length(); k < n; ++k) {
+      const double cross = std::hypot(sums[2 * k], sums[2 * k + 1]);
+      sums[k] = cross / sums[2 * n + k] * (cross / sums[3 * n + k]);
+    }
+    return out.write(rows, sums.data());
+  }
   const bool converts = options.text("output", summed_kind) != summed_kind;
   const bool powers = summed_kind == "power";
   const Dtype dtype = powers ? real_type(out.dtype) : complex_type(out.dtype);
@@ -46,13 +54,14 @@ void write_sums(const Context& context, const NamedValues& options, const std::s
 void compute_sum(const InputFile& input, const NamedValues& options, const SpectrumSum& sum,
                  const SignalArray& out) {
   const Context& context = input.context;
-  Shape shape = input.shape;
+  Shape shape = out.shape;
   shape.back() = sum.steps;
   const Index row_bytes = out.length() * 4 * bytes_of(Dtype::complex128);
   const Index step_bytes =
-      sum.step_samples * bytes_of(input.dtype) + divide_up(row_bytes, sum.fewest_steps);
+      input.rows() / std::max<Index>(out.rows(), 1) * sum.step_samples * bytes_of(input.dtype) +
+      divide_up(row_bytes, sum.fewest_steps);
   const TileGrid tiles =
-      tiles_in_time(input, shape, input.ndim() - 1, {}, step_bytes, sum.fewest_steps);
+      tiles_in_time(input, shape, out.ndim() - 1, {}, step_bytes, sum.fewest_steps);
   const Index pieces = divide_up(sum.steps, tiles.extent().back());
   const Index groups = tiles.count() / pieces;
   const Index bytes = product(tiles.extent()) * step_bytes;
@@ -61,15 +70,23 @@ void compute_sum(const InputFile& input, const NamedValues& options, const Spect
   std::vector<double> sums;
   const auto start = [&](Index group) {
     const Box rows = tiles.at(group * pieces).with_last({0, out.length()});
-    sums.assign(rows.size() * (sum.summed_kind == "power" ? 1 : 2), 0);
+    sums.assign(rows.size() * (sum.summed_kind == "power"     ? 1
+                               : sum.summed_kind == "complex" ? 2
+                                                              : 4),
+                0);
     return rows;
   };
   const auto add = [&](Index tile) {
     const PartialSum piece = sum.plan(tiles.at(tile));
     input.check_fits(piece.plan);
-    as_reals(out.dtype, buffers.run(piece.plan, input, piece.origin), [&](const auto* term) {
-      for (double& total : sums) total += piece.weight * *term++;
-    });
+    auto total = sums.begin();
+    for (const Plan* plan : {&piece.plan, &piece.powers}) {
+      if (!*plan) continue;
+      as_reals(out.dtype, buffers.run(*plan, input, piece.origin), [&](const auto* terms) {
+        for (Index i = 0; i < buffers.out.count() * reals_in(buffers.out.dtype()); ++i)
+          *total++ += piece.weight * terms[i];
+      });
+    }
   };
   if (groups >= context.size() && pieces <= kMaxPiecesAlone) {
     return distribute_work(context, groups, bytes * pieces, [&](Index group) {
@@ -90,17 +107,37 @@ ResultFormat spectrum_format(const InputFile& input, const std::string& kind, co
   return {plan.spectrum().dtype, plan.spectrum().extent, kind, frequency_axis(input, plan)};
 }
 
-void write_psd(const InputFile& input, const NamedValues& options) {
+// The powers of a faint signal would underflow in single precision.
+void read_as_pair(SignalArray& signals) {
+  if (signals.ndim() != 2 || signals.rows() != 2)
+    fail(signals.name, " has shape ", tuple_text(signals.shape),
+         "; --pair needs two channels, which --channels can choose");
+  if (!is_single(signals.dtype)) return;
+  signals.read = [source = signals](const Box& box, void* out) {
+    std::vector<float> values(box.size() * reals_in(source.dtype));
+    source.read(box, values.data());
+    std::ranges::copy(values, static_cast<double*>(out));
+  };
+  signals.dtype = is_complex(signals.dtype) ? Dtype::complex128 : Dtype::float64;
+}
+
+void write_psd(InputFile& input, const NamedValues& options) {
+  const std::string pair = options.text("pair", "none");
+  const std::string summed = pair == "none" ? "power" : pair == "cross" ? "complex" : pair;
   const auto make_plan = [&](const Shape& shape, const NamedValues& chosen) {
     return Plan::welch(input.context, input.dtype, shape,
                        local_options(at_rate(chosen, input.sample_rate)));
   };
   Plan whole = make_on_every_rank(input.context, [&] {
+    if (pair != "none") read_as_pair(input);
     check_frames_fit(input, options);
     return make_plan(input.shape, options);
   });
-  ResultFormat format = spectrum_format(input, options.text("output", "power"), whole);
-  if (options.text("scaling", "density") == "density")
+  ResultFormat format = spectrum_format(input, options.text("output", summed), whole);
+  if (pair != "none") format.shape = {format.shape.back()};
+  format.along.number = std::ssize(format.shape) - 1;
+  if (pair == "cross") format.scale = scale_of("power");
+  if (pair != "coherence" && options.text("scaling", "density") == "density")
     format.scale.label = input.sample_rate ? "power density (dB/Hz)" : "power density (dB)";
   const auto segments = static_cast<Index>(whole.query("frames"));
   const auto hop = static_cast<Index>(whole.query("hop"));
@@ -109,14 +146,17 @@ void write_psd(const InputFile& input, const NamedValues& options) {
 
   const auto plan_piece = [&](const Box& tile) {
     const Box part =
-        tile.with_last({tile.last().begin * hop, (tile.last().end - 1) * hop + window});
-    return PartialSum{make_plan(part.extent, options.without({"output", "log_floor"})), part.lower,
-                      static_cast<double>(tile.last().size()) / static_cast<double>(segments)};
+        (pair == "none" ? tile : Box::whole(input.shape))
+            .with_last({tile.last().begin * hop, (tile.last().end - 1) * hop + window});
+    const NamedValues linear = options.without({"output", "log_floor", "pair"});
+    return PartialSum{
+        make_plan(part.extent, pair == "none" ? linear : linear.with("pair", "cross")), part.lower,
+        static_cast<double>(tile.last().size()) / static_cast<double>(segments),
+        pair == "coherence" ? make_plan(part.extent, linear) : Plan()};
   };
   const Index fewest = std::clamp<Index>(64 * kKiB / window, 1, std::min<Index>(segments, 32));
   write_result(input, format, [&](const SignalArray& out) {
-    compute_sum(input, options, {"power", segments, std::max(hop, window), fewest, plan_piece},
-                out);
+    compute_sum(input, options, {summed, segments, std::max(hop, window), fewest, plan_piece}, out);
   });
 }
 
@@ -204,7 +244,8 @@ Command psd_command() {
   return {.name = "psd",
           .summary = "Estimate the power spectral density by Welch's method, as SciPy does",
           .parameters = with_file_parameters({}),
-          .option_keys = with_context_keys(with_spectral_keys({"window_length", "hop", "length"})),
+          .option_keys =
+              with_context_keys(with_spectral_keys({"window_length", "hop", "length", "pair"})),
           .run = run_psd};
 }
 

@@ -93,6 +93,7 @@ ResultAxis frequency_axis(const InputFile& input, const Plan& plan) {
 
 PlotScale scale_of(const std::string& kind) {
   if (kind == "value" || kind == "frames") return {.label = "value", .decibels = false};
+  if (kind == "coherence") return {.label = kind, .decibels = false};
   if (kind == "phase") return {.label = "phase (rad)", .decibels = false};
   const bool amplitude = is_one_of(kind, {"complex", "magnitude", "log"});
   PlotScale scale{.label = amplitude ? "magnitude (dB)" : "power (dB)",

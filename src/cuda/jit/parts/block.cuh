@@ -110,6 +110,7 @@ struct Row {
   Index signal;
   Index frame;
   SignalSize size;
+  Index shift = 0;  // the bytes from its signal to what is loaded, which may be that one's partner
 };
 
 // Where a signal starts.

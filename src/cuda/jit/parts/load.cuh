@@ -93,7 +93,7 @@ struct FromFrames {
                                const Row& row, int thread) {
     const Index samples = a.samples >= 0 ? a.samples : row.size.samples;
     const Index first = a.loaded.start + row.frame * a.loaded.hop - kBegin;  // element 0's sample
-    char* const origin = origin_of(a.from, row.signal) + row.frame * a.from.pitch;
+    char* const origin = origin_of(a.from, row.signal) + row.frame * a.from.pitch + row.shift;
     ValidElements span{origin + first * a.from.step, a.from.step, kBegin, kEnd};
     const bool inside = row.is_live() && first + kBegin >= 0 && first + kEnd <= samples;
     if (!DFFT_USUALLY(inside)) {

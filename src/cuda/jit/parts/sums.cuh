@@ -42,6 +42,14 @@ DFFT_DEVICE void combine_partials(const KernelArguments& a) {
   if (slice == 0 && runs > 0) Terms::store(a, signal, cell - signal * count, totals);
 }
 
+// The first frame of run `number`. Those that are not the job's count as dead.
+DFFT_DEVICE Row first_of_run(const KernelArguments& a, Index number) {
+  Row row(a, number);
+  row.frame = a.first_frame + row.inner * a.rounds;
+  if (row.size.frames > a.first_frame + a.frames) row.size.frames = a.first_frame + a.frames;
+  return row;
+}
+
 // Each row is a run of frames, whose powers stay in registers. Its partial sums are stored as their
 // roots, which T holds wherever it holds the bins.
 template <class Block, class Load, class Step>
@@ -107,9 +115,7 @@ class SumPowers {
   // Tells whether the run has a live frame.
   static DFFT_DEVICE bool sum_run(const KernelArguments& a, Index number, T scale,
                                   T (&sums)[Layout::kSlots]) {
-    Row row(a, number);
-    row.frame = a.first_frame + row.inner * a.rounds;
-    if (row.size.frames > a.first_frame + a.frames) row.size.frames = a.first_frame + a.frames;
+    Row row = first_of_run(a, number);
     const bool has_terms = row.is_live();
     DFFT_UNROLL
     for (int i = 0; i < Layout::kSlots; ++i) sums[i] = 0;
@@ -123,6 +129,60 @@ class SumPowers {
       for (int i = 0; i < Layout::kSlots; ++i) sums[i] += power_of(scale * bins[i]);
     }
     return has_terms;
+  }
+};
+
+// Likewise for a SumCrossSpectra, in double precision.
+template <class Block, class Load, class Step>
+struct SumCrossTerms {
+  using Layout = typename Step::OutputLayout;
+  using Bins = Complex<typename Block::Real>[Layout::kSlots];
+  static constexpr int kParts = kCrossSums;
+
+  static DFFT_DEVICE void run(const KernelArguments& a) {
+    const Index number = Index{blockIdx.x} * Block::kRows + Block::slot();
+    Row row = first_of_run(a, number);
+    double sums[Layout::kSlots][kParts] = {};
+    DFFT_ROLLED
+    for (int round = 0; round < a.rounds; ++round, ++row.frame) {
+      Bins first;
+      Bins second;
+      transform(a, row, 0, first);
+      transform(a, row, a.partner, second);
+      DFFT_UNROLL
+      for (int i = 0; i < Layout::kSlots; ++i)
+        add_cross_terms(sums[i], first[i].re, first[i].im, second[i].re, second[i].im);
+    }
+    if (number >= a.rows) return;
+    double* partials = static_cast<double*>(a.partials) + number * Layout::kLength * kParts;
+    DFFT_UNROLL
+    for (int i = 0; i < Layout::kSlots; ++i) {
+      if (!Layout::has(Block::thread(), i)) continue;
+      DFFT_UNROLL
+      for (int k = 0; k < kParts; ++k)
+        partials[Layout::index(Block::thread(), i) * kParts + k] = sums[i][k];
+    }
+  }
+
+  static DFFT_DEVICE void add(const KernelArguments& a, Index partial, KahanSum (&sums)[kParts]) {
+    DFFT_UNROLL
+    for (int k = 0; k < kParts; ++k)
+      sums[k].add(static_cast<const double*>(a.partials)[partial * kParts + k]);
+  }
+
+  static DFFT_DEVICE void store(const KernelArguments& a, Index signal, Index i,
+                                const double (&totals)[kParts]) {
+    auto* out = reinterpret_cast<double*>(origin_of(a.to, signal)) + i * kParts;
+    DFFT_UNROLL
+    for (int k = 0; k < kParts; ++k) out[k] = totals[k];
+  }
+
+ private:
+  static DFFT_DEVICE void transform(const KernelArguments& a, Row row, Index shift, Bins& bins) {
+    typename Step::Input x[Step::InputLayout::kSlots];
+    row.shift = shift;
+    Load::run_on(a, row, x);
+    Step::run(a, x, bins);
   }
 };
 

@@ -34,8 +34,8 @@ struct ComplexTransform {
     device::detail::swap_parts(samples);
   }
 
-  static DFFT_DEVICE void filter(const KernelArguments& a, Slots& samples) {
-    Fft::filter(samples, static_cast<const Bin*>(a.response), Block::template shared_of<Fft>());
+  static DFFT_DEVICE void filter(const Bin* response, Slots& samples) {
+    Fft::filter(samples, response, Block::template shared_of<Fft>());
   }
 };
 
@@ -55,8 +55,8 @@ struct RealTransform {
   static DFFT_DEVICE void inverse(const KernelArguments& /*a*/, Bins& bins, Samples& samples) {
     Fft::inverse(bins, samples, Block::template shared_of<Fft>());
   }
-  static DFFT_DEVICE void filter(const KernelArguments& a, Samples& samples) {
-    Fft::filter(samples, static_cast<const Bin*>(a.response), Block::template shared_of<Fft>());
+  static DFFT_DEVICE void filter(const Bin* response, Samples& samples) {
+    Fft::filter(samples, response, Block::template shared_of<Fft>());
   }
 };
 
@@ -163,18 +163,6 @@ struct Identity {
   static DFFT_DEVICE void run(const KernelArguments& /*a*/, Slots& x, Slots& y) {
     DFFT_UNROLL
     for (int i = 0; i < Layout::kSlots; ++i) y[i] = x[i];
-  }
-};
-
-// Forward, a Multiply and inverse.
-template <class Transform>
-struct Filter : Identity<typename Transform::Sample, typename Transform::Signal> {
-  using Base = Identity<typename Transform::Sample, typename Transform::Signal>;
-
-  static DFFT_DEVICE void run(const KernelArguments& a, typename Base::Slots& x,
-                              typename Base::Slots& y) {
-    Transform::filter(a, x);
-    Base::run(a, x, y);
   }
 };
 

@@ -64,12 +64,14 @@ struct RealStep {
   using Output = T;
   using OutputLayout = Out;
 
-  // The entry for slot i of Points, in the table that starts at `first`.
+  // The entry for slot i of Points, in the table that starts at `first`. The step that goes `back`
+  // in a round trip has a table of its own.
   template <class Points>
-  static DFFT_DEVICE Complex<T> turn(const KernelArguments& a, int i, int first = 0) {
+  static DFFT_DEVICE Complex<T> turn(const KernelArguments& a, bool back, int i, int first = 0) {
     const int thread = Block::thread();
     if (!Points::has(thread, i)) return {};
-    return static_cast<const Complex<T>*>(a.turns)[first + Points::index(thread, i)];
+    return static_cast<const Complex<T>*>(back ? a.inverse_turns
+                                               : a.turns)[first + Points::index(thread, i)];
   }
 };
 
@@ -81,7 +83,8 @@ template <class Block, class Transform, int kN, bool kSine, bool kOrtho,
 struct Type1 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
 
-  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots],
+                              bool /*back*/ = false) {
     constexpr auto kRootHalf = static_cast<T>(0.7071067811865476);
     const auto is_end = [](int k) { return !kSine && (k == 0 || k == kN - 1); };
     DFFT_UNROLL
@@ -106,7 +109,8 @@ struct Type2 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Bins = typename Transform::Spectrum;
 
-  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots],
+                              bool back = false) {
     DFFT_UNROLL
     for (int i = 0; i < In::kSlots; ++i)
       x[i] = kSine && !In::is_early(Block::thread(), i) ? -x[i] : x[i];
@@ -114,7 +118,7 @@ struct Type2 : RealStep<Block, In, Out> {
     Transform::forward(a, x, bins);
     DFFT_UNROLL
     for (int i = 0; i < Bins::kSlots; ++i) {
-      const Complex<T> turned = bins[i] * Type2::template turn<Bins>(a, i);
+      const Complex<T> turned = bins[i] * Type2::template turn<Bins>(a, back, i);
       y[i] = turned.re;
       y[Bins::kSlots + i] = -turned.im;
     }
@@ -129,11 +133,12 @@ struct Type3 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Bins = typename Transform::Spectrum;
 
-  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots],
+                              bool back = false) {
     Complex<T> bins[Bins::kSlots];
     DFFT_UNROLL
     for (int i = 0; i < Bins::kSlots; ++i)
-      bins[i] = Complex<T>{x[i], -x[Bins::kSlots + i]} * Type3::template turn<Bins>(a, i);
+      bins[i] = Complex<T>{x[i], -x[Bins::kSlots + i]} * Type3::template turn<Bins>(a, back, i);
     Transform::inverse(a, bins, y);
     DFFT_UNROLL
     for (int i = 0; i < Out::kSlots; ++i)
@@ -154,18 +159,19 @@ struct Type4 : RealStep<Block, In, Out> {
   using T = typename Block::Real;
   using Points = typename Transform::Signal;
 
-  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots]) {
+  static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots],
+                              bool back = false) {
     constexpr int kSecond = In::kSlots - Points::kSlots;
     Complex<T> z[Points::kSlots];
     DFFT_UNROLL
     for (int i = 0; i < Points::kSlots; ++i) {
-      const Complex<T> turn = Type4::template turn<Points>(a, i);
+      const Complex<T> turn = Type4::template turn<Points>(a, back, i);
       z[i] = kEven ? Complex<T>{x[i], x[kSecond + i]} * turn : x[i] * turn;
     }
     Transform::forward(a, z, z);
     DFFT_UNROLL
     for (int i = 0; i < Points::kSlots; ++i) {
-      const Complex<T> turned = z[i] * Type4::template turn<Points>(a, i, Points::kLength);
+      const Complex<T> turned = z[i] * Type4::template turn<Points>(a, back, i, Points::kLength);
       y[kSecond + i] = kSine ? turned.im : -turned.im;
       y[i] = turned.re;
     }

@@ -1,0 +1,217 @@
+#include "plan/axis_steps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace dfft {
+namespace {
+
+Dims field_of(const std::vector<AxisSpec>& group, Index AxisSpec::*field) {
+  Dims values;
+  for (const AxisSpec& spec : group) values.push_back(spec.*field);
+  return values;
+}
+
+Box spectrum_box(Box box, const std::vector<AxisSpec>& group) {
+  for (const AxisSpec& spec : group) box = with_range(std::move(box), spec.axis, {0, spec.bins});
+  return box;
+}
+
+// A cosine transform takes the parts of complex numbers alike, as one more axis of the batch. Both
+// parts meet the same real factor.
+Lines lines_of(ArrayView view, const Dims& axes, bool as_parts) {
+  if (as_parts) {
+    const Index part = is_complex(view.dtype) ? bytes_of(real_type(view.dtype)) : 0;
+    view.dtype = real_type(view.dtype);
+    view.box.extent.push_back(2);
+    view.strides.push_back(part);
+  }
+  view.box = Box::whole(view.box.extent);
+  return {view, axes};
+}
+
+bool are_alike(const RowPipeline& a, const RowPipeline& b) {
+  return a.steps == b.steps &&
+         std::get<LoadLines>(a.load).from == std::get<LoadLines>(b.load).from &&
+         std::get<StoreLines>(a.store).to == std::get<StoreLines>(b.store).to;
+}
+
+}  // namespace
+
+// The first FFT of a real signal that is not halved takes it as a complex one.
+bool AxisSteps::widens(const Group& group) const {
+  return problem_.is_real() && problem_.full_spectrum &&
+         group.back().axis == problem_.last_fft_axis();
+}
+
+bool AxisSteps::is_plain(const Group& group) const {
+  return group[0].kind == AxisKind::fft && !widens(group) &&
+         std::ranges::none_of(group, &AxisSpec::is_pruned);
+}
+
+auto AxisSteps::groups_of(const Dims& axes, bool round_trip) const -> std::vector<Group> {
+  std::vector<Group> groups;
+  Group ffts;
+  for (const AxisSpec& spec : problem_.axis_specs()) {
+    if (!is_listed(axes, spec.axis)) continue;
+    spec.kind == AxisKind::fft ? ffts.push_back(spec) : groups.push_back({spec});
+  }
+  if (ffts.empty()) return groups;
+  std::ranges::sort(ffts, {}, [&](const AxisSpec& spec) {
+    return std::pair(problem_.is_real() && spec.axis == problem_.last_fft_axis(), spec.axis);
+  });
+  if (is_plain(ffts) && !round_trip) {
+    groups.push_back(std::move(ffts));
+    return groups;
+  }
+  // A pipeline takes several axes if they are the innermost, and their plane stays in cache.
+  Index bytes = bytes_of(complex_type(problem_.dtype));
+  Index inner = std::ssize(problem_.shape) - 1;
+  for (const AxisSpec& spec : std::views::reverse(ffts)) {
+    const bool first = &spec == &ffts.back();
+    const bool continues = spec.axis == inner-- && spec.all_bins() <= plane_bytes_ / bytes;
+    if (continues) bytes *= spec.all_bins();
+    if (!continues) inner = -1;
+    if (first || !continues) groups.emplace_back();
+    groups.back().insert(groups.back().begin(), spec);
+  }
+  return groups;
+}
+
+bool AxisSteps::is_one_transform(const Dims& axes) const {
+  const std::vector<Group> groups = groups_of(axes, false);
+  return groups.size() == 1 && is_plain(groups[0]);
+}
+
+// All of the scale goes with the axis that is first going forward.
+double AxisSteps::scale_of(const Dims& axes, Direction direction) const {
+  const std::optional<Index> first = problem_.last_fft_axis();
+  return first && is_listed(axes, *first) ? problem_.scale(direction) : 1;
+}
+
+void AxisSteps::add(Direction direction, const Dims& axes, const ArrayView& from,
+                    const ArrayView& to) {
+  std::vector<std::pair<Group, Action>> chain;
+  for (Group& group : groups_of(axes, false))
+    chain.emplace_back(std::move(group),
+                       direction == Direction::forward ? Action::forward : Action::inverse);
+  if (direction == Direction::inverse) std::ranges::reverse(chain);
+  add_chain(chain, nullptr, from, to);
+}
+
+void AxisSteps::add_round_trip(const Dims& axes, const Response& response, const ArrayView& from,
+                               const ArrayView& to) {
+  std::vector<Group> groups = groups_of(axes, true);
+  // A complex factor would mix the parts that a cosine transform takes one by one.
+  const bool at_once =
+      groups.back()[0].kind == AxisKind::fft || !is_complex(response.terms[0].dtype);
+  const Group middle = groups.back();
+  if (at_once) groups.pop_back();
+  std::vector<std::pair<Group, Action>> chain;
+  chain.reserve(2 * groups.size() + 1);
+  for (const Group& group : groups) chain.emplace_back(group, Action::forward);
+  chain.emplace_back(middle, at_once ? Action::round_trip : Action::multiply);
+  for (const Group& group : std::views::reverse(groups)) chain.emplace_back(group, Action::inverse);
+  add_chain(chain, &response, from, to);
+}
+
+// Between two steps the array lies in `to` if it has that one's shape, and else in a spare buffer.
+void AxisSteps::add_chain(const std::vector<std::pair<Group, Action>>& chain,
+                          const Response* response, const ArrayView& from, const ArrayView& to) {
+  if (to.box.empty()) return;
+  ArrayView now = from;
+  for (const auto& [group, action] : chain) {
+    Box box = action == Action::forward ? spectrum_box(now.box, group) : now.box;
+    DType dtype = now.dtype;
+    if (action == Action::forward && group[0].kind == AxisKind::fft) dtype = complex_type(dtype);
+    if (action == Action::inverse || action == Action::round_trip) {
+      for (const AxisSpec& spec : group)
+        box = with_range(box, spec.axis, range_of(to.box, spec.axis));
+      if (group.back().axis == problem_.last_fft_axis()) dtype = to.dtype;
+    }
+    const auto fits = [&](const ArrayView& view) { return view.box == box && view.dtype == dtype; };
+    const bool is_spare =
+        now.first.buffer == buffer::kSpare || now.first.buffer == buffer::kSpare + 1;
+    const int spare = buffer::kSpare + (now.first.buffer == buffer::kSpare ? 1 : 0);
+    ArrayView next = fits(to) ? to
+                     : is_spare && fits(now)
+                         ? now
+                         : program_.make_array(box, dtype, spare, all_axes(box.extent.size()));
+    add_step(group, action, response, now, next);
+    now = std::move(next);
+  }
+}
+
+RowPipeline::Step AxisSteps::transform_of(const Group& group, Direction direction,
+                                          bool round_trip) const {
+  if (group[0].kind != AxisKind::fft) {
+    Trigonometric step = group[0].trigonometric(direction);
+    step.ortho = problem_.norm == Norm::ortho;
+    step.scale = norm_factor(round_trip ? Norm::ortho : problem_.norm, direction,
+                             static_cast<double>(step.period()));
+    return step;
+  }
+  const DType signal = group.back().halved ? problem_.dtype : complex_type(problem_.dtype);
+  return Fft{direction, signal, field_of(group, &AxisSpec::length),
+             scale_of(field_of(group, &AxisSpec::axis), direction),
+             field_of(group, &AxisSpec::bins)};
+}
+
+void AxisSteps::add_step(const Group& group, Action action, const Response* response,
+                         const ArrayView& from, const ArrayView& to) {
+  const Dims axes = field_of(group, &AxisSpec::axis);
+  const Dims lengths = field_of(group, &AxisSpec::length);
+  const Direction direction = action == Action::inverse ? Direction::inverse : Direction::forward;
+  const bool round_trip = action == Action::round_trip;
+  if (action == Action::multiply) {
+    Product product{to.box.extent, from, response->terms[0].part(to.box), to};
+    for (const ArrayView& term : response->terms | std::views::drop(1))
+      product.other_terms.push_back(term.part(to.box));
+    product.combination = response->combination;
+    return program_.add(Operation(std::move(product)));
+  }
+  if (is_plain(group) && !round_trip)
+    return program_.add_transform(from, to, axes, lengths, direction, scale_of(axes, direction));
+
+  // The pipeline starts each array in a buffer of its own, so that other tiles can share it.
+  PipelineStep step;
+  const bool as_parts = group[0].kind != AxisKind::fft && is_complex(from.dtype);
+  const auto bound = [&](ArrayView view, int buffer) {
+    step.buffers[buffer] = std::exchange(view.first, {buffer});
+    return lines_of(std::move(view), axes, as_parts);
+  };
+  LoadLines load{bound(from, buffer::kIn)};
+  StoreLines store{bound(to, buffer::kOut)};
+  std::vector<RowPipeline::Step> steps = {transform_of(group, direction, round_trip)};
+  if (round_trip) {
+    Multiply multiply{{}, response->combination, response->aligned};
+    for (const ArrayView& term : response->terms) {
+      const int buffer = buffer::kOperand + static_cast<int>(multiply.terms.size());
+      multiply.terms.push_back(bound(term.part(spectrum_box(from.box, group)), buffer));
+    }
+    steps.insert(steps.end(), {multiply, transform_of(group, Direction::inverse, true)});
+    load.factors = response->load_factors;
+    store.factors = response->store_factors;
+  }
+  const std::string name =
+      concat(round_trip ? "filter by " : "", name_of(group[0].kind),
+             axes.size() == 1 ? " along axis " : " along axes ", join(axes, ", "));
+  RowPipeline pipeline =
+      RowPipeline::of_lines(name, std::move(load), std::move(steps), std::move(store));
+  auto known = std::ranges::find_if(pipelines_,
+                                    [&](const auto& other) { return are_alike(*other, pipeline); });
+  if (known == pipelines_.end())
+    known = pipelines_.insert(known, std::make_shared<const RowPipeline>(std::move(pipeline)));
+  step.pipeline = *known;
+  const auto points = static_cast<double>(product_of(lengths));
+  program_.costs.flops += (round_trip ? 2 : 1) *
+                          (group[0].kind == AxisKind::fft && !group.back().halved ? 5 : 2.5) *
+                          static_cast<double>(step.pipeline->signals) * points * std::log2(points);
+  program_.add(std::move(step));
+}
+
+}  // namespace dfft

@@ -1,0 +1,57 @@
+// The steps that transform some axes of an array which a rank holds whole along them.
+#pragma once
+
+#include "plan/planning.hpp"
+
+namespace dfft {
+
+// What a round trip multiplies by.
+struct Response {
+  std::vector<ArrayView> terms;  // each holds this rank's box of the spectrum; see Multiply
+  TermCombination combination = {};
+  bool aligned = false;
+  // For a round trip along one axis, as in LoadLines and StoreLines.
+  std::optional<Address> load_factors = {};
+  std::optional<Address> store_factors = {};
+};
+
+// Going forward, cosine and sine axes come first, while a real signal is still real. Then comes the
+// halved axis, and the others from the innermost on. Each step works only on the modes that the
+// earlier ones have kept.
+class AxisSteps {
+ public:
+  AxisSteps(Program& program, const FftProblem& problem, const PlanningContext& context)
+      : program_(program), problem_(problem), plane_bytes_(context.plane_bytes) {}
+
+  // If the arrays overlap, each line along the axes overwrites only itself.
+  void add(Direction direction, const Dims& axes, const ArrayView& from, const ArrayView& to);
+  // The last step goes there and back at once.
+  void add_round_trip(const Dims& axes, const Response& response, const ArrayView& from,
+                      const ArrayView& to);
+
+  // Whether add() writes one TransformStep for these axes.
+  bool is_one_transform(const Dims& axes) const;
+  // What the FFTs along them multiply by.
+  double scale_of(const Dims& axes, Direction direction) const;
+
+ private:
+  // The axes of one step, outermost first: one cosine or sine axis, or FFT axes.
+  using Group = std::vector<AxisSpec>;
+  enum class Action { forward, inverse, round_trip, multiply };
+
+  std::vector<Group> groups_of(const Dims& axes, bool round_trip) const;
+  bool widens(const Group& group) const;
+  bool is_plain(const Group& group) const;
+  void add_chain(const std::vector<std::pair<Group, Action>>& chain, const Response* response,
+                 const ArrayView& from, const ArrayView& to);
+  void add_step(const Group& group, Action action, const Response* response, const ArrayView& from,
+                const ArrayView& to);
+  RowPipeline::Step transform_of(const Group& group, Direction direction, bool round_trip) const;
+
+  Program& program_;
+  const FftProblem& problem_;
+  Index plane_bytes_;
+  std::vector<std::shared_ptr<const RowPipeline>> pipelines_;  // which tiles that are alike share
+};
+
+}  // namespace dfft

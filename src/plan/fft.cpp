@@ -1,0 +1,186 @@
+#include "plan/fft.hpp"
+
+#include "core/error.hpp"
+#include "plan/distributed/distributed_fft.hpp"
+
+namespace dfft {
+namespace {
+
+int input_buffer(const FftProblem& problem) {
+  return problem.in_place ? buffer::kOut : buffer::kIn;
+}
+
+// Zeros, where the output is longer than the transform, or where an empty signal is padded.
+void add_margins(Program& program, ArrayView rest, const Dims& computed) {
+  Copies zeros;
+  for (const Index axis : all_axes(computed.size())) {
+    const Index end = range_of(rest.box, axis).end;
+    const ArrayView margin = rest.within(with_range(rest.box, axis, {computed[axis], end}));
+    if (!margin.box.empty()) zeros.push_back({margin.box.extent, std::nullopt, margin});
+    rest = rest.within(with_range(rest.box, axis, {0, computed[axis]}));
+  }
+  program.add(std::move(zeros));
+}
+
+ArrayView view_of(const SideDistribution& side, int buffer, const Dims& shape) {
+  return ArrayView::of(side.layout, {buffer}).within(Box::whole(shape));
+}
+
+// The passes of one direction, or of a round trip, through a transform's phases.
+class PassList {
+ public:
+  PassList(Program& program, const FftProblem& problem, const Decomposition& parts,
+           const PlanningContext& context)
+      : problem_(problem), parts_(parts) {
+    Dims done;
+    for (const FftPhase& phase : parts.phases) {
+      const DType dtype = problem.dtype_after(done);
+      const Index length = problem.length_along(phase.axes.front());
+      split_axes_.push_back(phase.splits_axis()
+                                ? make_split_axis_fft(phase, length, dtype, context, program)
+                                : nullptr);
+      done.insert(done.end(), phase.axes.begin(), phase.axes.end());
+      const Dims order = all_axes(problem.shape.size());
+      formats_.push_back({TileFormat{dtype, phase.before, order},
+                          TileFormat{problem.dtype_after(done), phase.after, order}});
+    }
+  }
+
+  // Through the first `count` phases, or back.
+  std::vector<PhasePass> one_way(AxisSteps& steps, Direction direction, std::size_t count) const {
+    const bool forward = direction == Direction::forward;
+    std::vector<PhasePass> passes;
+    for (std::size_t n = 0; n < count; ++n) {
+      const std::size_t i = forward ? n : count - 1 - n;
+      const Dims& axes = parts_.phases[i].axes;
+      passes.push_back({&parts_.phases[i], formats_[i][forward ? 0 : 1],
+                        formats_[i][forward ? 1 : 0],
+                        [&steps, &axes, direction](const ArrayView& from, const ArrayView& to) {
+                          steps.add(direction, axes, from, to);
+                        },
+                        steps.is_one_transform(axes), split_axes_[i].get(), direction,
+                        steps.scale_of(axes, direction)});
+    }
+    return passes;
+  }
+
+  std::vector<PhasePass> round_trip(AxisSteps& steps, const Response& response) const {
+    const std::size_t last = formats_.size() - 1;
+    const Dims& axes = parts_.phases[last].axes;
+    std::vector<PhasePass> passes = one_way(steps, Direction::forward, last);
+    passes.push_back({&parts_.phases[last], formats_[last][0], formats_[last][0],
+                      [&steps, &axes, &response](const ArrayView& from, const ArrayView& to) {
+                        steps.add_round_trip(axes, response, from, to);
+                      }});
+    std::ranges::move(one_way(steps, Direction::inverse, last), std::back_inserter(passes));
+    return passes;
+  }
+
+ private:
+  const FftProblem& problem_;
+  const Decomposition& parts_;
+  std::vector<std::unique_ptr<SplitAxisFft>> split_axes_;
+  std::vector<std::array<TileFormat, 2>> formats_;  // before and after each phase
+};
+
+// `passes` is there unless the parts are local.
+void add_direction(Program& program, const FftProblem& problem, const Decomposition& parts,
+                   const PlanningContext& context, const PassList* passes, Direction direction,
+                   int in, int out) {
+  const bool forward = direction == Direction::forward;
+  const SideDistribution& input = forward ? parts.signal : parts.spectrum;
+  const SideDistribution& output = forward ? parts.spectrum : parts.signal;
+  const Dims read = forward ? problem.used_shape() : problem.spectrum_shape();
+  Dims written = forward ? problem.spectrum_shape() : problem.used_shape();
+  AxisSteps steps(program, problem, context);
+  if (passes == nullptr) {
+    steps.add(direction, problem.axes, view_of(input, in, read), view_of(output, out, written));
+  } else {
+    add_passes(program, problem, context, passes->one_way(steps, direction, parts.phases.size()),
+               {input, in}, {output, out});
+    if (parts.phases.empty()) std::ranges::fill(written, 0);
+  }
+  add_margins(program, ArrayView::of(output.layout, {out}), written);
+}
+
+void require_same_sides(const Layout& in, const Layout& out) {
+  if (in == out || (in.box.empty() && out.box.empty())) return;
+  fail(DFFT_ERROR_UNSUPPORTED,
+       "option in_place is 1, but the sides differ in their types, boxes or strides, ",
+       "which only a plain FFT allows; make them alike, or use two buffers");
+}
+
+}  // namespace
+
+PlanDraft plan_fft(const FftProblem& problem, const PlanningContext& context) {
+  const Decomposition parts = decompose(problem, context.placement, context.boxes);
+  PlanDraft draft{PlanArray(problem.shape, parts.signal.layout),
+                  PlanArray(problem.spectrum_shape(), parts.spectrum.layout)};
+  draft.title = concat("fft ", problem.describe());
+  draft.axes = problem.axis_specs();
+  if (parts.is_local && problem.is_plain()) {
+    const TransformSpec spec{.signal = parts.signal.layout,
+                             .spectrum = parts.spectrum.layout,
+                             .axes = problem.axes,
+                             .lengths = problem.lengths,
+                             .in_place = problem.in_place,
+                             .forward_scale = problem.scale(Direction::forward),
+                             .inverse_scale = problem.scale(Direction::inverse)};
+    for (const Direction direction : {Direction::forward, Direction::inverse})
+      draft.program_for(direction).add(
+          TransformStep{spec, direction, {buffer::kIn}, {buffer::kOut}});
+    draft.facts["flops"] = nominal_flops(spec);
+    return draft;
+  }
+  if (problem.in_place && !problem.is_plain())
+    require_same_sides(parts.signal.layout, parts.spectrum.layout);
+  const PassList passes(draft.forward, problem, parts, context);
+  for (const Direction direction : {Direction::forward, Direction::inverse}) {
+    add_direction(draft.program_for(direction), problem, parts, context,
+                  parts.is_local ? nullptr : &passes, direction, input_buffer(problem),
+                  buffer::kOut);
+  }
+  draft.facts["flops"] = draft.forward.costs.flops;
+  return draft;
+}
+
+void add_distributed_fft(Program& program, const FftProblem& problem, const Decomposition& parts,
+                         const PlanningContext& context) {
+  const PassList passes(program, problem, parts, context);
+  add_direction(program, problem, parts, context, &passes, Direction::forward, buffer::kSignal,
+                buffer::kSpectrum);
+}
+
+Decomposition decompose_round_trip(FftProblem problem, const PlanningContext& context) {
+  if (problem.spectrum.lower) {
+    fail(DFFT_ERROR_UNSUPPORTED,
+         "option spectrum_lower is set, but this plan's results follow from ",
+         "the signal's boxes; leave it out");
+  }
+  problem.spectrum_layout = SpectrumLayout::transposed;
+  problem.spectrum.strides.reset();
+  return decompose(problem, context.placement, context.boxes);
+}
+
+void add_round_trip(Program& program, const FftProblem& problem, const Decomposition& parts,
+                    const PlanningContext& context, const Response& response,
+                    const SideDistribution& output, const Dims& shape) {
+  if (problem.in_place) require_same_sides(parts.signal.layout, output.layout);
+  Dims written = shape;
+  for (const Index axis : problem.axes)
+    written[axis] = std::min(shape[axis], problem.length_along(axis));
+  AxisSteps steps(program, problem, context);
+  const int in = input_buffer(problem);
+  if (parts.is_local) {
+    steps.add_round_trip(problem.axes, response, view_of(parts.signal, in, problem.used_shape()),
+                         view_of(output, buffer::kOut, written));
+  } else if (!parts.phases.empty()) {
+    const PassList list(program, problem, parts, context);
+    std::vector<PhasePass> passes = list.round_trip(steps, response);
+    passes.back().out = {output.layout.dtype, written, passes.back().out.order};
+    add_passes(program, problem, context, passes, {parts.signal, in}, {output, buffer::kOut});
+  }
+  add_margins(program, ArrayView::of(output.layout, {buffer::kOut}), written);
+}
+
+}  // namespace dfft
