@@ -4,6 +4,7 @@ project(dfft VERSION 1.0.0 LANGUAGES C CXX
 
 option(DFFT_BUILD_TOOLS "Build the dfft command" ${PROJECT_IS_TOP_LEVEL})
 option(DFFT_BUILD_TESTS "Build the tests and benchmarks, which need FFTW" ${PROJECT_IS_TOP_LEVEL})
+option(DFFT_WITH_FFTW_INTERFACE "Build the FFTW-compatible libraries" ${PROJECT_IS_TOP_LEVEL})
 option(DFFT_WERROR "Treat compiler warnings as errors" OFF)
 option(DFFT_COVERAGE "Count the lines that run, for gcov" OFF)
 set(DFFT_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
@@ -20,6 +21,9 @@ if(DFFT_BUILD_TOOLS)
   add_subdirectory(tools/cli)
 endif()
 include(tools/cmake/Install.cmake)
+if(DFFT_WITH_FFTW_INTERFACE)
+  add_subdirectory(capi/fftw)
+endif()
 
 if(DFFT_BUILD_TESTS)
   enable_testing()

@@ -42,6 +42,8 @@ class CpuDevice final : public Device {
     return make_stage(stage, job, isa_, team_);
   }
 
+  bool takes_split_complex() const override { return true; }
+
   // Tiles share a core's L2 cache with the tables, and with what streams through.
   TileResources lanes() const override { return {team_.workers, 272 * kKiB, 16, 2 * kMiB}; }
 

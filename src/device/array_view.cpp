@@ -68,6 +68,15 @@ bool ArrayView::is_packed(const Dims& order) const {
   return imaginary == ImaginaryPart::kept && has_strides(packed(box, dtype, {}, order).strides);
 }
 
+ArrayView ArrayView::parts() const {
+  ArrayView view = *this;
+  view.dtype = real_type(dtype);
+  view.box.lower.push_back(0);
+  view.box.extent.push_back(2);
+  view.strides.push_back(bytes_of(dtype) - bytes_of(view.dtype));
+  return view;
+}
+
 bool ArrayView::has_layout() const {
   const auto is_whole = [this](Index stride) { return stride % bytes_of(dtype) == 0; };
   return imaginary == ImaginaryPart::kept && std::ranges::all_of(strides, is_whole);

@@ -60,6 +60,8 @@ struct ArrayView : Operand {
   bool has_strides(const Dims& others) const;
   // Whether its bytes are those of packed(..., order).
   bool is_packed(const Dims& order) const;
+  // As reals, with a last axis of the real and the imaginary part. A real element is there twice.
+  ArrayView parts() const;
   // Whether a Transform can use it where it lies.
   bool has_layout() const;
   Layout layout() const;

@@ -37,6 +37,8 @@ class Device {
 
   // The parts of a pipeline that runs a tile at a time.
   virtual std::unique_ptr<StageKernel> plan(const TileStage& stage, const RowJob& job) = 0;
+  // Whether a TransformSpec may have split sides.
+  virtual bool takes_split_complex() const { return false; }
   virtual TileResources lanes() const = 0;
   // Deals [0, tasks) to at most `lanes` lanes, in any order. `work` runs what this device planned.
   virtual void for_each(int /*lanes*/, Index tasks, const std::function<void(Range, int)>& work) {

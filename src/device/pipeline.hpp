@@ -112,17 +112,27 @@ struct Multiply {
   bool operator==(const Multiply&) const = default;
 };
 
-// SciPy's DCT or DST of real lines, which are zero-padded or truncated to `length`, as its results
-// are to the store's or the Multiply's. Load and store add nothing to it.
+// A real-to-real transform, such as SciPy's DCT or DST. Lines are zero-padded or truncated to
+// `length`, as its results are to the store's or the Multiply's. Load and store add nothing to it.
 struct Trigonometric {
-  bool sine;
+  // Halfcomplex order is Re X[0] to Re X[n/2], and then the imaginary parts down to Im X[1]. Its
+  // type 2 takes reals there, and type 3 back. Hartley's transform is Re X - Im X, and has type 2.
+  enum class Basis { cosine, sine, halfcomplex, hartley };
+
+  Basis basis;
   int type;
   Index length;
   bool ortho;  // weighs the ends
   double scale;
 
-  // The period of the symmetric sequence whose DFT it is.
-  Index period() const { return 2 * (type != 1 ? length : sine ? length + 1 : length - 1); }
+  bool is_sine() const { return basis == Basis::sine; }
+  // Whether it is the DFT of a symmetric extension of the line, and not of the line itself.
+  bool is_symmetric() const { return basis == Basis::cosine || is_sine(); }
+  // Of the sequence whose DFT it is.
+  Index period() const {
+    if (!is_symmetric()) return length;
+    return 2 * (type != 1 ? length : is_sine() ? length + 1 : length - 1);
+  }
   bool operator==(const Trigonometric&) const = default;
 };
 

@@ -33,6 +33,9 @@ struct TransformSpec {
   std::optional<Direction> only = {};  // the other direction is never run, and takes no workspace
   bool cold = false;                   // a hint: however small, the arrays are in no cache nearby
   FusionSettings fusion = {};
+  // Such a complex side is given as reals, with a last axis of the two parts. See Device.
+  bool split_signal = false;
+  bool split_spectrum = false;
 
   bool operator==(const TransformSpec&) const = default;
 };

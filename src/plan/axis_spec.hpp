@@ -7,7 +7,7 @@
 
 namespace dfft {
 
-enum class AxisKind { fft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4 };
+enum class AxisKind { fft, dct1, dct2, dct3, dct4, dst1, dst2, dst3, dst4, r2hc, hc2r, dht };
 
 std::string_view name_of(AxisKind kind);
 // From the option kinds.
@@ -22,7 +22,9 @@ struct AxisSpec {
 
   Index all_bins() const { return halved ? length / 2 + 1 : length; }
   bool is_pruned() const { return bins < all_bins(); }
-  // Of a cosine or sine axis, without any normalisation.
+  // It is not halved, and on one point these kinds change nothing, not even a bit.
+  bool is_identity() const { return kind >= AxisKind::r2hc && length == 1; }
+  // Of any kind but an FFT, without any normalisation.
   Trigonometric trigonometric(Direction direction) const;
   // In radians a sample, of what `bin` multiplies: exp(i k x), cos(k x) or sin(k x).
   double wavenumber(Index bin) const;

@@ -24,12 +24,7 @@ Box spectrum_box(Box box, const std::vector<AxisSpec>& group) {
 // A cosine transform takes the parts of complex numbers alike, as one more axis of the batch. Both
 // parts meet the same real factor.
 Lines lines_of(ArrayView view, const Dims& axes, bool as_parts) {
-  if (as_parts) {
-    const Index part = is_complex(view.dtype) ? bytes_of(real_type(view.dtype)) : 0;
-    view.dtype = real_type(view.dtype);
-    view.box.extent.push_back(2);
-    view.strides.push_back(part);
-  }
+  if (as_parts) view = view.parts();
   view.box = Box::whole(view.box.extent);
   return {view, axes};
 }
@@ -57,7 +52,8 @@ auto AxisSteps::groups_of(const Dims& axes, bool round_trip) const -> std::vecto
   std::vector<Group> groups;
   Group ffts;
   for (const AxisSpec& spec : problem_.axis_specs()) {
-    if (!is_listed(axes, spec.axis)) continue;
+    const bool copies = spec.is_identity() && problem_.shape[spec.axis] == 1 && !round_trip;
+    if (!is_listed(axes, spec.axis) || copies) continue;
     spec.kind == AxisKind::fft ? ffts.push_back(spec) : groups.push_back({spec});
   }
   if (ffts.empty()) return groups;
@@ -99,6 +95,7 @@ void AxisSteps::add(Direction direction, const Dims& axes, const ArrayView& from
   for (Group& group : groups_of(axes, false))
     chain.emplace_back(std::move(group),
                        direction == Direction::forward ? Action::forward : Action::inverse);
+  if (chain.empty() && from != to) return program_.add(copy_of(from, to));
   if (direction == Direction::inverse) std::ranges::reverse(chain);
   add_chain(chain, nullptr, from, to);
 }
@@ -150,7 +147,7 @@ RowPipeline::Step AxisSteps::transform_of(const Group& group, Direction directio
                                           bool round_trip) const {
   if (group[0].kind != AxisKind::fft) {
     Trigonometric step = group[0].trigonometric(direction);
-    step.ortho = problem_.norm == Norm::ortho;
+    step.ortho = problem_.norm == Norm::ortho && step.is_symmetric();
     step.scale = norm_factor(round_trip ? Norm::ortho : problem_.norm, direction,
                              static_cast<double>(step.period()));
     return step;

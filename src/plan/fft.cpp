@@ -103,43 +103,105 @@ void add_direction(Program& program, const FftProblem& problem, const Decomposit
   add_margins(program, ArrayView::of(output.layout, {out}), written);
 }
 
-void require_same_sides(const Layout& in, const Layout& out) {
-  if (in == out || (in.box.empty() && out.box.empty())) return;
-  fail(DFFT_ERROR_UNSUPPORTED,
-       "option in_place is 1, but the sides differ in their types, boxes or strides, ",
-       "which only a plain FFT allows; make them alike, or use two buffers");
+// The same boxes, in a buffer of the workspace.
+SideDistribution packed_in(Program& program, SideDistribution side, int buffer) {
+  Layout& layout = side.layout;
+  layout.strides = packed_strides(layout.box.extent);
+  program.reserve(ArrayView::of(layout, {buffer}));
+  return side;
+}
+
+// Only a plain FFT can overwrite its input with an array that lies otherwise.
+bool needs_copy_aside(const FftProblem& problem, const Layout& in, const Layout& out) {
+  return problem.in_place && !problem.is_plain() && in != out;
+}
+
+// Gives the buffer that then holds `input`. After a copy, the rest of `problem` is out of place.
+int add_input_copy(Program& program, FftProblem& problem, const ArrayView& given, bool is_split,
+                   SideDistribution& input, const Layout& out) {
+  if (!is_split && !needs_copy_aside(problem, input.layout, out)) return given.first.buffer;
+  input = packed_in(program, input, buffer::kSignal);
+  const ArrayView copy = ArrayView::of(input.layout, {buffer::kSignal});
+  program.add(copy_of(given, is_split ? copy.parts() : copy));
+  problem.in_place = false;
+  return buffer::kSignal;
+}
+
+// A complex array as reals, with a last axis of its two parts. By default, the real parts come
+// first.
+PlanArray as_split(PlanArray array, const RequestedBox& request) {
+  Layout& layout = array.layout;
+  if (!is_complex(layout.dtype))
+    fail(DFFT_ERROR_ARGUMENT, "option split_complex names a side of ", name_of(layout.dtype),
+         ", which is real");
+  Dims strides = packed_strides(layout.box.extent);
+  strides.push_back(volume(layout.box));
+  array.shape.push_back(2);
+  layout.box.lower.push_back(0);
+  layout.box.extent.push_back(2);
+  return {array.shape, {real_type(layout.dtype), layout.box, request.strides.value_or(strides)}};
+}
+
+Decomposition decompose_interleaved(FftProblem problem, const PlanningContext& context) {
+  if (problem.split_signal) problem.signal.strides.reset();
+  if (problem.split_spectrum) problem.spectrum.strides.reset();
+  return decompose(problem, context.placement, context.boxes);
+}
+
+// Split sides are interleaved in the workspace.
+void write_direction(PlanDraft& draft, FftProblem problem, Decomposition parts,
+                     const PlanningContext& context, const PassList* passes, Direction direction) {
+  Program& program = draft.program_for(direction);
+  const bool forward = direction == Direction::forward;
+  SideDistribution& input = forward ? parts.signal : parts.spectrum;
+  SideDistribution& output = forward ? parts.spectrum : parts.signal;
+  ArrayView given = draft.input(direction);
+  given.first.buffer = input_buffer(problem);
+  const int in =
+      add_input_copy(program, problem, given,
+                     forward ? problem.split_signal : problem.split_spectrum, input, output.layout);
+  if (!(forward ? problem.split_spectrum : problem.split_signal))
+    return add_direction(program, problem, parts, context, passes, direction, in, buffer::kOut);
+  output = packed_in(program, output, buffer::kSpectrum);
+  problem.in_place = false;
+  add_direction(program, problem, parts, context, passes, direction, in, buffer::kSpectrum);
+  program.add(
+      copy_of(ArrayView::of(output.layout, {buffer::kSpectrum}).parts(), draft.output(direction)));
 }
 
 }  // namespace
 
 PlanDraft plan_fft(const FftProblem& problem, const PlanningContext& context) {
-  const Decomposition parts = decompose(problem, context.placement, context.boxes);
+  const Decomposition parts = decompose_interleaved(problem, context);
   PlanDraft draft{PlanArray(problem.shape, parts.signal.layout),
                   PlanArray(problem.spectrum_shape(), parts.spectrum.layout)};
+  if (problem.split_signal) draft.signal = as_split(draft.signal, problem.signal);
+  if (problem.split_spectrum) draft.spectrum = as_split(draft.spectrum, problem.spectrum);
   draft.title = concat("fft ", problem.describe());
   draft.axes = problem.axis_specs();
-  if (parts.is_local && problem.is_plain()) {
-    const TransformSpec spec{.signal = parts.signal.layout,
-                             .spectrum = parts.spectrum.layout,
-                             .axes = problem.axes,
-                             .lengths = problem.lengths,
-                             .in_place = problem.in_place,
-                             .forward_scale = problem.scale(Direction::forward),
-                             .inverse_scale = problem.scale(Direction::inverse)};
+  const bool interleaves =
+      (problem.split_signal || problem.split_spectrum) && !context.takes_split_complex;
+  if (parts.is_local && problem.is_plain() && !interleaves) {
+    TransformSpec spec{.signal = parts.signal.layout,
+                       .spectrum = parts.spectrum.layout,
+                       .axes = problem.axes,
+                       .lengths = problem.lengths,
+                       .in_place = problem.in_place,
+                       .forward_scale = problem.scale(Direction::forward),
+                       .inverse_scale = problem.scale(Direction::inverse),
+                       .split_signal = problem.split_signal,
+                       .split_spectrum = problem.split_spectrum};
+    draft.facts["flops"] = nominal_flops(spec);
+    spec.signal = draft.signal.layout;
+    spec.spectrum = draft.spectrum.layout;
     for (const Direction direction : {Direction::forward, Direction::inverse})
       draft.program_for(direction).add(
           TransformStep{spec, direction, {buffer::kIn}, {buffer::kOut}});
-    draft.facts["flops"] = nominal_flops(spec);
     return draft;
   }
-  if (problem.in_place && !problem.is_plain())
-    require_same_sides(parts.signal.layout, parts.spectrum.layout);
   const PassList passes(draft.forward, problem, parts, context);
-  for (const Direction direction : {Direction::forward, Direction::inverse}) {
-    add_direction(draft.program_for(direction), problem, parts, context,
-                  parts.is_local ? nullptr : &passes, direction, input_buffer(problem),
-                  buffer::kOut);
-  }
+  for (const Direction direction : {Direction::forward, Direction::inverse})
+    write_direction(draft, problem, parts, context, parts.is_local ? nullptr : &passes, direction);
   draft.facts["flops"] = draft.forward.costs.flops;
   return draft;
 }
@@ -162,15 +224,16 @@ Decomposition decompose_round_trip(FftProblem problem, const PlanningContext& co
   return decompose(problem, context.placement, context.boxes);
 }
 
-void add_round_trip(Program& program, const FftProblem& problem, const Decomposition& parts,
+void add_round_trip(Program& program, FftProblem problem, Decomposition parts,
                     const PlanningContext& context, const Response& response,
                     const SideDistribution& output, const Dims& shape) {
-  if (problem.in_place) require_same_sides(parts.signal.layout, output.layout);
+  const int in =
+      add_input_copy(program, problem, ArrayView::of(parts.signal.layout, {input_buffer(problem)}),
+                     false, parts.signal, output.layout);
   Dims written = shape;
   for (const Index axis : problem.axes)
     written[axis] = std::min(shape[axis], problem.length_along(axis));
   AxisSteps steps(program, problem, context);
-  const int in = input_buffer(problem);
   if (parts.is_local) {
     steps.add_round_trip(problem.axes, response, view_of(parts.signal, in, problem.used_shape()),
                          view_of(output, buffer::kOut, written));

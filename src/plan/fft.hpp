@@ -17,7 +17,7 @@ Decomposition decompose_round_trip(FftProblem problem, const PlanningContext& co
 // The forward transform of `parts`, the product with `response`, and the inverse transform into
 // `output`, an array of `shape`. That may differ from the signal in its type, and along a lone
 // axis.
-void add_round_trip(Program& program, const FftProblem& problem, const Decomposition& parts,
+void add_round_trip(Program& program, FftProblem problem, Decomposition parts,
                     const PlanningContext& context, const Response& response,
                     const SideDistribution& output, const Dims& shape);
 

@@ -121,6 +121,7 @@ auto Planner::writer_of(const PlanningCall& call, const FftProblem& variant) con
   return [this, &call, &variant](PlanningContext& context) {
     context.longest_fused_row =
         resources_.device().longest_fused_row(variant.dtype, variant.fusion());
+    context.takes_split_complex = resources_.device().takes_split_complex();
     context.plane_bytes = resources_.device().lanes().plane_bytes;
     return call.write(variant, context);
   };

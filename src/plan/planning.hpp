@@ -17,9 +17,10 @@ struct PlanningContext {
   GivenBoxes boxes = {};
   std::uint64_t digest = 0;  // of all ranks' boxes
   Index tile_bytes = 0;
-  bool shared = false;          // tiles lie in windows, and no messages are sent
-  Index plane_bytes = 0;        // see TileResources
-  Index longest_fused_row = 0;  // see Device; for the problem's type, if that has transforms
+  bool shared = false;               // tiles lie in windows, and no messages are sent
+  bool takes_split_complex = false;  // see Device
+  Index plane_bytes = 0;             // see TileResources
+  Index longest_fused_row = 0;       // see Device; for the problem's type, if that has transforms
 };
 
 // One side's global array, and this rank's part of it.

@@ -8,6 +8,8 @@
 namespace dfft {
 namespace {
 
+enum class SplitComplex { none, signal, spectrum, both };
+
 DType read_dtype(dfft_dtype code) {
   const DType dtype = to_dtype(code);
   if (real_type(dtype) != DType::float32 && real_type(dtype) != DType::float64) {
@@ -86,11 +88,11 @@ Dims read_lengths(const Options& options, const Dims& shape, const Dims& axes) {
 // Keeps the corners and sizes of boxes within 64 bits.
 constexpr Index kMaxCoordinate = Index{1} << 60;
 
-RequestedBox read_side(const Options& options, Key lower, Key extent, Key strides,
-                       std::size_t ndim) {
-  RequestedBox side{read_list(options, lower, ndim, "ndim"),
-                    read_list(options, extent, ndim, "ndim"),
-                    read_list(options, strides, ndim, "ndim")};
+RequestedBox read_side(const Options& options, Key lower, Key extent, Key strides, std::size_t ndim,
+                       bool split) {
+  RequestedBox side{
+      read_list(options, lower, ndim, "ndim"), read_list(options, extent, ndim, "ndim"),
+      read_list(options, strides, ndim + (split ? 1 : 0), split ? "ndim + 1" : "ndim")};
   if (side.lower.has_value() != side.extent.has_value()) {
     fail(DFFT_ERROR_ARGUMENT, "only one of the options ", spec_of(lower).name, " and ",
          spec_of(extent).name, " is set; set both or neither");
@@ -127,10 +129,17 @@ ArrayProblem ArrayProblem::from_arguments(DType dtype, std::int32_t ndim, const 
   if (is_pencil && ndim < 2) {
     fail(DFFT_ERROR_ARGUMENT, "option distribution is pencil, but ndim is 1; use auto");
   }
-  problem.signal =
-      read_side(options, Key::signal_lower, Key::signal_extent, Key::signal_strides, ndim);
+  const auto split = options.choice<SplitComplex>(Key::split_complex);
+  problem.split_signal = split == SplitComplex::signal || split == SplitComplex::both;
+  problem.split_spectrum = split == SplitComplex::spectrum || split == SplitComplex::both;
+  if (split != SplitComplex::none && ndim == DFFT_MAX_DIMS) {
+    fail(DFFT_ERROR_ARGUMENT, "ndim is ", ndim,
+         ", which leaves split_complex no room for its axis");
+  }
+  problem.signal = read_side(options, Key::signal_lower, Key::signal_extent, Key::signal_strides,
+                             ndim, problem.split_signal);
   problem.spectrum = read_side(options, Key::spectrum_lower, Key::spectrum_extent,
-                               Key::spectrum_strides, ndim + added_axes);
+                               Key::spectrum_strides, ndim + added_axes, problem.split_spectrum);
   problem.exchange = options.choice<ExchangeMethod>(Key::exchange);
   problem.tile_bytes = options.has(Key::tile_bytes) ? options.integer(Key::tile_bytes) : 0;
   problem.measure = options.flag(Key::measure);
@@ -144,7 +153,8 @@ std::string ArrayProblem::describe() const {
       " distribution=", choice_name(Key::distribution, distribution),
       " grid=", grid.empty() ? "auto" : join(grid, "x"), " signal_box=", origin_of(signal),
       " spectrum_box=", origin_of(spectrum), " exchange=", choice_name(Key::exchange, exchange),
-      " tile_bytes=", tile_bytes == 0 ? "auto" : concat(tile_bytes), " measure=", measure ? 1 : 0);
+      " tile_bytes=", tile_bytes == 0 ? "auto" : concat(tile_bytes), " measure=", measure ? 1 : 0,
+      split_signal ? " split_signal=1" : "", split_spectrum ? " split_spectrum=1" : "");
 }
 
 FftProblem FftProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
@@ -188,6 +198,10 @@ void FftProblem::check_axes() const {
       fail(DFFT_ERROR_ARGUMENT, "axis ", axes[i], " has ", shape[axes[i]] == 0 ? 0 : lengths[i],
            " samples; this ", name_of(kind), " takes from ", least,
            kind == AxisKind::fft ? " to 2^40" : " to 2^29");
+    }
+    if (!modes.empty() && modes[i] < lengths[i] && kind >= AxisKind::r2hc) {
+      fail(DFFT_ERROR_UNSUPPORTED, "option modes is ", modes, ", but axis ", axes[i],
+           " has the kind ", name_of(kind), ", which keeps all of its modes; use fft");
     }
     if (!modes.empty() && modes[i] > lengths[i]) {
       fail(DFFT_ERROR_ARGUMENT, "option modes is ", modes, ", but the transform along axis ",
@@ -278,7 +292,7 @@ RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, st
   }
   constexpr std::string_view kUser = "a redistribution or halo";
   options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure, Key::kinds,
-                         Key::modes, Key::full_spectrum},
+                         Key::modes, Key::full_spectrum, Key::split_complex},
                         kUser);
   if (problem.exchange == ExchangeMethod::shared) options.refuse_unused({Key::exchange}, kUser);
   const bool for_all = options.has(Key::periodic) && options.integers(Key::periodic).size() == 1;

@@ -38,6 +38,9 @@ struct ArrayProblem {
   Index tile_bytes;  // 0 if left open
   bool measure;
   std::optional<Fuse> fuse;  // if the plan has its own
+  // Whether a side's real and imaginary parts lie apart. Its strides then end with theirs.
+  bool split_signal;
+  bool split_spectrum;
 
   // The spectrum has `added_axes` more than the signal.
   static ArrayProblem from_arguments(DType dtype, std::int32_t ndim, const std::int64_t* shape,

@@ -160,6 +160,8 @@ void transform(std::vector<Number>& values, const Plan& plan, int sign) {
   const auto batch = static_cast<int>(plan.from.extent[0]);
   const auto distance = static_cast<int>(values.size() / batch);
   auto* data = reinterpret_cast<fftw_complex*>(values.data());
+  if (std::string_view(fftw_version).ends_with("dfft"))
+    violation("FFTW is dfft itself; take lib/dfft/fftw out of LD_LIBRARY_PATH");
   fftw_plan made =
       fftw_plan_many_dft(static_cast<int>(lengths.size()), lengths.data(), batch, data, nullptr, 1,
                          distance, data, nullptr, 1, distance, sign, FFTW_ESTIMATE);

@@ -27,6 +27,7 @@ MAY_INCLUDE = {
     "src/program": COMM,
     "src/plan": [*COMM, "src/program"],
     "src/runtime": [*COMM, "src/cpu", "src/transport/shm", "src/gpu", "src/program", "src/plan"],
+    "capi/fftw": ["include"],
     "capi": ["include", "src"],
     "tools": ["include"],
     "docs": ["include"],
@@ -34,7 +35,7 @@ MAY_INCLUDE = {
 
 # By the start of the header's name. FFTW is GPL, so nothing that is installed may use it.
 VENDOR_HEADERS = {
-    "mpi.h": ["src/transport/mpi", "include/dfft/dfft_mpi.h", "tools/bench", "docs"],
+    "mpi.h": ["src/transport/mpi", "capi/fftw", "include/dfft/dfft_mpi.h", "tools/bench", "docs"],
     "gloo/": ["src/transport/gloo", "tools/bench"],
     "cuda": ["src/cuda", "tools/bench", "docs"],
     "cufft": ["src/cuda", "tools/bench"],
@@ -60,7 +61,8 @@ def within(path, places):
 def resolve(header, source):
     """The project's own file of that name, if there is one."""
     command = ["tools/cli"] if source.is_relative_to("tools/cli") else []
-    for root in (source.parent, *command, "src", "include", "capi", "tests", "."):
+    fftw = ["capi/fftw/include"] if source.is_relative_to("capi/fftw") else []
+    for root in (source.parent, *command, *fftw, "src", "include", "capi", "tests", "."):
         path = Path(os.path.normpath(Path(root, header)))
         if (SOURCE / path).is_file():
             return path

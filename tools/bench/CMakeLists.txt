@@ -42,3 +42,6 @@ if(DFFT_HAS_NCCL)
   target_link_libraries(bench-gpu PRIVATE dfft_bench_support dfft_cuda_headers
     CUDA::cudart CUDA::cufft ${DFFT_NCCL_LIBRARY})
 endif()
+
+add_library(fftw_timer MODULE EXCLUDE_FROM_ALL fftw_timer.c)
+target_link_libraries(fftw_timer PRIVATE ${CMAKE_DL_LIBS})

@@ -6,6 +6,8 @@
 #include <dfft/dfft.hpp>
 #include <random>
 
+#include "measure.hpp"
+
 namespace dfft::bench {
 namespace {
 
@@ -39,6 +41,7 @@ double error_of(const Row<Real>& found, const Row<long double>& exact) {
 }
 
 void run() {
+  for (const char* version : {fftw_version, fftwf_version}) require_real_fftw(version);
   std::minstd_rand random(1);
   std::uniform_real_distribution<float> uniform(-1, 1);
   std::puts("| Length | dfft, single | FFTW, single | dfft, double | FFTW, double |");

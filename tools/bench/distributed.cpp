@@ -240,6 +240,7 @@ void run(const std::vector<std::string>& words) {
   }
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  require_real_fftw(fftw_version);
   fftw_mpi_init();
   if (!wisdom.empty()) fftw_import_wisdom_from_filename(wisdom.c_str());
   if (rank == 0) {

@@ -15,8 +15,8 @@ namespace {
 constexpr const char* kUsage =
     "usage: bench-local [--isa NAME] [--threads N] [--rounds N] [--wisdom PATH] [--peers FOLDER] "
     "[--plans 1] [CASE...]\n"
-    "A CASE is headline (the default), threaded, all, or "
-    "TYPE:SHAPE[:axes=A,B][:inverse][:in_place],\n"
+    "A CASE is headline (the default), threaded, clients, all, or\n"
+    "TYPE:SHAPE[:axes=A,B][:in_strides=A,B][:out_strides=A,B][:inverse][:in_place],\n"
     "such as complex64:1000x8192. FOLDER is a conda environment with mkl or ducc0.\n";
 
 struct Settings {

@@ -52,6 +52,34 @@ std::vector<std::string> all_cases() {
   return names;
 }
 
+// What dfft fftw --report shows for ImageMagick, and on grids of several sizes for LAMMPS, GROMACS,
+// Quantum ESPRESSO and one rank of MPB.
+std::vector<std::string> client_cases() {
+  std::vector<std::string> names = {"float64:1600x1600:axes=0,1",
+                                    "float64:1600x1600:axes=0,1:inverse"};
+  for (const int n : {25, 36, 40, 54, 64}) {
+    const auto text = [](int number) { return std::to_string(number); };
+    const std::string cube = text(n) + "x" + text(n) + "x" + text(n);
+    const auto across = [](const std::string& strides) {
+      return ":in_strides=" + strides + ":out_strides=" + strides;
+    };
+    const int bins = n / 2 + 1;
+    const std::string real = text(2 * bins * n) + "," + text(2 * bins) + ",1";
+    const std::string turned = "1," + text(bins * n) + "," + text(n);
+    names.insert(names.end(),
+                 {"complex128:" + text(n * n) + "x" + text(n) + ":inverse:in_place",
+                  "float32:" + cube + ":axes=0,1,2:in_strides=" + real + ":out_strides=" + turned,
+                  "float32:" + cube + ":axes=0,1,2:in_strides=" + turned + ":out_strides=" + real +
+                      ":inverse",
+                  "complex128:" + text(n) + "x" + text(n) + across(text(n * n) + "," + text(n)) +
+                      ":in_place",
+                  "complex128:" + text(n) + across(text(n * n)) + ":in_place",
+                  "complex128:" + cube + "x15:axes=0,1,2:out_strides=" + text(15 * n) + "," +
+                      text(15 * n * n) + ",15,1:in_place"});
+  }
+  return names;
+}
+
 }  // namespace
 
 LocalCase LocalCase::parse(const std::string& name) {
@@ -74,10 +102,17 @@ LocalCase LocalCase::parse(const std::string& name) {
       for (const std::string& axis : split(words[i].substr(5), ',')) {
         parsed.axes.push_back(static_cast<std::int32_t>(std::stoul(axis)));
       }
+    } else if (words[i].starts_with("in_strides=") || words[i].starts_with("out_strides=")) {
+      auto& strides = words[i][0] == 'i' ? parsed.signal_strides : parsed.spectrum_strides;
+      for (const std::string& stride : split(split(words[i], '=').back(), ',')) {
+        strides.push_back(std::stoull(stride));
+      }
     } else {
-      throw std::invalid_argument("'" + words[i] + "' is none of axes=A,B, inverse and in_place");
+      throw std::invalid_argument("'" + words[i] + "' is none of axes=A,B, in_strides=A,B, " +
+                                  "out_strides=A,B, inverse and in_place");
     }
   }
+  if (parsed.inverse) std::swap(parsed.signal_strides, parsed.spectrum_strides);
   if (parsed.axes.empty()) parsed.axes = {static_cast<std::int32_t>(parsed.shape.size()) - 1};
   return parsed;
 }
@@ -95,6 +130,7 @@ std::vector<std::string> expand_suite(const std::string& word) {
             "float64:1080x1920:axes=0,1:inverse",
             "complex64:100x100x100:axes=0,1,2"};
   }
+  if (word == "clients") return client_cases();
   return word == "all" ? all_cases() : std::vector{word};
 }
 

@@ -29,6 +29,11 @@ DfftTransform::DfftTransform(dfft_context context, const LocalCase& job)
   const std::shared_ptr<dfft_options_s> owner(options, dfft_options_destroy);
   check(dfft_options_set(options, "norm", "none"));
   check(dfft_options_set(options, "in_place", job.in_place ? "1" : "0"));
+  for (const auto& [key, strides] : {std::pair{"signal_strides", job.signal_strides},
+                                     {"spectrum_strides", job.spectrum_strides}}) {
+    if (!strides.empty())
+      check(dfft_options_set_ints(options, key, strides.data(), std::ssize(strides)));
+  }
   dfft_plan plan = nullptr;
   const double start = now();
   check(dfft_plan_fft(context, job.dtype, static_cast<std::int32_t>(job.shape.size()),

@@ -74,6 +74,11 @@ void check(dfft_status status) {
   if (status != DFFT_OK) throw std::runtime_error(dfft_last_error());
 }
 
+void require_real_fftw(const char* version) {
+  if (std::string_view(version).find("dfft") == std::string_view::npos) return;
+  throw std::runtime_error("the peer is dfft itself; take lib/dfft/fftw out of LD_LIBRARY_PATH");
+}
+
 void pin_to_cpus(int count) {
   cpu_set_t cpus;
   if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;

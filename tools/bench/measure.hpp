@@ -54,6 +54,9 @@ std::string duration_text(double seconds);
 // Throws dfft's message unless the call succeeded.
 void check(dfft_status status);
 
+// Throws if fftw_version or fftwf_version is that of dfft's own libraries of the same names.
+void require_real_fftw(const char* version);
+
 // Keeps this thread, and those that it starts, on the first `count` CPUs that it may use.
 void pin_to_cpus(int count);
 

@@ -11,6 +11,7 @@ namespace {
 
 // Threads must be set up before any other call.
 void start_fftw() {
+  for (const char* version : {fftw_version, fftwf_version}) require_real_fftw(version);
   static const bool started = fftw_init_threads() != 0 && fftwf_init_threads() != 0;
   if (!started) throw std::runtime_error("FFTW cannot start threads");
 }

@@ -20,8 +20,8 @@ target_include_directories(dfft_cli_input PUBLIC .)
 add_executable(dfft_cli
   main.cpp support/ranks.cpp input/input_file.cpp
   commands/batch.cpp commands/bench.cpp commands/convolve.cpp commands/demo.cpp commands/fft.cpp
-  commands/info.cpp commands/model.cpp commands/psd_and_bins.cpp commands/run.cpp commands/stft.cpp
-  commands/tune.cpp
+  commands/fftw.cpp commands/info.cpp commands/model.cpp commands/psd_and_bins.cpp commands/run.cpp
+  commands/stft.cpp commands/tune.cpp
   out_of_core/four_step.cpp out_of_core/tiles.cpp out_of_core/transform.cpp
   output/drawing.cpp output/output_file.cpp output/plot.cpp output/result.cpp
 )

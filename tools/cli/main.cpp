@@ -117,9 +117,9 @@ int main(int argc, char** argv) {
     occupy_closed_streams();
     std::signal(SIGCHLD, SIG_DFL);  // if the caller ignores it, no child's status can be read
     const std::vector<Command> commands = {
-        fft_command(),  stft_command(),     features_command(), psd_command(),
-        bins_command(), convolve_command(), demo_command(),     info_command(),
-        run_command(),  bench_command(),    tune_command(),     model_command(),
+        fft_command(),      stft_command(),  features_command(), psd_command(), bins_command(),
+        convolve_command(), demo_command(),  info_command(),     run_command(), bench_command(),
+        tune_command(),     model_command(), fftw_command(),
     };
     const int status = run_subcommand(commands, {argv + 1, argv + argc});
     if (!std::cout.flush()) fail("cannot write to standard output");

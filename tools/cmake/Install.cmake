@@ -13,11 +13,11 @@ if(DFFT_BUILD_TOOLS)
   install(TARGETS dfft_cli RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 endif()
 
-# The library has no public dependency, so its exported target is the whole package.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dfft)
-install(EXPORT dfft NAMESPACE dfft:: FILE dfftConfig.cmake DESTINATION ${package_dir})
+install(EXPORT dfft NAMESPACE dfft:: FILE dfftTargets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(dfftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/dfftConfigVersion.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/dfftConfig.cmake ${PROJECT_BINARY_DIR}/dfftConfigVersion.cmake
+  DESTINATION ${package_dir})
 
 foreach(dir IN ITEMS LIBDIR INCLUDEDIR)
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${dir}

@@ -50,6 +50,7 @@ enum class Key {
   measure,
   fuse,
   periodic,
+  split_complex,
   // stage
   window,
   window_symmetric,

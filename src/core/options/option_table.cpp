@@ -159,6 +159,10 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .min = 0, .max = 1, .per_axis = true,
      .help = "For each axis of a redistribution or halo, or for all, whether it wraps around. By "
              "default, none does."},
+    {.key = Key::split_complex, .name = "split_complex", .scope = "plan", .type = choice,
+     .choices = "none,signal,spectrum,both", .fallback = "none",
+     .help = "The sides of dfft_plan_fft whose real and imaginary parts lie apart. Such a side is "
+             "a real array with one more, last axis of extent 2."},
 
     {.key = Key::window, .name = "window", .scope = "stage", .type = text,
      .choices = "rectangular,hann,hamming,blackman,blackmanharris,nuttall,flattop,bartlett,"
@@ -273,7 +277,7 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .min = 1, .max = 4, .fallback = "2", .per_axis = true,
      .help = "The type of a DCT or DST: one, or one for each axis."},
     {.key = Key::kinds, .name = "kinds", .scope = "spectral", .type = text,
-     .choices = "fft,dct1,dct2,dct3,dct4,dst1,dst2,dst3,dst4", .per_axis = true,
+     .choices = "fft,dct1,dct2,dct3,dct4,dst1,dst2,dst3,dst4,r2hc,hc2r,dht", .per_axis = true,
      .help = "The transform along each of the axes, with commas between them. By default, fft."},
     {.key = Key::modes, .name = "modes", .scope = "spectral", .type = integers,
      .min = 1, .per_axis = true,

@@ -89,7 +89,8 @@ void Options::set(const OptionSpec& spec, std::string_view text) {
       slot(spec.key) = parse_choice(spec, word);
       return;
     case OptionType::text:
-      check_form(spec, text);
+      for (const std::string_view form : spec.per_axis ? split(text, ',') : std::vector{text})
+        check_form(spec, form);
       slot(spec.key) = std::string(text);
       return;
     case OptionType::number:

@@ -75,7 +75,7 @@ FftEngine::FftEngine(Isa isa, ThreadTeam team, ScratchPool& scratch)
 FftEngine::~FftEngine() = default;
 
 std::unique_ptr<Transform> FftEngine::plan(const TransformSpec& spec) {
-  if (spec.spectrum.dtype == DType::complex64) {
+  if (real_type(spec.spectrum.dtype) == DType::float32) {
     return std::make_unique<CpuTransform<float>>(spec, resources_->floats, *resources_);
   }
   return std::make_unique<CpuTransform<double>>(spec, resources_->doubles, *resources_);

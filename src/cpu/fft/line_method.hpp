@@ -15,10 +15,12 @@ struct LineSide {
   Index stride;  // reals between elements
   Index pitch;   // reals between lines
   bool complex;
+  Index imaginary = 1;  // reals from a number's real part to its imaginary part
 
   Index width() const { return complex ? 2 : 1; }
   Index reals() const { return count * width(); }
-  bool contiguous() const { return stride == width() || count <= 1; }
+  bool is_split() const { return imaginary != 1; }
+  bool contiguous() const { return !is_split() && (stride == width() || count <= 1); }
 };
 
 struct LineShape {

@@ -1,5 +1,6 @@
 // Lines as rows. A side that is strided, padded or truncated goes through scratch.
 #include <algorithm>
+#include <cstring>
 
 #include "core/text.hpp"
 #include "cpu/fft/line_method.hpp"
@@ -9,13 +10,18 @@ namespace {
 
 // Lines are the inner loop: strided neighbours share cache lines.
 template <Index kWidth, class T>
-void copy_elements(const T* from, const LineSide& source, T* to, const LineSide& target,
+void copy_elements(const T* from, const LineSide source, T* to, const LineSide target,
                    Range elements, Index lines) {
+  const auto copy = [&](Index i, Index line) {
+    std::memcpy(to + i * target.stride + line * target.pitch,
+                from + i * source.stride + line * source.pitch, kWidth * sizeof(T));
+  };
+  if (lines == 1) {
+    for (Index i = elements.begin; i < elements.end; ++i) copy(i, 0);
+    return;
+  }
   for (Index i = elements.begin; i < elements.end; ++i) {
-    for (Index line = 0; line < lines; ++line) {
-      std::copy_n(from + i * source.stride + line * source.pitch, kWidth,
-                  to + i * target.stride + line * target.pitch);
-    }
+    for (Index line = 0; line < lines; ++line) copy(i, line);
   }
 }
 
@@ -31,6 +37,10 @@ void copy_lines(const T* from, const LineSide& source, T* to, const LineSide& ta
         std::copy_n(from + line * source.pitch + first, elements.size() * source.width(),
                     to + line * target.pitch + first);
       }
+    } else if (source.is_split() || target.is_split()) {
+      copy_elements<1>(from, source, to, target, elements, lines);
+      copy_elements<1>(from + source.imaginary, source, to + target.imaginary, target, elements,
+                       lines);
     } else if (source.complex) {
       copy_elements<2>(from, source, to, target, elements, lines);
     } else {

@@ -73,20 +73,24 @@ class LinesInLanes final : public LineMethod<T> {
 
  private:
   bool is_adjacent(const LineSide& side) const {
-    return side.complex && side.pitch == 2 && side.count == shape_.length && !shape_.is_real();
+    return side.complex && !side.is_split() && side.pitch == 2 && side.count == shape_.length &&
+           !shape_.is_real();
   }
   bool as_pairs() const { return shape_.is_real() && shape_.length % 2 == 0; }
   Panels panels(Index lines) const { return {lines, lanes_, strips_per_panel_}; }
 
+  // Of a split side, the lines of the part at `data`.
   template <class Real>
   static StridedLines<Real> lines_of(Real* data, const LineSide& side, Index count) {
-    if (side.complex) return {data, count, side.pitch, side.reals(), side.stride, 1};
-    return {data, count, side.pitch, side.reals(), 2 * side.stride, side.stride};
+    if (side.complex && !side.is_split())
+      return {data, count, side.pitch, side.reals(), side.stride, 1};
+    return {data, count, side.pitch, side.count, 2 * side.stride, side.stride};
   }
 
-  // The reals of an odd real line are real parts; all others alternate between the two parts.
+  // The reals of an odd real line are real parts; all others give both parts.
+  bool has_both_parts(const LineSide& side) const { return side.complex || as_pairs(); }
   Index step_of(const LineSide& side) const {
-    return side.complex || as_pairs() ? lanes_ : 2 * lanes_;
+    return has_both_parts(side) && !side.is_split() ? lanes_ : 2 * lanes_;
   }
 
   // Short strips share each call of a kernel. Strided lines in memory want runs of cache lines.
@@ -117,12 +121,16 @@ class LinesInLanes final : public LineMethod<T> {
     T* source = run.scratch;
     T* panel = source + gathered_strips_ * strip_reals_;
     const Index in_step = step_of(shape_.in);
-    const Index filled = in_step == lanes_ ? shape_.in.reals() * lanes_ : 0;
+    const Index filled = has_both_parts(shape_.in) ? shape_.in.reals() * lanes_ : 0;
     const Index needed = column_.strip_reals() + (as_pairs() && shape_.in.complex ? 2 * lanes_ : 0);
     for (Index strip = 0; filled < needed && strip < strips; ++strip) {
       std::fill_n(source + strip * strip_reals_ + filled, needed - filled, T{0});
     }
     data_.gather(lines_of(in, shape_.in, lines), {source, in_step, strip_reals_}, run.traffic);
+    if (shape_.in.is_split()) {
+      data_.gather(lines_of(in + shape_.in.imaginary, shape_.in, lines),
+                   {source + lanes_, in_step, strip_reals_}, run.traffic);
+    }
     if (!shape_.out.complex) prepare_real_inverse(source, strips);
     column_.run({{source, 2 * lanes_, strip_reals_, (strips - 1) * strip_reals_}, false}, panel,
                 strips, run.inverse, run.traffic);
@@ -135,6 +143,11 @@ class LinesInLanes final : public LineMethod<T> {
     data_.scatter({result.data, step_of(shape_.out), result.pitch},
                   lines_of(out, shape_.out, lines), shape_.out.complex ? run.scale : 2 * run.scale,
                   run.traffic);
+    if (shape_.out.is_split()) {
+      data_.scatter({result.data + lanes_, step_of(shape_.out), result.pitch},
+                    lines_of(out + shape_.out.imaginary, shape_.out, lines), run.scale,
+                    run.traffic);
+    }
   }
 
   LineShape shape_;

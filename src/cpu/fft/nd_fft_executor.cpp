@@ -16,6 +16,12 @@ constexpr Index kSmallestSlabBytes = 8 * kKiB;
 // Whether an array can be in a core's own cache, along with its transform.
 bool is_near(Index bytes) { return 2 * bytes <= core_cache_bytes(); }
 
+// Short lines have too little arithmetic to hide the cost of prefetching, a sixth of their time on
+// a Zen 3. The hardware keeps up by itself while they come from the L3 cache.
+bool is_left_to_hardware(const AxisStep& step, Index array_bytes) {
+  return array_bytes <= 4 * kMiB && step.length * bytes_of(step.to.dtype) <= 2 * kKiB;
+}
+
 Index reals_along(const ArrayView& view, Index axis) {
   return view.strides[axis] / bytes_of(real_type(view.dtype));
 }
@@ -32,19 +38,24 @@ Index outermost_axis(const ArrayView& view) {
 }
 
 // How many of the leading steps can run slab by slab along `axis`.
-std::size_t slab_steps(std::span<const AxisStep> steps, Index axis, Index bytes, int workers) {
+std::size_t slab_steps(std::span<const AxisStep> steps, Index axis, Index bytes, int workers,
+                       bool in_place) {
   const Index slabs = steps.front().to.box.extent[axis];
   if (is_near(bytes) || bytes / slabs < kSmallestSlabBytes || slabs < 2 * workers) return 0;
+  // A slab of the output may lie where another slab's input is still to be read.
+  const bool leaves_input = in_place && steps.front().from.first.buffer == kIn &&
+                            steps.front().to.first.buffer == kTemporary;
   const auto stays_in_slab = [&](const AxisStep& step) {
-    return step.transforms() && step.axis != axis;
+    return step.transforms() && step.axis != axis &&
+           !(leaves_input && step.to.first.buffer == kOut);
   };
   return std::ranges::find_if_not(steps, stays_in_slab) - steps.begin();
 }
 
 AxisTransformSpec transform_spec(const AxisStep& step, bool inverse, CacheStrategy strategy) {
-  const auto side_of = [&](const ArrayView& view) {
+  const auto side_of = [&](const PartsView& view) {
     return LineSide{view.box.extent[step.axis], reals_along(view, step.axis), 0,
-                    is_complex(view.dtype)};
+                    is_complex(view.dtype), view.imaginary_offset};
   };
   AxisTransformSpec spec{
       {step.length, side_of(step.from), side_of(step.to)}, {}, inverse, step.scale, strategy};
@@ -65,7 +76,9 @@ void copy_view(const T* from, T* to, const AxisStep& step, std::size_t axis = 0)
   for (Index i = 0, count = step.to.box.extent[axis]; i < count; ++i) {
     if (innermost) {
       to[i * to_stride] = from[i * from_stride];
-      if (complex) to[i * to_stride + 1] = from[i * from_stride + 1];
+      if (complex)
+        to[i * to_stride + step.to.imaginary_offset] =
+            from[i * from_stride + step.from.imaginary_offset];
     } else {
       copy_view(from + i * from_stride, to + i * to_stride, step, axis + 1);
     }
@@ -82,7 +95,8 @@ NdFftExecutor<T>::NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner
     const AxisStep& first = rest.front();
     const Index bytes = volume(first.to.box) * bytes_of(first.to.dtype);
     const Index axis = outermost_axis(first.to);
-    const std::size_t count = std::max<std::size_t>(1, slab_steps(rest, axis, bytes, team.workers));
+    const std::size_t count =
+        std::max<std::size_t>(1, slab_steps(rest, axis, bytes, team.workers, plan.in_place));
 
     SlabGroup& group = groups_.emplace_back();
     if (count > 1) {
@@ -100,7 +114,7 @@ NdFftExecutor<T>::NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner
       if (!axis_step.transforms()) continue;
       const bool final = &axis_step == &plan.steps.back() && !plan.in_place &&
                          axis_step.from.first.buffer != axis_step.to.first.buffer;
-      const bool near = is_near(bytes) && !plan.cold;
+      const bool near = (is_near(bytes) || is_left_to_hardware(axis_step, bytes)) && !plan.cold;
       const CacheStrategy strategy = near                               ? CacheStrategy::cached
                                      : final && bytes >= kStreamedBytes ? CacheStrategy::streamed
                                                                         : CacheStrategy::prefetched;

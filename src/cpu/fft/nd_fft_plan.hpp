@@ -12,11 +12,15 @@ namespace dfft::cpu {
 // The buffers of a plan. kZero holds one complex zero.
 enum NdFftBuffer : int { kIn, kOut, kTemporary, kZero };
 
+struct PartsView : ArrayView {
+  Index imaginary_offset = 1;  // reals from a number's real part to its imaginary part
+};
+
 // Transforms along `axis`, the only one on which the two extents may differ. Without a length, it
 // copies.
 struct AxisStep {
-  ArrayView from;
-  ArrayView to;
+  PartsView from;
+  PartsView to;
   Index axis = 0;
   Index length = 0;
   double scale = 1;

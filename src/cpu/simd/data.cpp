@@ -74,7 +74,7 @@ void turn(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips, 
 }
 
 // How lines lie in memory decides how they reach the lanes.
-enum class LineLayout { rows, adjacent_reals, adjacent_pairs, scattered };
+enum class LineLayout { rows, adjacent_reals, adjacent_pairs, scattered_pairs, scattered };
 
 template <class T>
 HWY_INLINE LineLayout arrangement_of(const StridedLines<T>& lines) {
@@ -83,10 +83,71 @@ HWY_INLINE LineLayout arrangement_of(const StridedLines<T>& lines) {
     return LineLayout::rows;
   }
   if (lines.count >= kCount && lines.pitch == 1) return LineLayout::adjacent_reals;
-  if (lines.count >= kCount && lines.pitch == 2 && lines.odd_offset == 1 && lines.reals % 2 == 0) {
-    return LineLayout::adjacent_pairs;
+  if (lines.odd_offset != 1 || lines.reals % 2 != 0) return LineLayout::scattered;
+  return lines.count >= kCount && lines.pitch == 2 ? LineLayout::adjacent_pairs
+                                                   : LineLayout::scattered_pairs;
+}
+
+// A vector of the complex numbers at from + offsets[i]. Put together in memory, it could be loaded
+// only once the stores of its parts had retired.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_pairs(D tag, const T* from, const Index* offsets) {
+  if constexpr (hn::MaxLanes(D{}) <= 2) {
+    return hn::LoadU(tag, from + offsets[0]);
+  } else {
+    constexpr hn::Half<D> kHalf;
+    return Combine(tag, load_pairs(kHalf, from, offsets + hn::MaxLanes(kHalf) / 2),
+                   load_pairs(kHalf, from, offsets));
   }
-  return LineLayout::scattered;
+}
+
+// Interleaved number i goes with the line that lies offsets[i] from the first.
+template <class T>
+HWY_INLINE void find_lines(Index count, Index pitch, Index (&offsets)[kLanes<T>]) {
+  for (int i = 0; i < kLanes<T>; ++i) offsets[i] = lesser(number_in<T>(i), count - 1) * pitch;
+}
+
+template <class T>
+HWY_INLINE void gather_pairs(const StridedLines<const T> from, const SplitVectors<T> to,
+                             Index strips) {
+  Index offsets[kLanes<T>];
+  find_lines<T>(lesser(from.count, kLanes<T>), from.pitch, offsets);
+  for (Index strip = 0; strip < strips; ++strip) {
+    const T* source = from.data + strip * kLanes<T> * from.pitch;
+    T* target = to.data + strip * to.pitch;
+    for (Index pair = 0; pair < from.reals / 2; ++pair) {
+      const T* first = source + pair * from.pair_stride;
+      T numbers[kElement<T>];
+      store(load_pairs(Tag<T>{}, first, offsets), numbers);
+      store(load_pairs(Tag<T>{}, first + (kLanes<T> == 1 ? 1 : 0), offsets + kLanes<T> / 2),
+            numbers + kLanes<T>);
+      const Complex<T> value = load_interleaved(numbers);
+      store(value.re, target + 2 * pair * to.step);
+      store(value.im, target + (2 * pair + 1) * to.step);
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE void scatter_pairs(const SplitVectors<const T> from, const StridedLines<T> to,
+                              Index strips, T scale) {
+  Index offsets[kLanes<T>];
+  find_lines<T>(lesser(to.count, kLanes<T>), to.pitch, offsets);
+  for (Index strip = 0; strip < strips; ++strip) {
+    const T* source = from.data + strip * from.pitch;
+    T* target = to.data + strip * kLanes<T> * to.pitch;
+    for (Index pair = 0; pair < to.reals / 2; ++pair) {
+      const Complex<T> value = {load(source + 2 * pair * from.step),
+                                load(source + (2 * pair + 1) * from.step)};
+      T numbers[kElement<T>];
+      store_interleaved(scaled(value, splat(scale)), numbers);
+      unroll<kLanes<T>>([&](auto i) DFFT_INLINE {
+        if (number_in<T>(i) < to.count)
+          __builtin_memcpy(target + pair * to.pair_stride + offsets[i], numbers + 2 * i,
+                           2 * sizeof(T));
+      });
+    }
+  }
 }
 
 // move(lines, vectors, strips) for the full strips, and then for the lines that are left.
@@ -149,6 +210,8 @@ HWY_INLINE void gather_strips(const StridedLines<const T>& from, const SplitVect
         }
       }
       return;
+    case LineLayout::scattered_pairs:
+      return gather_pairs(from, to, strips);
     case LineLayout::scattered:
       for (Index strip = 0; strip < strips; ++strip) {
         for (Index real = 0; real < from.reals; ++real) {
@@ -221,6 +284,8 @@ HWY_INLINE void scatter_strips(const SplitVectors<const T>& from, const StridedL
         }
       }
       return;
+    case LineLayout::scattered_pairs:
+      return scatter_pairs(from, to, strips, scale);
     case LineLayout::scattered:
       for (Index strip = 0; strip < strips; ++strip) {
         for (Index real = 0; real < to.reals; ++real) {

@@ -255,7 +255,8 @@ class KernelDesigner {
   }
 
   std::string step_for(const Trigonometric& step) const {
-    const auto& [sine, type, length, ortho, scale] = step;
+    const auto& [basis, type, length, ortho, scale] = step;
+    const bool sine = step.is_sine();
     if (type == 1) return instance("Type1", "Block", transform(), length, sine, ortho);
     return instance(concat("Type", type), "Block", transform(), length, sine);
   }
@@ -401,6 +402,9 @@ DesignResult design_kernel(const RowPipeline& pipeline, const RowOrder& order,
                            const GpuLimits& gpu) {
   if (const Fft* fft = pipeline.first_step<Fft>(); fft != nullptr && fft->lengths.size() > 1)
     return "the transform has several axes";
+  if (const auto* step = pipeline.first_step<Trigonometric>();
+      step != nullptr && !step->is_symmetric())
+    return "halfcomplex and Hartley transforms have no generated kernel";
   if (std::max(order.from.batch.size(), order.to.batch.size()) > kMaxBatchAxes)
     return concat("the batch has more than ", kMaxBatchAxes,
                   " axes that do not continue each other");

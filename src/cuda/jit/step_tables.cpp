@@ -34,7 +34,8 @@ Address add_turns(TableBuilder& tables, const Trigonometric& transform, DType pr
     for (Index k = 0; 2 * k < n; ++k) add(4 * k, 2 * scale);
   } else if (transform.type == 4) {
     for (Index j = 0; j < n; ++j) add(4 * j, 2 * j < n ? 1 : -1);
-    for (Index k = 0; k < n; ++k) add(2 * k + 1, (transform.sine && k % 2 == 1 ? -2 : 2) * scale);
+    for (Index k = 0; k < n; ++k)
+      add(2 * k + 1, (transform.is_sine() && k % 2 == 1 ? -2 : 2) * scale);
   }
   return tables.add_reals(turns, precision);
 }

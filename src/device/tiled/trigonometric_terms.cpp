@@ -10,7 +10,7 @@ namespace {
 
 using Terms = GatherTerm<double>;
 
-// The unnormalised cosine transform of x, or the first sine transform, around an FFT. Complex
+// The unnormalised transform of x around an FFT, but for sine transforms after the first. Complex
 // numbers count as two reals.
 class TrigonometricMapping {
  public:
@@ -20,9 +20,13 @@ class TrigonometricMapping {
   // Real number i of the FFT's input, from x.
   Terms before(Index i) const {
     const Index j = i / 2;
+    if (!line_.is_symmetric()) {
+      if (line_.type == 2) return one(i, 1);
+      return i % 2 == 0 ? one(j, 1) : one(n_ - j, 2 * j == n_ ? 0 : 1);
+    }
     switch (line_.type) {
       case 1:  // the rest of the period is zeros, for which the doubling makes up
-        return line_.sine ? one(i - 1, 2) : one(i, i == 0 || i == n_ - 1 ? 1 : 2);
+        return line_.is_sine() ? one(i - 1, 2) : one(i, i == 0 || i == n_ - 1 ? 1 : 2);
       case 2:
         return one(unfolded(i), 2);
       case 3:  // (x[j] - i x[n - j]) exp(i pi j / 2n)
@@ -35,9 +39,10 @@ class TrigonometricMapping {
 
   // y[k], from the FFT's output.
   Terms after(Index k) const {
+    if (!line_.is_symmetric()) return line_.type == 2 ? from_half_spectrum(k) : one(k, 1);
     switch (line_.type) {
       case 1:
-        return line_.sine ? one(2 * k + 3, -1) : one(2 * k, 1);
+        return line_.is_sine() ? one(2 * k + 3, -1) : one(2 * k, 1);
       case 2:
         return 2 * k <= n_ ? turned(0, k, 1, 2 * k) : turned(0, n_ - k, -1, 2 * k);
       case 3:
@@ -52,6 +57,14 @@ class TrigonometricMapping {
  private:
   static Terms one(Index index, double weight) {
     return {{static_cast<std::int32_t>(index), static_cast<std::int32_t>(index)}, {weight, 0}};
+  }
+
+  // X[k] is the conjugate of X[n - k].
+  Terms from_half_spectrum(Index k) const {
+    const bool mirrored = 2 * k > n_;
+    const auto real = static_cast<std::int32_t>(2 * (mirrored ? n_ - k : k));
+    if (line_.basis == Trigonometric::Basis::halfcomplex) return one(mirrored ? real + 1 : real, 1);
+    return {{real, real + 1}, {1, mirrored ? 1.0 : -1.0}};
   }
 
   // Even samples upwards, and then odd ones downwards.
@@ -80,13 +93,13 @@ Terms before(const Trigonometric& line, const TrigonometricMapping& method, Inde
   Terms terms = method.before(i);
   for (const int side : {0, 1}) {
     const Index j = terms.index[side];
-    const Index source = line.sine && line.type >= 3 ? n - 1 - j : j;
+    const Index source = line.is_sine() && line.type >= 3 ? n - 1 - j : j;
     const bool is_end =
-        line.type == 1 ? !line.sine && (j == 0 || j == n - 1) : line.type == 3 && j == 0;
+        line.type == 1 ? !line.is_sine() && (j == 0 || j == n - 1) : line.type == 3 && j == 0;
     const bool exists = j >= 0 && j < n && source < inputs;
     terms.index[side] = static_cast<std::int32_t>(exists ? source : 0);
     terms.weight[side] *= (exists ? 1 : 0) * (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
-                          (line.sine && line.type == 2 && j % 2 == 1 ? -1 : 1);
+                          (line.is_sine() && line.type == 2 && j % 2 == 1 ? -1 : 1);
   }
   return terms;
 }
@@ -94,13 +107,13 @@ Terms before(const Trigonometric& line, const TrigonometricMapping& method, Inde
 Terms after(const Trigonometric& line, const TrigonometricMapping& method, Index i) {
   const Index n = line.length;
   if (i >= n) return {};
-  const Index k = line.sine && line.type == 2 ? n - 1 - i : i;
+  const Index k = line.is_sine() && line.type == 2 ? n - 1 - i : i;
   const bool is_end =
-      line.type == 1 ? !line.sine && (k == 0 || k == n - 1) : line.type == 2 && k == 0;
+      line.type == 1 ? !line.is_sine() && (k == 0 || k == n - 1) : line.type == 2 && k == 0;
   Terms terms = method.after(k);
   for (double& weight : terms.weight) {
     weight *= line.scale / (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
-              (line.sine && line.type >= 3 && i % 2 == 1 ? -1 : 1);
+              (line.is_sine() && line.type >= 3 && i % 2 == 1 ? -1 : 1);
   }
   return terms;
 }

@@ -167,6 +167,45 @@ class Transforms(Spread):
         self.assert_parts(spectra, expected, gains[problem.norm][0])
         self.assert_parts(signals, problem.inverse(other), gains[problem.norm][1])
 
+    def test_in_place_between_sides_that_differ(self):
+        signal = noise((6, 8), np.float64)
+        expected = sf.rfft(sf.dct(signal, axis=0)[:4])[:, :3]
+
+        def work(context, _):
+            options = {"kinds": "dct2,fft", "modes": [4, 5], "in_place": True}
+            plan = context.plan_fft(signal.shape, signal.dtype, [0, 1], **options)
+            before, after = plan.arrays()
+            before[...] = signal[plan.signal.box]
+            return plan.spectrum.box, plan.forward(before, out=after)
+
+        for count in (1, 3):
+            self.assert_parts(on_ranks(self.groups[count], work), expected)
+
+    def test_split_sides(self):
+        signal = noise((6, 10), np.complex128)
+        expected = sf.fft2(signal)
+
+        def work(context, _):
+            plan = context.plan_fft(signal.shape, signal.dtype, [0, 1], split_complex="both")
+            parts = np.moveaxis(
+                np.array([signal.real, signal.imag])[:, *plan.signal.box[:2]].copy(), 0, 2
+            )
+            spectrum = plan.forward(parts)
+            self.assert_close(plan.inverse(spectrum), parts)
+            return plan.spectrum.box[:2], spectrum @ [1, 1j]
+
+        for count in (1, 3):
+            self.assert_parts(on_ranks(self.groups[count], work), expected)
+
+    def test_halfcomplex_and_hartley(self):
+        signal = noise((3, 7), np.float64)
+        bins = sf.fft(signal)
+        halfcomplex = np.hstack([bins.real[:, :4], bins.imag[:, 3:0:-1]])
+        for kind, expected in [("r2hc", halfcomplex), ("dht", bins.real - bins.imag)]:
+            plan = self.plan("fft", signal, kinds=kind)
+            self.assert_close(plan.forward(signal), expected)
+            self.assert_close(plan.inverse(expected), signal)
+
     def test_mixed_kinds_take_no_more_exchanges_than_ffts(self):
         def exchanges(context, _):
             return [
@@ -249,12 +288,16 @@ class Transforms(Spread):
         self.assert_refused(
             "option kinds has 1 words", plan, (4, 4), "float32", [0, 1], kinds="fft"
         )
-        self.assert_refused("option kinds has 'dct5'", plan, 4, "float32", kinds="dct5")
+        self.assert_refused("option kinds .*dct5", plan, 4, "float32", kinds="dct5")
         self.assert_refused("option modes is .* has only 4", plan, 4, "float32", modes=5)
         self.assert_refused("dct1 takes from 2", plan, 1, "float32", kinds="dct1")
-        for options in ({"in_place": 1}, {"window": "hann"}):
-            words = next(iter(options))
-            self.assert_refused(words, plan, 8, "float32", modes=4, status=UNSUPPORTED, **options)
+        self.assert_refused(
+            "window", plan, 8, "float32", modes=4, window="hann", status=UNSUPPORTED
+        )
+        self.assert_refused(
+            "all of its", plan, 8, "float32", modes=4, kinds="dht", status=UNSUPPORTED
+        )
+        self.assert_refused("which is real", plan, 8, "float32", split_complex="both")
         self.assert_refused("option modes is set", self.context.plan_stft, 4096, "float32", modes=4)
         self.assert_refused("no spectrum along", plan((4, 4), "float32").wavenumbers, 0)
 

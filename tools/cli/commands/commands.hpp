@@ -10,6 +10,7 @@ Command convolve_command();
 Command demo_command();
 Command features_command();
 Command fft_command();
+Command fftw_command();
 Command info_command();
 Command psd_command();
 Command stft_command();
