@@ -107,6 +107,7 @@ struct GatherStage {
   bool to_tile = true;
   Index count = 0;
   Address terms;
+  Index reach;  // the reals of a line that they read from
 };
 
 using TileStage = std::variant<LoadStage, StoreStage, SumStage, CrossSumStage, CrossSpectrumStage,

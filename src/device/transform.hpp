@@ -33,6 +33,7 @@ struct TransformSpec {
   std::optional<Direction> only = {};  // the other direction is never run, and takes no workspace
   bool cold = false;                   // a hint: however small, the arrays are in no cache nearby
   FusionSettings fusion = {};
+  Index whole_output_bytes = 0;  // a hint, if the output is a tile's part of a larger array
   // Such a complex side is given as reals, with a last axis of the two parts. See Device.
   bool split_signal = false;
   bool split_spectrum = false;

@@ -47,9 +47,10 @@ class PassList {
   }
 
   // Through the first `count` phases, or back.
-  std::vector<PhasePass> one_way(AxisSteps& steps, Direction direction, std::size_t count) const {
+  std::vector<DistributedFftPass> one_way(AxisSteps& steps, Direction direction,
+                                          std::size_t count) const {
     const bool forward = direction == Direction::forward;
-    std::vector<PhasePass> passes;
+    std::vector<DistributedFftPass> passes;
     for (std::size_t n = 0; n < count; ++n) {
       const std::size_t i = forward ? n : count - 1 - n;
       const Dims& axes = parts_.phases[i].axes;
@@ -64,10 +65,10 @@ class PassList {
     return passes;
   }
 
-  std::vector<PhasePass> round_trip(AxisSteps& steps, const Response& response) const {
+  std::vector<DistributedFftPass> round_trip(AxisSteps& steps, const Response& response) const {
     const std::size_t last = formats_.size() - 1;
     const Dims& axes = parts_.phases[last].axes;
-    std::vector<PhasePass> passes = one_way(steps, Direction::forward, last);
+    std::vector<DistributedFftPass> passes = one_way(steps, Direction::forward, last);
     passes.push_back({&parts_.phases[last], formats_[last][0], formats_[last][0],
                       [&steps, &axes, &response](const ArrayView& from, const ArrayView& to) {
                         steps.add_round_trip(axes, response, from, to);
@@ -239,7 +240,7 @@ void add_round_trip(Program& program, FftProblem problem, Decomposition parts,
                          view_of(output, buffer::kOut, written));
   } else if (!parts.phases.empty()) {
     const PassList list(program, problem, parts, context);
-    std::vector<PhasePass> passes = list.round_trip(steps, response);
+    std::vector<DistributedFftPass> passes = list.round_trip(steps, response);
     passes.back().out = {output.layout.dtype, written, passes.back().out.order};
     add_passes(program, problem, context, passes, {parts.signal, in}, {output, buffer::kOut});
   }

@@ -120,9 +120,8 @@ def main():
     parser.add_argument("--report", action="store_true", help="list each job's transforms too")
     parser.add_argument("names", nargs="*", default=list(APPLICATIONS))
     arguments = parser.parse_args()
-    print(
-        "| Program | Transforms | With planning | Whole program | Difference |\n|---|---|---|---|---|"
-    )
+    print("| Program | Transforms | With planning | Whole program | Difference |")
+    print("|---|---|---|---|---|")
     speedups = []
     for name in arguments.names:
         job = APPLICATIONS[name]

@@ -1,4 +1,4 @@
-"""Plans, the arrays that they take, and the lives of handles. tests/plan/spectral has the numbers."""
+"""Plans, the arrays that they take, and their handles. tests/plan/spectral has the numbers."""
 
 import array
 import copy

@@ -18,7 +18,7 @@ def check(context, size):
 
 
 def by_groups(rank, size):
-    import torch.distributed as distributed  # noqa: PLC0415
+    import torch.distributed as distributed
 
     distributed.init_process_group("gloo")
     halves = [distributed.new_group(list(range(first, size, 2))) for first in (0, 1)]

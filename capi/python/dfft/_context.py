@@ -37,7 +37,8 @@ def _waits_without_mpi(options: dict[str, Any]) -> bool:
     way = str(options.get("rendezvous"))
     without_mpi = os.environ.keys().isdisjoint(["PMIX_RANK", "PMI_RANK", "SLURM_PROCID"])
     by_launcher = "DFFT_RUN_RENDEZVOUS" in os.environ or ("RANK" in os.environ and without_mpi)
-    return options["mpi_comm"] is None and (way.startswith("file:") or (way == "auto" and by_launcher))
+    through_files = way.startswith("file:") or (way == "auto" and by_launcher)
+    return options["mpi_comm"] is None and through_files
 
 
 def _place_in_store(options: dict[str, Any]) -> tuple[int, int] | None:
@@ -92,7 +93,7 @@ class Context(Planning, Collectives):
 
     @classmethod
     def from_allgather(cls, rank: int, size: int, allgather: Allgather, **options: Any) -> Self:
-        """Collective. One rank of a group in which `allgather` gives every rank's bytes, by rank."""
+        """Collective. One rank of a group whose `allgather` gives every rank's bytes, in order."""
         context = cls._empty()
         context._start(options, HostGroup(rank, size, allgather))
         context._handle.issue_warnings()

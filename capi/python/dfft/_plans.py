@@ -16,7 +16,7 @@ from ._errors import check
 from ._handles import Part, Resource
 from ._memory import Allocation, bytes_of
 from ._values import TYPE_NAMES, Memory, integer, text, type_code
-from ._views import Shape, View, packed_strides
+from ._views import Shape, View, packed_strides, unmasked
 from .abi import library
 
 

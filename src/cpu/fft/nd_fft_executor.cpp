@@ -115,9 +115,11 @@ NdFftExecutor<T>::NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner
       const bool final = &axis_step == &plan.steps.back() && !plan.in_place &&
                          axis_step.from.first.buffer != axis_step.to.first.buffer;
       const bool near = (is_near(bytes) || is_left_to_hardware(axis_step, bytes)) && !plan.cold;
-      const CacheStrategy strategy = near                               ? CacheStrategy::cached
-                                     : final && bytes >= kStreamedBytes ? CacheStrategy::streamed
-                                                                        : CacheStrategy::prefetched;
+      const CacheStrategy strategy =
+          near ? CacheStrategy::cached
+          : final && std::max(bytes, plan.whole_output_bytes) >= kStreamedBytes
+              ? CacheStrategy::streamed
+              : CacheStrategy::prefetched;
       AxisTransformSpec spec = transform_spec(step.plan, inverse, strategy);
       // A slab shares the cache with what is being fetched for the next.
       spec.line.distant = !near && (&axis_step == &first || !is_near(2 * bytes / group.slabs));

@@ -53,6 +53,7 @@ class NdFftPlanner {
   NdFftPlan build() && {
     plan_.in_place = spec_.in_place;
     plan_.cold = spec_.cold;
+    plan_.whole_output_bytes = spec_.whole_output_bytes;
     forward_ ? add_forward() : add_inverse();
     std::erase_if(plan_.steps, [](const AxisStep& step) { return step.to.box.empty(); });
     return std::move(plan_);

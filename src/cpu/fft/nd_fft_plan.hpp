@@ -32,7 +32,8 @@ struct NdFftPlan {
   std::vector<AxisStep> steps;  // none has an empty target
   Index temporary_bytes = 0;
   bool in_place = false;  // kIn and kOut are one buffer
-  bool cold = false;      // as in TransformSpec
+  bool cold = false;      // these two as in TransformSpec
+  Index whole_output_bytes = 0;
 };
 
 NdFftPlan plan_axes(const TransformSpec& spec, Direction direction);

@@ -248,7 +248,7 @@ HWY_INLINE Vec<T> band_sum(const T* elements, Index pitch, const T* weights, Ind
 
 template <Quantity kMeasure, class T>
 HWY_NOINLINE void apply_to_bands(const TileLines<T>& from, const Epilogue& epilogue,
-                                 const BandTables<T>& tables, const TargetLines<T>& to) {
+                                 const MelBandTables<T>& tables, const TargetLines<T>& to) {
   const auto terms = [&](Index line, Index at) DFFT_INLINE {
     const Band& band = tables.bands[line];
     return PowerTerms<T>{from.data + band.first * from.pitch + 2 * at, from.pitch,
@@ -267,8 +267,8 @@ HWY_NOINLINE void apply_to_bands(const TileLines<T>& from, const Epilogue& epilo
 }
 
 template <class T>
-void apply_epilogue(const TileLines<T>& from, const Epilogue& epilogue, const BandTables<T>& bands,
-                    const TargetLines<T>& to) {
+void apply_epilogue(const TileLines<T>& from, const Epilogue& epilogue,
+                    const MelBandTables<T>& bands, const TargetLines<T>& to) {
   using enum Quantity;
   if (bands.bands != nullptr) {
     return epilogue.quantity == power ? apply_to_bands<power>(from, epilogue, bands, to)

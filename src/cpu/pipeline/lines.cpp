@@ -2,6 +2,7 @@
 #include "cpu/pipeline/lines.hpp"
 
 #include "cpu/pipeline/epilogue.hpp"
+#include "cpu/pipeline/gather.hpp"
 
 namespace dfft::cpu {
 namespace DFFT_ISA {
@@ -203,9 +204,9 @@ void raise(T* data, Index reals, T floor) {
 }
 
 template <class T>
-constexpr LineKernels<T> kLineKernels = {sum<T>,        weigh<T>,   apply_epilogue<T>,
-                                         accumulate<T>, overlap<T>, normalise<T>,
-                                         project<T>,    peak<T>,    raise<T>};
+constexpr LineKernels<T> kLineKernels = {
+    sum<T>,       weigh<T>,   apply_epilogue<T>, accumulate<T>, overlap<T>,
+    normalise<T>, project<T>, peak<T>,           raise<T>,      gather_terms<T>};
 
 }  // namespace
 }  // namespace DFFT_ISA

@@ -24,7 +24,7 @@ struct TargetLines {
 
 // With bands, target line b is band b of the source's lines.
 template <class T>
-struct BandTables {
+struct MelBandTables {
   const Band* bands = nullptr;
   const T* weights = nullptr;
 };
@@ -50,7 +50,7 @@ struct LineKernels {
   // to = (from - mean) * window * factor; the window may be null, and `to` may be `from`.
   void (*weigh)(const T* from, EvenAndOdd<T> mean, const T* window, T factor, T* to, Index reals);
   void (*apply_epilogue)(const TileLines<T>& from, const Epilogue& epilogue,
-                         const BandTables<T>& bands, const TargetLines<T>& to);
+                         const MelBandTables<T>& bands, const TargetLines<T>& to);
   // As SumStage, for the lines of one signal.
   void (*accumulate)(const TileLines<T>& from, const T* weights, T factor, const KahanSums<T>& to);
   // sums += from * window, and squares += window * window
@@ -64,6 +64,9 @@ struct LineKernels {
   // Passes over NaN.
   T (*peak)(const T* from, Index reals, T so_far);
   void (*raise)(T* data, Index reals, T floor);
+  // As GatherStage, from the first `reach` reals of each line.
+  void (*gather)(const GatherTerm<T>* terms, Index count, Index reach, const TargetLines<T>& from,
+                 const TargetLines<T>& to, Index lines);
 };
 
 // Specialised by each copy of lines.cpp.

@@ -163,7 +163,7 @@ void store_frames(const StoreStage& store_stage, const StageRun<T>& stage_run, c
     }
     return;
   }
-  BandTables<T> bands;
+  MelBandTables<T> bands;
   if (store_stage.bands) {
     bands = {stage_run.template at<const Band>(store_stage.bands->bands),
              stage_run.at(store_stage.bands->weights)};
@@ -414,41 +414,18 @@ void run_stage(const ClampStage& clamp, const StageRun<T>& stage_run) {
       });
 }
 
-// Several rows at once share the reading of a term, and the cache lines of a strided array.
-template <Index kRows, class T>
-void mix_rows(const GatherTerm<T>* terms, Index count, const TargetLines<T> from,
-              const TargetLines<T> to) {
-  for (Index i = 0; i < count; ++i) {
-    const GatherTerm<T> term = terms[i];
-    const T* first = from.data + term.index[0] * from.step;
-    const T* second = from.data + term.index[1] * from.step;
-    for (Index row = 0; row < kRows; ++row) {
-      to.data[row * to.pitch + i * to.step] =
-          term.weight[0] * first[row * from.pitch] + term.weight[1] * second[row * from.pitch];
-    }
-  }
-}
-
 template <class T>
-void run_stage(const GatherStage& gather_stage, const StageRun<T>& stage_run) {
-  const auto* terms = stage_run.template at<const GatherTerm<T>>(gather_stage.terms);
-  const bool strided = std::abs(gather_stage.array.pitch) < std::abs(gather_stage.array.step);
+void run_stage(const GatherStage& gather, const StageRun<T>& stage_run) {
+  const auto* terms = stage_run.template at<const GatherTerm<T>>(gather.terms);
   stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
-    const Index origin = offset_of(gather_stage.array, segment.signal);
-    for (Index frame = segment.frames.begin; frame < segment.frames.end;) {
-      TargetLines<T> from{
-          stage_run.at(gather_stage.array.origin, origin + frame * gather_stage.array.pitch),
-          stage_run.reals(gather_stage.array.pitch), stage_run.reals(gather_stage.array.step)};
-      TargetLines<T> to{stage_run.row(gather_stage.tile, segment.row_of(frame)),
-                        stage_run.reals(gather_stage.tile.pitch), 1};
-      if (!gather_stage.to_tile) std::swap(from, to);
-      const Index left = segment.frames.end - frame;
-      const Index rows = strided && left >= 16 ? 16 : left >= 4 ? 4 : 1;
-      (rows == 16  ? mix_rows<16, T>
-       : rows == 4 ? mix_rows<4, T>
-                   : mix_rows<1, T>)(terms, gather_stage.count, from, to);
-      frame += rows;
-    }
+    const Index frame = segment.frames.begin;
+    TargetLines<T> from{stage_run.at(gather.array.origin, offset_of(gather.array, segment.signal) +
+                                                              frame * gather.array.pitch),
+                        stage_run.reals(gather.array.pitch), stage_run.reals(gather.array.step)};
+    TargetLines<T> to{stage_run.row(gather.tile, segment.row_of(frame)),
+                      stage_run.reals(gather.tile.pitch), 1};
+    if (!gather.to_tile) std::swap(from, to);
+    stage_run.kernels.gather(terms, gather.count, gather.reach, from, to, segment.frames.size());
   });
 }
 

@@ -37,6 +37,12 @@ void copy_elements(const std::byte* from, std::byte* to, const Nest::Loop& along
   }
 }
 
+void zero_runs(const std::byte* /*from*/, std::byte* to, const Nest::Loop& along,
+               const Nest::Loop& across, Index rows) {
+  for (Index row = 0; row < rows; ++row)
+    std::memset(to + row * across.strides[kTo], 0, along.extent * along.strides[kTo]);
+}
+
 template <ImaginaryPart kImaginary>
 PlaneCopy complex_copy(DType dtype) {
   return dtype == DType::complex64 ? copy_elements<float, 2, kImaginary>
@@ -78,6 +84,8 @@ class StridedCopy {
     across_ = nest_.take_nearest(has_runs ? kTo : kFrom);
     if (has_runs) {
       run_bytes_ = along_.extent * element;
+    } else if (!from_ && along_.strides[kTo] == element) {
+      elements_ = zero_runs;
     } else {
       elements_ = element_copy(copy.to.dtype, copy.imaginary);
     }

@@ -37,7 +37,10 @@ class ProductKernel final : public Kernel {
         combines_(terms_ > 1 || product.combination.reciprocal || !complex_terms_ ||
                   along_.strides[2] != kPairBytes),
         contiguous_(is_complex(product.from.dtype) && is_complex(product.to.dtype) &&
-                    along_.strides[0] == kPairBytes && along_.strides[1] == kPairBytes) {}
+                    along_.strides[0] == kPairBytes && along_.strides[1] == kPairBytes),
+        scales_(contiguous_ && !complex_terms_ && product.scale == 1 &&
+                std::all_of(along_.strides.begin() + 2, along_.strides.end(),
+                            [](Index stride) { return stride == 0 || stride == kRealBytes<T>; })) {}
 
   void run(Buffers buffers) const override {
     Pointers first = {locate(buffers, product_.to.first), locate(buffers, product_.from.first),
@@ -46,10 +49,14 @@ class ProductKernel final : public Kernel {
       first[2 + i] = locate(buffers, product_.other_terms[i - 1].first);
     nest_.for_each(team_, along_.extent, [&](const Nest::Offsets& offsets, Range line) {
       while (line.size() > 0) {
-        const Index count = combines_ ? std::min(kPiece, line.size()) : line.size();
         Pointers at{};
         for (int k = 0; k < 2 + terms_; ++k)
           at[k] = first[k] + offsets[k] + line.begin * along_.strides[k];
+        if (scales_ && line.size() >= kernels_.lanes) {
+          line.begin += scale_vectors(at, line.size());
+          continue;
+        }
+        const Index count = combines_ ? std::min(kPiece, line.size()) : line.size();
         T combined[2 * kPiece];
         if (combines_) combine(at, count, combined);
         multiply(at, combines_ ? combined : reals_at<T>(at[2], 0), count);
@@ -66,18 +73,27 @@ class ProductKernel final : public Kernel {
 
   // Makes adjacent complex factors of the terms.
   void combine(const Pointers& at, Index count, T* factors) const {
-    const auto fill = [&](auto terms, auto complex) {
-      const TermCombination combination = product_.combination;
-      const Nest::Offsets strides = along_.strides;
-      for (Index i = 0; i < count; ++i) {
-        const ComplexFactor<T> factor = combine_terms<T>(combination, terms, complex, [&](int k) {
-          return reals_at<T>(at[2 + k], i * strides[2 + k]);
-        });
-        factors[2 * i] = factor.re;
-        factors[2 * i + 1] = factor.im;
-      }
-    };
-    complex_terms_ ? fill(terms_, std::true_type{}) : fill(terms_, std::false_type{});
+    const TermCombination combination = product_.combination;
+    const Nest::Offsets strides = along_.strides;
+    for (Index i = 0; i < count; ++i) {
+      const ComplexFactor<T> factor =
+          combine_terms<T>(combination, terms_, complex_terms_,
+                           [&](int k) { return reals_at<T>(at[2 + k], i * strides[2 + k]); });
+      factors[2 * i] = factor.re;
+      factors[2 * i + 1] = factor.im;
+    }
+  }
+
+  // Gives how many elements it has done.
+  Index scale_vectors(const Pointers& at, Index count) const {
+    RealTerms<T> terms{{}, {}, terms_, product_.combination};
+    for (int k = 0; k < terms_; ++k) {
+      terms.first[k] = reals_at<T>(at[2 + k], 0);
+      terms.varies[k] = along_.strides[2 + k] != 0;
+    }
+    count -= count & (kernels_.lanes - 1);
+    kernels_.scale_by_terms(reals_at<T>(at[1], 0), terms, reals_at<T>(at[0], 0), count);
+    return count;
   }
 
   void multiply(const Pointers& at, const T* factors, Index count) const {
@@ -105,6 +121,7 @@ class ProductKernel final : public Kernel {
   bool complex_terms_;
   bool combines_;
   bool contiguous_;
+  bool scales_;  // by real terms, in vectors
 };
 
 // Along a line, w^(a b) = w^(a b0) * w^(a (b - b0)) with b0 the start of b's block. Blocks of about

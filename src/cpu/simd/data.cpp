@@ -344,6 +344,28 @@ void multiply(const T* from, const T* factors, T* to, Range range, bool conjugat
   });
 }
 
+// As combine_terms.
+template <class T>
+void scale_by_terms(const T* from, const RealTerms<T>& terms, T* to, Index count) {
+  const bool sums = terms.combination.reciprocal;
+  const Vec<T> at_zero = splat(static_cast<T>(terms.combination.at_zero));
+  for (Index i = 0; i < count; i += kLanes<T>) {
+    const auto term = [&](int k) DFFT_INLINE {
+      return terms.varies[k] ? load(terms.first[k] + i) : splat(*terms.first[k]);
+    };
+    Vec<T> factor = term(0);
+    for (int k = 1; k < terms.count; ++k)
+      factor = sums ? hn::Add(factor, term(k)) : hn::Mul(factor, term(k));
+    if (sums) {
+      const auto zero = hn::Eq(factor, splat(T{0}));
+      factor = hn::Div(hn::IfThenElse(zero, at_zero, splat(T{1})),
+                       hn::IfThenElse(zero, splat(T{1}), factor));
+    }
+    store_interleaved(scaled(load_interleaved(from + 2 * i), reordered<T>({factor, factor}).re),
+                      to + 2 * i);
+  }
+}
+
 template <class T>
 void twiddle(T* row, const T* factors, T common_re, T common_im, Index count) {
   const Complex<T> common = {splat(common_re), splat(common_im)};
@@ -490,6 +512,7 @@ constexpr DataKernels<T> kKernels = {kLanes<T>,
                                      scale_to_interleaved<T>,
                                      stream_to_interleaved<T>,
                                      multiply<T>,
+                                     scale_by_terms<T>,
                                      twiddle<T>,
                                      untangle_row<T>,
                                      untangle_strips<T>,

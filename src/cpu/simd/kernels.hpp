@@ -11,6 +11,7 @@
 
 #include "core/index.hpp"
 #include "core/options/option_values.hpp"
+#include "device/response.hpp"
 
 namespace dfft::cpu {
 
@@ -167,6 +168,15 @@ struct ByteRuns {
   Index count;
 };
 
+// The real terms of a response along a line: adjacent ones, or one for all of it.
+template <class T>
+struct RealTerms {
+  const T* first[kMaxResponseTerms];
+  bool varies[kMaxResponseTerms];
+  int count;
+  TermCombination combination;
+};
+
 template <class T>
 struct DataKernels {
   int lanes;
@@ -192,6 +202,8 @@ struct DataKernels {
   // `lanes` indices, and a multiple of that in place.
   void (*multiply)(const T* from, const T* factors, T* to, Range range, bool conjugate, T scale,
                    MemoryStreams* traffic);
+  // Of a multiple of `lanes` interleaved numbers.
+  void (*scale_by_terms)(const T* from, const RealTerms<T>& terms, T* to, Index count);
 
   // row[i] *= factors[i] * (common_re + i common_im), for a multiple of `lanes` indices.
   void (*twiddle)(T* row, const T* factors, T common_re, T common_im, Index count);

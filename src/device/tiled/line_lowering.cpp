@@ -40,6 +40,12 @@ Index order_batch(RowPipeline& pipeline) {
   Dims order = all_axes(batch.strides.size());
   std::ranges::stable_sort(order, std::greater{},
                            [&](Index axis) { return std::abs(batch.strides[axis]); });
+  // Rows of a page or more lose nothing by lying apart, so those that share a response go together.
+  const ArrayView& row = arrays.front()->row;
+  if (arrays.size() == 3 && row.strides.back() == bytes_of(row.dtype) && row.bytes() >= 4 * kKiB) {
+    std::ranges::stable_partition(order,
+                                  [&](Index axis) { return arrays[2]->batch.strides[axis] != 0; });
+  }
   const Index run = reorder(order);
   if (run >= std::min(kFewRows, pipeline.signals)) return run;
   order = all_axes(order.size());
@@ -58,8 +64,8 @@ TileLoop::Shape line_shape(RowPipeline& pipeline) {
   const Fft fft = trigonometric != nullptr ? fft_within(*trigonometric, pipeline.job.precision)
                                            : *pipeline.first_step<Fft>();
   const Index spectrum = product_of(fft.all_bins()) * bytes_of(complex_type(fft.signal));
-  TileLoop::Shape shape{pipeline.signals / run, run, 2 * spectrum};
-  if (trigonometric != nullptr) shape.wanted_tile = 4;
+  TileLoop::Shape shape{pipeline.signals / run, run, (trigonometric != nullptr ? 2 : 1) * spectrum};
+  if (trigonometric != nullptr) shape.wanted_tile = 8;
   if (lie_across(std::get<LoadLines>(pipeline.load).from))
     shape.wanted_tile = TileLoop::kAcrossUnits;
   // The stages of cosine transforms find each row by themselves.
@@ -215,7 +221,9 @@ class LineLowering {
       for (const auto& [whole, compact] : kept_boxes(kept_.value(), v[0].box)) {
         const ArrayView tile = v[0].part(whole);
         const ArrayView kept = v[1].part(compact);
-        copies.push_back({whole.extent, to_tile ? kept : tile, to_tile ? tile : kept});
+        const bool streams = !to_tile && loop_->whole_bytes(array) >= kStreamedBytes;
+        copies.push_back({whole.extent, to_tile ? kept : tile, to_tile ? tile : kept,
+                          ImaginaryPart::kept, streams ? StoreMode::streaming : StoreMode::cached});
       }
       return copies;
     });
@@ -242,9 +250,15 @@ class LineLowering {
     const Index count = first.box.extent[1] * reals_in(first.dtype);
     const auto [before, after] =
         add_terms(loop_->tables(), step, real, rows_.box.extent[1], count, to.box.extent[1]);
-    add_gather(rows_, load_.from, {{}, tile_of(first), true, count, before});
+    add_gather(rows_, load_.from, {{}, tile_of(first), true, count, before, rows_.box.extent[1]});
     loop_->add(fft, first, second);
-    add_gather(to, store_.to, {{}, tile_of(second), false, to.box.extent[1], after});
+    add_gather(to, store_.to,
+               {{},
+                tile_of(second),
+                false,
+                to.box.extent[1],
+                after,
+                second.box.extent[1] * reals_in(second.dtype)});
     rows_ = to;
   }
 

@@ -163,6 +163,11 @@ void TileLoop::add_closing(const TileStage& stage, const RowJob& job) {
   closing_.push_back(step_of(stage, job, 1));
 }
 
+Index TileLoop::whole_bytes(const Units& array) const {
+  if (array.first.buffer == kLane) return 0;
+  return tasks_.units * volume(with_range(array.box, 0, {0, 1})) * bytes_of(array.dtype);
+}
+
 void TileLoop::add_within_tile(const TileStage& stage, DType precision) {
   TileStep step = step_of(stage, {.precision = precision, .frames = tasks_.tile}, 1);
   step.run = [run = std::move(step.run)](Buffers buffers, Range units) {
@@ -182,7 +187,7 @@ void TileLoop::add(const Fft& fft, const Units& from, const Units& to, Dims axes
     std::shared_ptr<const Transform> made =
         device_.plan({first_units(signal, units).layout(), first_units(spectrum, units).layout(),
                       axes, fft.lengths, from.first == to.first, fft.scale, fft.scale, direction,
-                      cold, FusionSettings{Fuse::never}});
+                      cold, FusionSettings{Fuse::never}, whole_bytes(to)});
     workspace_bytes = std::max(workspace_bytes, made->workspace_bytes());
     table_bytes_ = std::max(table_bytes_, made->table_bytes());
     if (description_.empty()) description_ = made->describe();

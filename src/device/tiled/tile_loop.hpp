@@ -56,6 +56,8 @@ class TileLoop final : public PipelineKernel {
   ArrayView columns(DType dtype, Index count);
   // They follow one another.
   const std::vector<Address>& slots() const { return slots_; }
+  // Of all units together; 0 for a tile.
+  Index whole_bytes(const Units& array) const;
   TableBuilder& tables() { return host_tables_; }
 
   void add(const TileStage& stage, const RowJob& job, Index rows_per_unit = 1);

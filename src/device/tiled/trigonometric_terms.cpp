@@ -46,7 +46,9 @@ class TrigonometricMapping {
       case 2:
         return 2 * k <= n_ ? turned(0, k, 1, 2 * k) : turned(0, n_ - k, -1, 2 * k);
       case 3:
-        return one(k % 2 == 0 ? k / 2 : n_ - 1 - k / 2, 1);
+        // Each addend keeps to one end of the line, which vector code needs.
+        return {{static_cast<std::int32_t>(k / 2), static_cast<std::int32_t>(n_ - 1 - k / 2)},
+                {k % 2 == 0 ? 1.0 : 0.0, k % 2 == 0 ? 0.0 : 1.0}};
       default:
         if (n_ % 2 == 1) return turned(0, k, 1, 2 * k + 1, 2);
         const Index bin = k % 2 == 0 ? k / 2 : (n_ - 1 - k) / 2;

@@ -19,7 +19,7 @@ struct IntermediateArray {
 class DistributedFftWriter {
  public:
   DistributedFftWriter(Program& program, const FftProblem& problem, const PlanningContext& context,
-                       const std::vector<PhasePass>& passes, SideInBuffer input,
+                       const std::vector<DistributedFftPass>& passes, SideInBuffer input,
                        SideInBuffer output)
       : program_(program),
         problem_(problem),
@@ -53,7 +53,7 @@ class DistributedFftWriter {
 
   Reshape reshape_of(std::size_t i, const IntermediateArray& from,
                      const IntermediateArray& to) const {
-    const PhasePass& pass = passes_[i];
+    const DistributedFftPass& pass = passes_[i];
     const Dims& axes = pass.phase->axes;
     return {concat(axes.size() == 1 ? "axis " : "axes ", join(axes, ", ")),
             from.view,
@@ -67,7 +67,7 @@ class DistributedFftWriter {
   }
 
   void add_pass(std::size_t i, const IntermediateArray& from, const IntermediateArray& to) {
-    const PhasePass& pass = passes_[i];
+    const DistributedFftPass& pass = passes_[i];
     if (pass.split_axis == nullptr) return add_reshape(program_, reshape_of(i, from, to), context_);
     pass.split_axis->add_reshapes(
         program_, {pass.direction, from.view, to.view, pass.scale,
@@ -144,7 +144,7 @@ class DistributedFftWriter {
   }
 
   IntermediateArray intermediate_after(std::size_t i, const IntermediateArray& from) {
-    const PhasePass& pass = passes_[i];
+    const DistributedFftPass& pass = passes_[i];
     Partition boxes = held_at(*pass.phase, pass.out.shape);
     for (int rank = 0; rank < context_.placement.size; ++rank) {
       if (has_room(output_.side, pass.out, boxes[rank], rank)) continue;
@@ -175,7 +175,7 @@ class DistributedFftWriter {
   Program& program_;
   const FftProblem& problem_;
   const PlanningContext& context_;
-  const std::vector<PhasePass>& passes_;
+  const std::vector<DistributedFftPass>& passes_;
   SideInBuffer input_;
   SideInBuffer output_;
   int rank_;
@@ -186,7 +186,8 @@ class DistributedFftWriter {
 }  // namespace
 
 void add_passes(Program& program, const FftProblem& problem, const PlanningContext& context,
-                const std::vector<PhasePass>& passes, SideInBuffer input, SideInBuffer output) {
+                const std::vector<DistributedFftPass>& passes, SideInBuffer input,
+                SideInBuffer output) {
   program.collective = true;
   if (!passes.empty())
     DistributedFftWriter(program, problem, context, passes, input, output).write();

@@ -7,7 +7,7 @@
 namespace dfft {
 
 // One trip through the axes of a phase: forward, inverse, or both.
-struct PhasePass {
+struct DistributedFftPass {
   const FftPhase* phase;
   TileFormat in;
   TileFormat out;
@@ -25,6 +25,7 @@ struct SideInBuffer {
 };
 
 void add_passes(Program& program, const FftProblem& problem, const PlanningContext& context,
-                const std::vector<PhasePass>& passes, SideInBuffer input, SideInBuffer output);
+                const std::vector<DistributedFftPass>& passes, SideInBuffer input,
+                SideInBuffer output);
 
 }  // namespace dfft

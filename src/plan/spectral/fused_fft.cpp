@@ -110,6 +110,7 @@ void add_spanning(Program& program, const SpectralRequest& request, const Planni
 PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
+  request.options.refuse_unused({Key::split_complex}, "a transform with stages");
   if (!problem.is_plain()) {
     fail(DFFT_ERROR_UNSUPPORTED,
          "one of the options kinds, modes and full_spectrum is set, but a transform with a ",

@@ -78,8 +78,9 @@ ArrayView add_response_array(PlanDraft& draft, const SpectralRequest& request, D
   Box own = box;
   for (const Index axis : all_axes(ndim)) {
     if (is_listed(shared, axis)) own = with_range(own, axis, {0, shape[axis] = 1});
-    own.lower[axis] = std::clamp<Index>(own.lower[axis], 0,
-                                        shape[axis] - std::min(own.extent[axis], shape[axis]));
+    // An empty box may lie anywhere.
+    own.extent[axis] = std::min(own.extent[axis], shape[axis]);
+    own.lower[axis] = std::clamp<Index>(own.lower[axis], 0, shape[axis] - own.extent[axis]);
   }
   const PlanArray& response = draft.response.emplace(array_of(shape, dtype, own, {}));
   draft.response_bytes = response.touched.size();

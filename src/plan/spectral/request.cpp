@@ -78,10 +78,8 @@ void set_trigonometric_kinds(SpectralRequest& request) {
 void check_layout_options(PlanKind kind, const Options& options) {
   using enum Key;
   options.refuse_unused({periodic}, name_of(kind));
-  if (kind != PlanKind::dct && kind != PlanKind::dst)
-    options.refuse_unused({split_complex}, name_of(kind));
   if (is_transform(kind)) return;
-  options.refuse_unused({spectrum_layout}, name_of(kind));
+  options.refuse_unused({spectrum_layout, split_complex}, name_of(kind));
   if (is_round_trip(kind)) return;
   if (options.choice<ExchangeMethod>(exchange) == ExchangeMethod::shared) {
     options.refuse_unused({exchange}, name_of(kind));
