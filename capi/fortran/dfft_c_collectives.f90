@@ -7,7 +7,7 @@ module dfft_c_collectives
     integer(c_int32_t) function c_barrier(context, options, request) bind(c, name="dfft_barrier")
       import
       type(c_ptr), value :: context, options
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_allreduce(context, send, recv, count, dtype, op, options, &
         request) bind(c, name="dfft_allreduce")
@@ -15,7 +15,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, op
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_reduce(context, send, recv, count, dtype, op, root, options, &
         request) bind(c, name="dfft_reduce")
@@ -23,7 +23,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, op, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_reduce_scatter(context, send, recv, count, dtype, op, options, &
         request) bind(c, name="dfft_reduce_scatter")
@@ -31,7 +31,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, op
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_broadcast(context, buffer, count, dtype, root, options, &
         request) bind(c, name="dfft_broadcast")
@@ -39,7 +39,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, buffer, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_allgather(context, send, recv, count, dtype, options, request) &
         bind(c, name="dfft_allgather")
@@ -47,7 +47,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_allgatherv(context, send, recv, counts, offsets, dtype, &
         options, request) bind(c, name="dfft_allgatherv")
@@ -56,7 +56,7 @@ module dfft_c_collectives
       integer(c_int64_t), intent(in) :: counts(*)
       integer(c_int64_t), intent(in), optional :: offsets(*)
       integer(c_int32_t), value :: dtype
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_gather(context, send, recv, count, dtype, root, options, &
         request) bind(c, name="dfft_gather")
@@ -64,7 +64,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_gatherv(context, send, recv, counts, offsets, dtype, root, &
         options, request) bind(c, name="dfft_gatherv")
@@ -73,7 +73,7 @@ module dfft_c_collectives
       integer(c_int64_t), intent(in) :: counts(*)
       integer(c_int64_t), intent(in), optional :: offsets(*)
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_scatter(context, send, recv, count, dtype, root, options, &
         request) bind(c, name="dfft_scatter")
@@ -81,7 +81,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_scatterv(context, send, recv, counts, offsets, dtype, root, &
         options, request) bind(c, name="dfft_scatterv")
@@ -90,7 +90,7 @@ module dfft_c_collectives
       integer(c_int64_t), intent(in) :: counts(*)
       integer(c_int64_t), intent(in), optional :: offsets(*)
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_alltoall(context, send, recv, count, dtype, options, request) &
         bind(c, name="dfft_alltoall")
@@ -98,7 +98,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, send, recv, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_alltoallv(context, send, send_counts, send_offsets, recv, &
         recv_counts, recv_offsets, dtype, options, request) bind(c, name="dfft_alltoallv")
@@ -107,7 +107,7 @@ module dfft_c_collectives
       integer(c_int64_t), intent(in) :: send_counts(*), recv_counts(*)
       integer(c_int64_t), intent(in), optional :: send_offsets(*), recv_offsets(*)
       integer(c_int32_t), value :: dtype
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_send(context, buffer, count, dtype, peer, options, request) &
         bind(c, name="dfft_send")
@@ -115,7 +115,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, buffer, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, peer
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_recv(context, buffer, count, dtype, peer, options, request) &
         bind(c, name="dfft_recv")
@@ -123,7 +123,7 @@ module dfft_c_collectives
       type(c_ptr), value :: context, buffer, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, peer
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_allreduce_many(context, buffers, counts, dtypes, length, op, &
         options, request) bind(c, name="dfft_allreduce_many")
@@ -134,7 +134,7 @@ module dfft_c_collectives
       integer(c_int32_t), intent(in) :: dtypes(*)
       integer(c_int64_t), value :: length
       integer(c_int32_t), value :: op
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_broadcast_many(context, buffers, counts, dtypes, length, root, &
         options, request) bind(c, name="dfft_broadcast_many")
@@ -145,14 +145,14 @@ module dfft_c_collectives
       integer(c_int32_t), intent(in) :: dtypes(*)
       integer(c_int64_t), value :: length
       integer(c_int32_t), value :: root
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_reducer_create(context, op, options, reducer) &
         bind(c, name="dfft_reducer_create")
       import
       type(c_ptr), value :: context, options
       integer(c_int32_t), value :: op
-      type(c_ptr), intent(out) :: reducer
+      type(c_ptr), intent(inout) :: reducer
     end function
     integer(c_int32_t) function c_reducer_add(reducer, buffer, count, dtype, options) &
         bind(c, name="dfft_reducer_add")
@@ -165,7 +165,7 @@ module dfft_c_collectives
         bind(c, name="dfft_reducer_finish")
       import
       type(c_ptr), value :: reducer, options
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     subroutine c_reducer_destroy(reducer) bind(c, name="dfft_reducer_destroy")
       import
@@ -177,19 +177,19 @@ module dfft_c_collectives
       type(c_ptr), value :: context, buffer, options
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype, root
-      type(c_ptr), intent(out) :: broadcaster
+      type(c_ptr), intent(inout) :: broadcaster
     end function
     integer(c_int32_t) function c_broadcaster_update(broadcaster, options, request) &
         bind(c, name="dfft_broadcaster_update")
       import
       type(c_ptr), value :: broadcaster, options
-      type(c_ptr), intent(out), optional :: request
+      type(c_ptr), intent(inout), optional :: request
     end function
     integer(c_int32_t) function c_broadcaster_version(broadcaster, version) &
         bind(c, name="dfft_broadcaster_version")
       import
       type(c_ptr), value :: broadcaster
-      integer(c_int64_t), intent(out) :: version
+      integer(c_int64_t), intent(inout) :: version
     end function
     integer(c_int32_t) function c_broadcaster_reset(broadcaster) &
         bind(c, name="dfft_broadcaster_reset")
@@ -213,9 +213,9 @@ module dfft_c_collectives
       character(kind=c_char), intent(in) :: collective(*)
       integer(c_int64_t), value :: count
       integer(c_int32_t), value :: dtype
-      real(c_double), intent(out), optional :: seconds
-      type(c_ptr), intent(out), optional :: algorithm
-      integer(c_int64_t), intent(out), optional :: segment_bytes
+      real(c_double), intent(inout), optional :: seconds
+      type(c_ptr), intent(inout), optional :: algorithm
+      integer(c_int64_t), intent(inout), optional :: segment_bytes
     end function
     integer(c_int32_t) function c_wait(request) bind(c, name="dfft_wait")
       import
@@ -224,7 +224,7 @@ module dfft_c_collectives
     integer(c_int32_t) function c_test(request, done) bind(c, name="dfft_test")
       import
       type(c_ptr), value :: request
-      integer(c_int32_t), intent(out) :: done
+      integer(c_int32_t), intent(inout) :: done
     end function
     integer(c_int32_t) function c_wait_all(requests, count) bind(c, name="dfft_wait_all")
       import

@@ -43,7 +43,8 @@ TEST_CASE("NULL handles and handles of the wrong kind are refused") {
                           reinterpret_cast<dfft_options>(data), nullptr),
                 "options is not a live handle");
   check_refused(dfft_wait(nullptr), "request is NULL");
-  check_refused(dfft_plan_bytes(plan.get(), 2, &bytes), "side is 2");
+  check_refused(dfft_plan_bytes(plan.get(), 3, &bytes), "side is 3");
+  check_refused(dfft_plan_bytes(plan.get(), DFFT_RESPONSE, &bytes), "takes no response");
 
   dfft_plan_destroy(not_a_plan);
   dfft_plan_destroy(nullptr);

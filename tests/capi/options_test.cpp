@@ -102,8 +102,8 @@ TEST_CASE("a program can read each option's type, choices and axes") {
   CHECK(facts["workspace"] == "exec pointer ");
   CHECK(per_axis == std::vector<std::string>{"length", "signal_strides", "spectrum_strides",
                                              "signal_lower", "signal_extent", "spectrum_lower",
-                                             "spectrum_extent", "grid", "periodic", "type",
-                                             "broadcast_shape"});
+                                             "spectrum_extent", "grid", "periodic", "type", "kinds",
+                                             "modes", "broadcast_shape"});
 }
 
 TEST_CASE("an option of a call's own scope is obeyed or refused") {
@@ -130,7 +130,8 @@ TEST_CASE("an option of a call's own scope is obeyed or refused") {
   };
   const std::array<std::string, 3> unusable[] = {{"fft", "periodic", "1"},
                                                  {"fft", "pad_to", "9"},
-                                                 {"dct", "spectrum_layout", "transposed"},
+                                                 {"stft", "spectrum_layout", "transposed"},
+                                                 {"dct", "periodic", "1"},
                                                  {"stft", "exchange", "shared"},
                                                  {"welch", "pad_to", "9"},
                                                  {"move", "norm", "ortho"},

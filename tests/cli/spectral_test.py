@@ -210,7 +210,7 @@ class Spectral(CommandCase):
         for name, peer in [("cross", scipy.signal.csd), ("coherence", scipy.signal.coherence)]:
             expected = peer(wide(signal[2]), wide(signal[0]))[1]
             for result in self.each_way(signal, "psd", "--pair", name, "--channels", "3,1"):
-                self.assert_close(result, expected, float)
+                self.assert_close(result, expected, expected.dtype)
         self.assert_refused("two channels", command=["psd", "--pair", "cross"])
 
     def test_psd_by_default_and_in_decibels(self):

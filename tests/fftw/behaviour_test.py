@@ -105,7 +105,7 @@ class Plans(unittest.TestCase):
         calls = {
             "dft_1d(0, a, a, -1, 0)": "length is 0",
             "dft(-1, None, a, a, -1, 0)": "rank is -1",
-            "r2r_1d(1, a, a, 3, 0)": "type 1 takes from 2",
+            "r2r_1d(1, a, a, 3, 0)": "dct1 takes from 2",
             "r2r_1d(8, a, a, 11, 0)": "kind is 11",
             "dft_3d(2**30, 2**30, 2**30, a, a, -1, 0)": "overflows",
             "many_dft(1, byref(c_int(8)), 2, a, None, 1, 8, byref(a, 800), None, 1, 0, 1, 0)": (

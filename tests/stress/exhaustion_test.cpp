@@ -42,7 +42,7 @@ void fail_each_allocation(const Settings& settings,
   }
 }
 
-void fail_in_plan(Settings settings, const Planning& planning) {
+void fail_in_plan(Settings settings, const Planning& planning, bool takes_response = false) {
   std::string described;
   for (const auto& [key, text] : settings)
     described.append(key).append("=").append(text).append(" ");
@@ -50,11 +50,15 @@ void fail_in_plan(Settings settings, const Planning& planning) {
   const bool runs = !settings.contains("rendezvous");
   settings["threads"] = "1";
   static double in[4096], out[4096];
+  const auto with_response = make_options({});
+  ok(dfft_options_set_pointer(with_response.get(), "response", in));
   fail_each_allocation(settings, [&](dfft_context context, dfft_options options) {
     dfft_plan plan = nullptr;
     dfft_status status = planning(context, options, &plan);
-    if (status == DFFT_OK && runs)
-      status = dfft_exec(plan, DFFT_FORWARD, in, out, nullptr, nullptr);
+    if (status == DFFT_OK && runs) {
+      status = dfft_exec(plan, DFFT_FORWARD, in, out,
+                         takes_response ? with_response.get() : nullptr, nullptr);
+    }
     dfft_plan_destroy(plan);
     return status;
   });
@@ -92,6 +96,15 @@ TEST_CASE("plans survive the failure of any allocation", "[scarcity]") {
     fail_in_plan(with({{"output", "power"}}), on_shape<dfft_plan_bins, 4, +kValues>);
     fail_in_plan(with({{"mode", "same"}}),
                  on_shape<dfft_plan_convolve, 2, +kAxes, +kTwos, +kValues>);
+    fail_in_plan(with({{"mode", "same"}}), on_shape<dfft_plan_convolve, 2, +kAxes, +kTwos, nullptr>,
+                 true);
+    fail_in_plan(with({{"kinds", "dct2,fft"}, {"modes", "4,20"}}), on_axes<dfft_plan_fft>);
+    fail_in_plan(with({{"modes", "4,20"}, {"full_spectrum", "1"}}), on_axes<dfft_plan_fft>);
+    fail_in_plan(with({{"split_complex", "spectrum"}}), on_axes<dfft_plan_fft>);
+    fail_in_plan(with({{"kinds", "fft,dst2"}, {"response_form", "product"}}),
+                 on_axes<dfft_plan_filter>, true);
+    fail_in_plan(with({{"modes", "4,20"}}), on_axes<dfft_plan_filter>, true);
+    fail_in_plan(with({}), on_shape<dfft_plan_analytic>);
     fail_in_plan(with({{"periodic", "1"}}), on_shape<dfft_plan_redistribute>);
   }
 }

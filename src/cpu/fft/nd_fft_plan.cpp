@@ -143,7 +143,7 @@ class NdFftPlanner {
       margin.box.extent[axis.index] -= used;
       margin.first.offset = used * margin.strides[axis.index];
       const Operand zero{margin.dtype, {kZero}, Dims(margin.strides.size(), 0)};
-      plan_.steps.push_back({{ArrayView{zero, margin.box}}, margin});
+      plan_.steps.push_back({PartsView{ArrayView{zero, margin.box}}, margin});
       rest.box.extent[axis.index] = used;
     }
   }

@@ -108,6 +108,6 @@ class Trigonometric(Case):
         self.assert_close(signal, expected)
 
     def test_refusals(self):
-        self.assert_refused("type 1 takes from 2", self.plan, "dct", noise((3, 1)), type=1)
+        self.assert_refused("dct1 takes from 2", self.plan, "dct", noise((3, 1)), type=1)
         self.assert_refused("type has 2 values", self.plan, "dct", noise(8), type=[2, 2])
         self.assert_refused("from 1 to 4", self.plan, "dst", noise(8), type=5)
