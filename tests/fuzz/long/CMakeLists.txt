@@ -31,7 +31,8 @@ target_compile_options(fuzz PRIVATE -fno-sanitize=undefined)  # compiles sooner
 
 unit(parsers src core/error core/options/option_table core/options/options core/text
   comm/rendezvous comm/topology comm/tuning/tuning_file
-  runtime/bootstrap/cpu_share runtime/bootstrap/launch runtime/bootstrap/location)
+  runtime/bootstrap/cpu_share runtime/bootstrap/launch runtime/bootstrap/launcher
+  runtime/bootstrap/location core/os/cgroup)
 unit(readers tools/cli input/formats input/mpeg input/npy input/radio input/sample_encoding
   input/signal_array input/sound input/table/cell input/table/columns input/table/data_block
   input/table/names input/table/reader input/table/rows)
