@@ -22,7 +22,9 @@ def start_ranks(size, *words, **variables):
 
 
 def lines_of(*processes):
-    return sorted(line for process in processes for line in finish(process).stdout.splitlines())
+    """Without what PyTorch's own Gloo prints."""
+    lines = [line for process in processes for line in finish(process).stdout.splitlines()]
+    return sorted(line for line in lines if line and not line.startswith("[Gloo]"))
 
 
 class LaunchCase(unittest.TestCase):

@@ -109,7 +109,8 @@ class Slurm(LaunchCase):
 
     @needs_simulator
     def test_gpus(self):
-        step = f"srun -N 2 -n 4 -m cyclic {on_gpus()} transport=gloo rendezvous_folder=$TMPDIR"
+        step = f"srun -N 2 --ntasks-per-node 2 -m cyclic {on_gpus()} transport=gloo"
+        step += " rendezvous_folder=$TMPDIR"
         self.assert_gpus(self.in_cluster(step), 0, 0, 1, 1)
 
     def test_two_nodes_with_pmix(self):
