@@ -33,7 +33,7 @@ void write_if_wanted(const Dims& values, int64_t* output) {
 void read_operand(ExecCall& execution, const Options& options) {
   const Plan& plan = execution.plan;
   const void* response = options.pointer(Key::response);
-  plan.check_response(response, execution.out);
+  plan.check_response(execution.direction, response, execution.out);
   if (response != nullptr && plan.response()->touched.size() > 0) {
     execution.operand = {response};
     execution.operand_bytes = plan.response_bytes();

@@ -40,7 +40,11 @@ void check_count(Index value, std::string_view name, Index least, Index most) {
 
 DType signal_type(dfft_dtype dtype) {
   const int64_t one = 1;
-  return FftProblem::from_arguments(dtype, 1, &one, 1, &kLastAxis, Options::none()).dtype;
+  const FftProblem problem =
+      FftProblem::from_arguments(dtype, 1, &one, 1, &kLastAxis, Options::none());
+  if (!problem.half) return problem.dtype;
+  fail(DFFT_ERROR_UNSUPPORTED, "dtype is ", name_of(*problem.half),
+       ", which only plans take; use float32");
 }
 
 spectral::StftSettings stft_of(dfft_plan plan) {
@@ -215,6 +219,18 @@ dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies) {
     const bool chosen = request != nullptr && request->kind == PlanKind::bins;
     std::ranges::copy(chosen ? request->frequencies : stft_of(plan).frequencies(),
                       required(frequencies, "frequencies"));
+  });
+}
+
+dfft_status dfft_plan_mel_weights(dfft_plan plan, double* weights) {
+  return guarded(__func__, context_of(plan), [&] {
+    const spectral::StftSettings stft = stft_of(plan);
+    if (!stft.mel) fail(DFFT_ERROR_ARGUMENT, "plan has no mel bands; set the option mels");
+    std::fill_n(required(weights, "weights"), stft.results() * stft.bins(), 0);
+    for (const Band& band : stft.mel->bands) {
+      std::copy_n(stft.mel->weights.begin() + band.weights, band.count, weights + band.first);
+      weights += stft.bins();
+    }
   });
 }
 

@@ -334,6 +334,12 @@ module dfft_c_plans
       type(c_ptr), value :: plan
       real(c_double), intent(inout) :: frequencies(*)
     end function
+    integer(c_int32_t) function c_plan_mel_weights(plan, weights) &
+        bind(c, name="dfft_plan_mel_weights")
+      import
+      type(c_ptr), value :: plan
+      real(c_double), intent(inout) :: weights(*)
+    end function
     integer(c_int32_t) function c_frequencies(dtype, length, sample_rate, frequencies) &
         bind(c, name="dfft_frequencies")
       import

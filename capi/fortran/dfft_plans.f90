@@ -10,7 +10,7 @@ module dfft_plans
   public :: dfft_plan_filter, dfft_plan_analytic, dfft_plan_czt, dfft_plan_wavenumbers
   public :: dfft_plan_shape, dfft_plan_layout, dfft_plan_bytes, dfft_plan_workspace_bytes
   public :: dfft_plan_query, dfft_plan_describe, dfft_plan_frames, dfft_plan_frequencies
-  public :: dfft_exec, dfft_plan_destroy, dfft_frequencies, dfft_next_fast_length
+  public :: dfft_exec, dfft_plan_destroy, dfft_frequencies, dfft_next_fast_length, dfft_plan_mel_weights
 
   type, bind(c) :: dfft_plan
     type(c_ptr) :: handle = c_null_ptr
@@ -290,6 +290,18 @@ contains
     if (c_plan_query(plan%handle, c_text("frequencies"), length) /= DFFT_OK) length = 0
     allocate (frequencies(int(length, c_int64_t)))
     call report(c_plan_frequencies(plan%handle, frequencies), status)
+  end function
+
+  ! Of the shape (bins, bands).
+  function dfft_plan_mel_weights(plan, status) result(weights)
+    type(dfft_plan), intent(in) :: plan
+    integer, intent(out), optional :: status
+    real(c_double), allocatable :: weights(:, :)
+    real(c_double) :: length, bands
+    if (c_plan_query(plan%handle, c_text("length"), length) /= DFFT_OK) length = 0
+    if (c_plan_query(plan%handle, c_text("mels"), bands) /= DFFT_OK) bands = 0
+    allocate (weights(int(length)/2 + 1, int(bands)))
+    call report(c_plan_mel_weights(plan%handle, weights), status)
   end function
 
   function dfft_plan_wavenumbers(plan, axis, spacing, status) result(wavenumbers)

@@ -297,6 +297,8 @@ DFFT_API dfft_status dfft_plan_frames(dfft_plan plan, int64_t samples, int64_t* 
 /* The frequency of every bin, or the peak of every mel band, of an STFT, Welch, bins or czt plan.
  * dfft_plan_query gives their number as "frequencies". */
 DFFT_API dfft_status dfft_plan_frequencies(dfft_plan plan, double* frequencies);
+/* The matrix that takes the length/2+1 bins of an STFT to its mel bands, one row for each band. */
+DFFT_API dfft_status dfft_plan_mel_weights(dfft_plan plan, double* weights);
 /* The frequencies of a transform's bins: `length` for a complex type, length/2+1 for a real one. */
 DFFT_API dfft_status dfft_frequencies(dfft_dtype dtype, int64_t length, double sample_rate,
                                       double* frequencies);

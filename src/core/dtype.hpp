@@ -33,6 +33,11 @@ constexpr bool is_complex(DType type) {
   return type == DType::complex64 || type == DType::complex128;
 }
 
+constexpr bool is_half(DType type) { return type == DType::float16 || type == DType::bfloat16; }
+
+// What a transform computes with, if its array has this type.
+constexpr DType computed_type(DType type) { return is_half(type) ? DType::float32 : type; }
+
 // The type of a complex number's parts; any other type is its own.
 constexpr DType real_type(DType type) {
   if (type == DType::complex64) return DType::float32;
@@ -41,7 +46,7 @@ constexpr DType real_type(DType type) {
 
 // The complex type with the precision of a real or complex floating-point type.
 constexpr DType complex_type(DType type) {
-  return real_type(type) == DType::float32 ? DType::complex64 : DType::complex128;
+  return real_type(computed_type(type)) == DType::float32 ? DType::complex64 : DType::complex128;
 }
 
 }  // namespace dfft

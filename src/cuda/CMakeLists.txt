@@ -11,8 +11,8 @@ set(parts block access load transforms trigonometric filter epilogue store overl
   projection)
 list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
 set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_values.hpp
-  ../device/stage_values.hpp ../device/response.hpp jit/arguments.hpp ${library}
-  ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
+  ../device/stage_values.hpp ../device/response.hpp kernels/formats.cuh jit/arguments.hpp
+  ${library} ${PROJECT_SOURCE_DIR}/include/dfft/device.cuh ${parts})
 set(joined ${CMAKE_CURRENT_BINARY_DIR}/kernel_parts.cpp)
 add_custom_command(OUTPUT ${joined}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${joined} "-DHEADERS=${headers}" -P jit/JoinParts.cmake

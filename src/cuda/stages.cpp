@@ -77,11 +77,21 @@ class GpuStageRun {
     RowRange writing = rows_;
     writing.first += add.overlap;
     writing.count -= add.overlap;
-    return {writing,         cells_of(add.frames.hop, add.to),
-            tile(add.from),  array(add.to),
-            add.frames,      add.overlap,
-            add.samples,     at(add.window),
-            add.least_weight};
+    return {writing,          cells_of(add.frames.hop, add.to),
+            tile(add.from),   array(add.to),
+            add.frames,       add.overlap,
+            add.samples,      at(add.window),
+            add.least_weight, add.divides};
+  }
+
+  BinGradientArguments operator()(const BinGradientStage& stage) const {
+    return {rows_,
+            cells_of(stage.count, stage.gradient),
+            array(stage.gradient),
+            tile(stage.bins),
+            stage.quantity,
+            stage.bands ? at<const Band>(stage.bands->bands) : nullptr,
+            stage.bands ? at(stage.bands->weights) : nullptr};
   }
 
   ProjectArguments operator()(const ProjectStage& projection) const {
@@ -131,7 +141,8 @@ class GpuStageRun {
                   {},
                   signals.pitch,
                   signals.step,
-                  static_cast<int>(reals_in(signals.dtype))};
+                  static_cast<int>(reals_in(signals.dtype)),
+                  signals.dtype};
     std::ranges::copy(signals.batch, array.batch);
     std::ranges::copy(signals.strides, array.strides);
     return array;

@@ -37,7 +37,8 @@ Multiply Multiply::by_table(DType dtype, Address table, const Dims& extent, cons
 RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,
                                   StoreLines store) {
   const Index lines = volume(load.from.batch.box);
-  const RowJob job{.precision = real_type(load.from.row.dtype), .size = {load.from.length(), 1}};
+  const RowJob job{.precision = real_type(computed_type(load.from.row.dtype)),
+                   .size = {load.from.length(), 1}};
   return {std::move(name), lines, job, std::move(load), std::move(steps), std::move(store)};
 }
 

@@ -1,6 +1,9 @@
 // RowPipeline: a whole job on rows, from the load to the store, as one value that a Device
 // compiles.
 //
+// The array of a load, of StoreLines without an epilogue, or of an OverlapAdd may hold float16 or
+// bfloat16. Its rows are float32 in between.
+//
 // Tables hold reals of the data's precision unless they say otherwise, and start on a cache line.
 #pragma once
 
@@ -42,6 +45,8 @@ struct Signals {
   Dims strides;
   Index pitch = 0;
   Index step = 0;
+
+  bool operator==(const Signals&) const = default;
 };
 
 // An array as a batch of lines along one axis, or of planes and so on along several. Each is one
@@ -93,6 +98,8 @@ struct Fft {
   // If not empty, the spectrum has only so many of the lowest frequencies along each axis: the
   // first of a halved one, and else in the order of fftfreq. The others count as zeros.
   Dims kept = {};
+  // Bins 0 and n/2 of a halved axis are divided by it going forward, and multiplied going back.
+  double end_weight = 1;
 
   Dims all_bins() const;
   Dims bins() const { return kept.empty() ? all_bins() : kept; }
@@ -112,6 +119,23 @@ struct Multiply {
   bool operator==(const Multiply&) const = default;
 };
 
+struct Bands {
+  Address bands;
+  Address weights;
+
+  bool operator==(const Bands&) const = default;
+};
+
+// Between an Fft of frames and its inverse. Each bin is multiplied by the gradient of its power, or
+// by that of its magnitude and then divided by the magnitude.
+struct BinGradient {
+  Signals gradient;  // laid out as the results of a StoreFrames
+  Quantity quantity;
+  std::optional<Bands> bands = {};  // for each bin, the results that it adds to
+
+  bool operator==(const BinGradient&) const = default;
+};
+
 // A real-to-real transform, such as SciPy's DCT or DST. Lines are zero-padded or truncated to
 // `length`, as its results are to the store's or the Multiply's. Load and store add nothing to it.
 struct Trigonometric {
@@ -122,7 +146,7 @@ struct Trigonometric {
   Basis basis;
   int type;
   Index length;
-  bool ortho;  // weighs the ends
+  double end_weight;  // multiplies the inputs and divides the results that SciPy orthogonalizes
   double scale;
 
   bool is_sine() const { return basis == Basis::sine; }
@@ -156,11 +180,6 @@ struct StoreLines {
   std::optional<Address> factors = {};  // instead, if the load has such too
 };
 
-struct Bands {
-  Address bands;
-  Address weights;
-};
-
 // Writes `count` elements for each frame: the row's, or its bands, finished.
 struct StoreFrames {
   Signals to;
@@ -186,6 +205,7 @@ struct OverlapAdd {
   Range samples;  // no others are written; those beyond the signal's own are zero
   std::optional<Address> window = {};
   double least_weight = 0;  // samples whose squared weights do not exceed it are zero
+  bool divides = true;      // or else the sums stay as they are
 };
 
 // How each signal's `count` sums lie in memory: complex, or in the three parts of a PowerSum, which
@@ -216,7 +236,7 @@ struct SumCrossSpectra {
 };
 
 struct RowPipeline {
-  using Step = std::variant<Fft, Multiply, Trigonometric, Project>;
+  using Step = std::variant<Fft, Multiply, BinGradient, Trigonometric, Project>;
   // Its addresses are in buffers below this.
   static constexpr int kBuffers = 4 + kMaxResponseTerms;
 
@@ -236,6 +256,11 @@ struct RowPipeline {
   template <class Kind>
   const Kind* first_step() const {
     return steps.empty() ? nullptr : std::get_if<Kind>(&steps.front());
+  }
+  // Likewise the one between a transform and its inverse.
+  template <class Kind>
+  const Kind* middle_step() const {
+    return steps.size() < 2 ? nullptr : std::get_if<Kind>(&steps[1]);
   }
 };
 

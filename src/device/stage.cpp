@@ -16,7 +16,7 @@ Address take_scratch(int buffer, Index& used, Index bytes) {
 
 LineRows::LineRows(const Lines& lines)
     : signals{lines.row.dtype, lines.row.first, lines.batch.box.extent, lines.batch.strides},
-      job{.precision = real_type(lines.row.dtype)},
+      job{.precision = real_type(computed_type(lines.row.dtype))},
       rows_per_unit(product_of({lines.row.box.extent.begin(), lines.row.box.extent.end() - 1})) {
   const ArrayView& row = lines.row;
   Dims& batch = signals.batch;

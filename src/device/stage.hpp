@@ -23,15 +23,6 @@ constexpr Index kTileSlack = 128;
 // start.
 Address take_scratch(int buffer, Index& used, Index bytes);
 
-// Lines as the rows of a job. Planes and so on take several rows each, along their last axis.
-struct LineRows {
-  explicit LineRows(const Lines& lines);
-
-  Signals signals;
-  RowJob job;
-  Index rows_per_unit;
-};
-
 // Fills rows of `length` adjacent elements.
 struct LoadStage : LoadFrames {
   Tile to;
@@ -39,6 +30,20 @@ struct LoadStage : LoadFrames {
   // Runs take whole groups of rows, which share a mean and have a weight each.
   Index group = 1;
   std::optional<Address> group_weights = {};
+};
+
+// Lines as the rows of a job. Planes and so on take several rows each, along their last axis.
+struct LineRows {
+  explicit LineRows(const Lines& lines);
+
+  // Of the lines as they are.
+  LoadStage load_stage(const Tile& to) const {
+    return {LoadFrames{signals, {.count = job.size.samples}}, to, job.size.samples, rows_per_unit};
+  }
+
+  Signals signals;
+  RowJob job;
+  Index rows_per_unit;
 };
 
 // Writes `count` elements for each row: the tile's, or its bands, finished.
@@ -100,6 +105,11 @@ struct ClampStage {
   double range = 0;
 };
 
+struct BinGradientStage : BinGradient {
+  Tile bins;
+  Index count;
+};
+
 // Maps each row of a real array to `count` adjacent reals of the tile, or those to `count` of its.
 struct GatherStage {
   Signals array;
@@ -111,7 +121,8 @@ struct GatherStage {
 };
 
 using TileStage = std::variant<LoadStage, StoreStage, SumStage, CrossSumStage, CrossSpectrumStage,
-                               OverlapAddStage, ProjectStage, PeakStage, ClampStage, GatherStage>;
+                               OverlapAddStage, ProjectStage, PeakStage, ClampStage, GatherStage,
+                               BinGradientStage>;
 
 // Immutable, so several threads may run it at once.
 class StageKernel {

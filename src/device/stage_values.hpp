@@ -186,6 +186,30 @@ DFFT_ANYWHERE T finished_bin(T re, T im, const Epilogue& epilogue) {
   return finished_power(scaled_power(re, im), epilogue);
 }
 
+// What a BinGradient multiplies a bin by, where gradient_at(i) is that of result i.
+template <class T, class GradientAt>
+DFFT_ANYWHERE T gradient_of_bin(Index bin, const Band* bands, const T* weights,
+                                const GradientAt& gradient_at) {
+  if (bands == nullptr) return gradient_at(bin);
+  const Band band = bands[bin];
+  T sum = 0;
+  for (Index i = 0; i < band.count; ++i)
+    sum += weights[band.weights + i] * gradient_at(band.first + i);
+  return sum;
+}
+
+// Divides any complex number but 0 by its magnitude.
+template <class T>
+DFFT_ANYWHERE void make_unit(T& re, T& im) {
+  const T scale = PowerSum<T>::scale_of(PowerSum<T>::part_of(re * re + im * im));
+  re *= scale;
+  im *= scale;
+  const T magnitude = std::sqrt(re * re + im * im);
+  if (magnitude == 0) return;
+  re /= magnitude;
+  im /= magnitude;
+}
+
 // How a signal goes on beyond its samples: with zeros until it has `pad_to`, then with `padding`
 // for `margin` samples at both ends, and then with zeros.
 struct SignalExtension {

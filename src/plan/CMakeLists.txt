@@ -5,7 +5,6 @@ dfft_layer(plan
   geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp
   geometry/fft_phases.cpp geometry/partition.cpp
   spectral/averages.cpp spectral/conventions.cpp spectral/convolution.cpp spectral/fused_fft.cpp
-  spectral/partitions.cpp spectral/request.cpp spectral/stft.cpp spectral/stream.cpp
-  spectral/round_trips.cpp
-  spectral/stream_blocks.cpp spectral/weights.cpp)
+  spectral/partitions.cpp spectral/request.cpp spectral/round_trips.cpp spectral/stft.cpp
+  spectral/stft_adjoint.cpp spectral/stream.cpp spectral/stream_blocks.cpp spectral/weights.cpp)
 target_link_libraries(dfft_plan PUBLIC dfft_program)

@@ -32,7 +32,7 @@ std::vector<AxisKind> read_kinds(std::string_view text) {
 // The inverse of type 2 is type 3, and the other way round; types 1 and 4 are their own.
 Trigonometric AxisSpec::trigonometric(Direction direction) const {
   using enum Trigonometric::Basis;
-  if (kind == AxisKind::dht) return {hartley, 2, length, false, 1};
+  if (kind == AxisKind::dht) return {hartley, 2, length, 1, 1};
   const bool symmetric = kind < AxisKind::r2hc;
   const int type = symmetric                ? (static_cast<int>(kind) - 1) % 4 + 1
                    : kind == AxisKind::r2hc ? 2
@@ -41,7 +41,7 @@ Trigonometric AxisSpec::trigonometric(Direction direction) const {
   return {!symmetric               ? halfcomplex
           : kind >= AxisKind::dst1 ? sine
                                    : cosine,
-          same ? type : 5 - type, length, false, 1};
+          same ? type : 5 - type, length, 1, 1};
 }
 
 double AxisSpec::wavenumber(Index bin) const {

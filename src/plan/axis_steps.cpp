@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <ranges>
 #include <utility>
 
@@ -48,7 +49,12 @@ bool AxisSteps::is_plain(const Group& group) const {
          std::ranges::none_of(group, &AxisSpec::is_pruned);
 }
 
-auto AxisSteps::groups_of(const Dims& axes, bool round_trip) const -> std::vector<Group> {
+bool AxisSteps::weighs_ends(const Dims& axes, Direction direction) const {
+  return problem_.end_weight(direction) != 1 && is_listed(axes, problem_.halved_axis().value());
+}
+
+auto AxisSteps::groups_of(const Dims& axes, bool round_trip, bool plain) const
+    -> std::vector<Group> {
   std::vector<Group> groups;
   Group ffts;
   for (const AxisSpec& spec : problem_.axis_specs()) {
@@ -60,7 +66,7 @@ auto AxisSteps::groups_of(const Dims& axes, bool round_trip) const -> std::vecto
   std::ranges::sort(ffts, {}, [&](const AxisSpec& spec) {
     return std::pair(problem_.is_real() && spec.axis == problem_.last_fft_axis(), spec.axis);
   });
-  if (is_plain(ffts) && !round_trip) {
+  if (plain && is_plain(ffts)) {
     groups.push_back(std::move(ffts));
     return groups;
   }
@@ -78,9 +84,9 @@ auto AxisSteps::groups_of(const Dims& axes, bool round_trip) const -> std::vecto
   return groups;
 }
 
-bool AxisSteps::is_one_transform(const Dims& axes) const {
-  const std::vector<Group> groups = groups_of(axes, false);
-  return groups.size() == 1 && is_plain(groups[0]);
+bool AxisSteps::is_one_transform(const Dims& axes, Direction direction) const {
+  const std::vector<Group> groups = groups_of(axes, false, true);
+  return groups.size() == 1 && is_plain(groups[0]) && !weighs_ends(axes, direction);
 }
 
 // All of the scale goes with the axis that is first going forward.
@@ -92,7 +98,8 @@ double AxisSteps::scale_of(const Dims& axes, Direction direction) const {
 void AxisSteps::add(Direction direction, const Dims& axes, const ArrayView& from,
                     const ArrayView& to) {
   std::vector<std::pair<Group, Action>> chain;
-  for (Group& group : groups_of(axes, false))
+  const bool plain = !weighs_ends(axes, direction) && !is_half(from.dtype) && !is_half(to.dtype);
+  for (Group& group : groups_of(axes, false, plain))
     chain.emplace_back(std::move(group),
                        direction == Direction::forward ? Action::forward : Action::inverse);
   if (chain.empty() && from != to) return program_.add(copy_of(from, to));
@@ -102,7 +109,7 @@ void AxisSteps::add(Direction direction, const Dims& axes, const ArrayView& from
 
 void AxisSteps::add_round_trip(const Dims& axes, const Response& response, const ArrayView& from,
                                const ArrayView& to) {
-  std::vector<Group> groups = groups_of(axes, true);
+  std::vector<Group> groups = groups_of(axes, true, false);
   // A complex factor would mix the parts that a cosine transform takes one by one.
   const bool at_once =
       groups.back()[0].kind == AxisKind::fft || !is_complex(response.terms[0].dtype);
@@ -123,18 +130,18 @@ void AxisSteps::add_chain(const std::vector<std::pair<Group, Action>>& chain,
   ArrayView now = from;
   for (const auto& [group, action] : chain) {
     Box box = action == Action::forward ? spectrum_box(now.box, group) : now.box;
-    DType dtype = now.dtype;
+    DType dtype = computed_type(now.dtype);
     if (action == Action::forward && group[0].kind == AxisKind::fft) dtype = complex_type(dtype);
     if (action == Action::inverse || action == Action::round_trip) {
       for (const AxisSpec& spec : group)
         box = with_range(box, spec.axis, range_of(to.box, spec.axis));
-      if (group.back().axis == problem_.last_fft_axis()) dtype = to.dtype;
+      if (group.back().axis == problem_.last_fft_axis()) dtype = computed_type(to.dtype);
     }
     const auto fits = [&](const ArrayView& view) { return view.box == box && view.dtype == dtype; };
     const bool is_spare =
         now.first.buffer == buffer::kSpare || now.first.buffer == buffer::kSpare + 1;
     const int spare = buffer::kSpare + (now.first.buffer == buffer::kSpare ? 1 : 0);
-    ArrayView next = fits(to) ? to
+    ArrayView next = fits(to) || &group == &chain.back().first ? to
                      : is_spare && fits(now)
                          ? now
                          : program_.make_array(box, dtype, spare, all_axes(box.extent.size()));
@@ -147,15 +154,21 @@ RowPipeline::Step AxisSteps::transform_of(const Group& group, Direction directio
                                           bool round_trip) const {
   if (group[0].kind != AxisKind::fft) {
     Trigonometric step = group[0].trigonometric(direction);
-    step.ortho = problem_.norm == Norm::ortho && step.is_symmetric();
-    step.scale = norm_factor(round_trip ? Norm::ortho : problem_.norm, direction,
+    const bool is_adjoint = problem_.adjoint && direction == Direction::inverse;
+    if (step.is_symmetric())
+      step.end_weight = problem_.orthogonal ? std::numbers::sqrt2 : is_adjoint ? 2 : 1;
+    step.scale = norm_factor(round_trip ? Norm::ortho : problem_.norm,
+                             is_adjoint ? Direction::forward : direction,
                              static_cast<double>(step.period()));
     return step;
   }
   const DType signal = group.back().halved ? problem_.dtype : complex_type(problem_.dtype);
-  return Fft{direction, signal, field_of(group, &AxisSpec::length),
+  return Fft{direction,
+             signal,
+             field_of(group, &AxisSpec::length),
              scale_of(field_of(group, &AxisSpec::axis), direction),
-             field_of(group, &AxisSpec::bins)};
+             field_of(group, &AxisSpec::bins),
+             group.back().halved ? problem_.end_weight(direction) : 1};
 }
 
 void AxisSteps::add_step(const Group& group, Action action, const Response* response,
@@ -171,7 +184,8 @@ void AxisSteps::add_step(const Group& group, Action action, const Response* resp
     product.combination = response->combination;
     return program_.add(Operation(std::move(product)));
   }
-  if (is_plain(group) && !round_trip)
+  const bool converts = is_half(from.dtype) || is_half(to.dtype);
+  if (is_plain(group) && !round_trip && !converts && !weighs_ends(axes, direction))
     return program_.add_transform(from, to, axes, lengths, direction, scale_of(axes, direction));
 
   // The pipeline starts each array in a buffer of its own, so that other tiles can share it.

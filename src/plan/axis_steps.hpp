@@ -30,7 +30,7 @@ class AxisSteps {
                       const ArrayView& to);
 
   // Whether add() writes one TransformStep for these axes.
-  bool is_one_transform(const Dims& axes) const;
+  bool is_one_transform(const Dims& axes, Direction direction) const;
   // What the FFTs along them multiply by.
   double scale_of(const Dims& axes, Direction direction) const;
 
@@ -39,9 +39,11 @@ class AxisSteps {
   using Group = std::vector<AxisSpec>;
   enum class Action { forward, inverse, round_trip, multiply };
 
-  std::vector<Group> groups_of(const Dims& axes, bool round_trip) const;
+  // Only if `plain` may all the FFTs be one TransformStep.
+  std::vector<Group> groups_of(const Dims& axes, bool round_trip, bool plain) const;
   bool widens(const Group& group) const;
   bool is_plain(const Group& group) const;
+  bool weighs_ends(const Dims& axes, Direction direction) const;
   void add_chain(const std::vector<std::pair<Group, Action>>& chain, const Response* response,
                  const ArrayView& from, const ArrayView& to);
   void add_step(const Group& group, Action action, const Response* response, const ArrayView& from,

@@ -59,7 +59,7 @@ class PassList {
                         [&steps, &axes, direction](const ArrayView& from, const ArrayView& to) {
                           steps.add(direction, axes, from, to);
                         },
-                        steps.is_one_transform(axes), split_axes_[i].get(), direction,
+                        steps.is_one_transform(axes, direction), split_axes_[i].get(), direction,
                         steps.scale_of(axes, direction)});
     }
     return passes;
@@ -107,6 +107,7 @@ void add_direction(Program& program, const FftProblem& problem, const Decomposit
 // The same boxes, in a buffer of the workspace.
 SideDistribution packed_in(Program& program, SideDistribution side, int buffer) {
   Layout& layout = side.layout;
+  layout.dtype = computed_type(layout.dtype);
   layout.strides = packed_strides(layout.box.extent);
   program.reserve(ArrayView::of(layout, {buffer}));
   return side;
@@ -117,13 +118,29 @@ bool needs_copy_aside(const FftProblem& problem, const Layout& in, const Layout&
   return problem.in_place && !problem.is_plain() && in != out;
 }
 
+// Between arrays of one box, of which the one in the workspace is packed.
+void add_conversion(Program& program, const ArrayView& from, const ArrayView& to) {
+  if (to.box.empty()) return;
+  const bool widens = is_half(from.dtype);
+  const Index count = to.box.extent.back();
+  const LineRows rows(Lines(widens ? from : to, {std::ssize(to.strides) - 1}));
+  const Tile tile{DType::float32, (widens ? to : from).first, count * Index{sizeof(float)},
+                  sizeof(float)};
+  program.add(widens ? TileStage(rows.load_stage(tile)) : StoreStage{tile, rows.signals, count},
+              rows.job, volume(to.box) / count);
+}
+
 // Gives the buffer that then holds `input`. After a copy, the rest of `problem` is out of place.
-int add_input_copy(Program& program, FftProblem& problem, const ArrayView& given, bool is_split,
+int add_input_copy(Program& program, FftProblem& problem, const ArrayView& given, bool differs,
                    SideDistribution& input, const Layout& out) {
-  if (!is_split && !needs_copy_aside(problem, input.layout, out)) return given.first.buffer;
+  if (!differs && !needs_copy_aside(problem, input.layout, out)) return given.first.buffer;
   input = packed_in(program, input, buffer::kSignal);
   const ArrayView copy = ArrayView::of(input.layout, {buffer::kSignal});
-  program.add(copy_of(given, is_split ? copy.parts() : copy));
+  if (is_half(given.dtype)) {
+    add_conversion(program, given, copy);
+  } else {
+    program.add(copy_of(given, differs ? copy.parts() : copy));
+  }
   problem.in_place = false;
   return buffer::kSignal;
 }
@@ -146,10 +163,14 @@ PlanArray as_split(PlanArray array, const RequestedBox& request) {
 Decomposition decompose_interleaved(FftProblem problem, const PlanningContext& context) {
   if (problem.split_signal) problem.signal.strides.reset();
   if (problem.split_spectrum) problem.spectrum.strides.reset();
-  return decompose(problem, context.placement, context.boxes);
+  Decomposition parts = decompose(problem, context.placement, context.boxes);
+  for (Layout* side : {&parts.signal.layout, &parts.spectrum.layout})
+    side->dtype = problem.stored_type(side->dtype);
+  return parts;
 }
 
-// Split sides are interleaved in the workspace.
+// Split sides are interleaved in the workspace. Those of half precision are widened there if ranks
+// exchange them.
 void write_direction(PlanDraft& draft, FftProblem problem, Decomposition parts,
                      const PlanningContext& context, const PassList* passes, Direction direction) {
   Program& program = draft.program_for(direction);
@@ -158,16 +179,20 @@ void write_direction(PlanDraft& draft, FftProblem problem, Decomposition parts,
   SideDistribution& output = forward ? parts.spectrum : parts.signal;
   ArrayView given = draft.input(direction);
   given.first.buffer = input_buffer(problem);
+  const auto differs = [&](bool is_signal, const SideDistribution& side) {
+    return (is_signal ? problem.split_signal : problem.split_spectrum) ||
+           (passes != nullptr && is_half(side.layout.dtype));
+  };
   const int in =
-      add_input_copy(program, problem, given,
-                     forward ? problem.split_signal : problem.split_spectrum, input, output.layout);
-  if (!(forward ? problem.split_spectrum : problem.split_signal))
+      add_input_copy(program, problem, given, differs(forward, input), input, output.layout);
+  if (!differs(!forward, output))
     return add_direction(program, problem, parts, context, passes, direction, in, buffer::kOut);
   output = packed_in(program, output, buffer::kSpectrum);
   problem.in_place = false;
   add_direction(program, problem, parts, context, passes, direction, in, buffer::kSpectrum);
-  program.add(
-      copy_of(ArrayView::of(output.layout, {buffer::kSpectrum}).parts(), draft.output(direction)));
+  const ArrayView result = ArrayView::of(output.layout, {buffer::kSpectrum});
+  if (problem.half) return add_conversion(program, result, draft.output(direction));
+  program.add(copy_of(result.parts(), draft.output(direction)));
 }
 
 }  // namespace

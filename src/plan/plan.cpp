@@ -80,6 +80,7 @@ Plan::Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources&
       axes_(std::move(draft.axes)),
       response_(std::move(draft.response)),
       response_bytes_(draft.response_bytes),
+      only_inverse_takes_response_(draft.only_inverse_takes_response),
       signal_sizes_(std::move(draft.signal_sizes)),
       alignments_{bytes_of(real_type(array(Side::signal).layout.dtype)),
                   bytes_of(real_type(array(Side::spectrum).layout.dtype))},
@@ -118,6 +119,7 @@ double Plan::query(std::string_view key) const {
       {"message_seconds", 0},
       {"sent_bytes", 0},
       {"shared_bytes", executor_.window_bytes()},
+      {"takes_response", response_ ? 1 : 0},
       {"table_bytes", executor_.table_bytes()},
       {"launches", executor_.launches(Direction::forward)}};
   for (const auto& [name, value] : facts_) answers[name] = value;
@@ -190,10 +192,11 @@ void Plan::check_buffers(Direction direction, const void* in, const void* out,
   }
 }
 
-void Plan::check_response(const void* response, const void* out) const {
-  if (!response_) {
+void Plan::check_response(Direction direction, const void* response, const void* out) const {
+  if (!response_ || (only_inverse_takes_response_ && direction == Direction::forward)) {
     if (response == nullptr) return;
-    fail(DFFT_ERROR_ARGUMENT, "option response is set, but this plan takes none; leave it out");
+    fail(DFFT_ERROR_ARGUMENT, "option response is set, but this plan takes none",
+         response_ ? " going forward" : "", "; leave it out");
   }
   if (response_->layout.box.empty()) return;
   const Index alignment = bytes_of(real_type(response_->layout.dtype));
@@ -204,7 +207,7 @@ void Plan::check_response(const void* response, const void* out) const {
   if (reinterpret_cast<std::uintptr_t>(response) % alignment != 0)
     fail(DFFT_ERROR_ARGUMENT, "option response is misaligned; its address must be a multiple of ",
          alignment);
-  if (ranges_overlap(response, {0, response_bytes_}, out, array(Side::spectrum).touched))
+  if (ranges_overlap(response, {0, response_bytes_}, out, array(written_side(direction)).touched))
     fail(DFFT_ERROR_ARGUMENT, "option response overlaps out; give it ", response_bytes_,
          " bytes of its own");
 }

@@ -64,7 +64,7 @@ class Plan {
                      const void* workspace) const;
 
   // Likewise for the option response, which is NULL if it is not set.
-  void check_response(const void* response, const void* out) const;
+  void check_response(Direction direction, const void* response, const void* out) const;
   // The operand for the option signal_lengths.
   std::vector<SignalSize> signal_sizes(const Dims& lengths) const;
   // One for each index along `axis` of this rank's box of the response, or else of the spectrum.
@@ -108,6 +108,7 @@ class Plan {
   std::vector<AxisSpec> axes_;
   std::optional<PlanArray> response_;
   Index response_bytes_;
+  bool only_inverse_takes_response_;
   std::function<std::vector<SignalSize>(const Dims&)> signal_sizes_;
   std::array<Index, 2> alignments_;  // by side
   BufferQuickCheck quick_check_;

@@ -50,6 +50,7 @@ struct PlanDraft {
   // table that this makes of the option signal_lengths.
   std::optional<PlanArray> response = {};
   Index response_bytes = 0;
+  bool only_inverse_takes_response = false;
   std::function<std::vector<SignalSize>(const Dims&)> signal_sizes = {};
   Program forward = {};
   std::optional<Program> inverse = {};

@@ -11,10 +11,10 @@ namespace {
 enum class SplitComplex { none, signal, spectrum, both };
 
 DType read_dtype(dfft_dtype code) {
-  const DType dtype = to_dtype(code);
+  const DType dtype = computed_type(to_dtype(code));
   if (real_type(dtype) != DType::float32 && real_type(dtype) != DType::float64) {
     fail(DFFT_ERROR_UNSUPPORTED, "dtype is ", name_of(dtype),
-         "; transforms take float32, float64, complex64 or complex128");
+         "; transforms take float16, bfloat16, float32, float64, complex64 or complex128");
   }
   return dtype;
 }
@@ -178,6 +178,17 @@ FftProblem FftProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
   if (problem.modes == problem.lengths) problem.modes.clear();
   problem.full_spectrum =
       options.flag(Key::full_spectrum) && problem.is_real() && problem.last_fft_axis();
+  problem.one_sided = options.flag(Key::one_sided);
+  if (!problem.halved_axis())
+    options.refuse_unused({Key::one_sided}, "a plan without a half spectrum");
+  problem.orthogonal = options.has(Key::orthogonalize) ? options.flag(Key::orthogonalize)
+                                                       : problem.norm == Norm::ortho;
+  problem.adjoint = options.flag(Key::adjoint);
+  if (is_half(to_dtype(dtype))) {
+    problem.half = to_dtype(dtype);
+    options.refuse_unused({Key::in_place, Key::split_complex},
+                          concat("a plan of ", name_of(*problem.half)));
+  }
   problem.check_axes();
   check_size(problem.spectrum_shape(), complex_type(problem.dtype), "the spectrum's shape");
   return problem;
@@ -202,6 +213,10 @@ void FftProblem::check_axes() const {
     if (!modes.empty() && modes[i] < lengths[i] && kind >= AxisKind::r2hc) {
       fail(DFFT_ERROR_UNSUPPORTED, "option modes is ", modes, ", but axis ", axes[i],
            " has the kind ", name_of(kind), ", which keeps all of its modes; use fft");
+    }
+    if (adjoint && kind >= AxisKind::r2hc) {
+      fail(DFFT_ERROR_UNSUPPORTED, "option adjoint is 1, but axis ", axes[i], " has the kind ",
+           name_of(kind), "; use fft");
     }
     if (!modes.empty() && modes[i] > lengths[i]) {
       fail(DFFT_ERROR_ARGUMENT, "option modes is ", modes, ", but the transform along axis ",
@@ -261,7 +276,17 @@ double FftProblem::scale(Direction direction) const {
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (kinds.empty() || kinds[i] == AxisKind::fft) points *= static_cast<long double>(lengths[i]);
   }
-  return norm_factor(norm, direction, points);
+  const double doubling = one_sided ? 2 : 1;
+  if (direction == Direction::inverse && !adjoint)
+    return norm_factor(norm, direction, points) / doubling;
+  const double forward = norm_factor(norm, Direction::forward, points) * doubling;
+  return direction == Direction::inverse && halved_axis() ? forward / 2 : forward;
+}
+
+// An inverse counts each bin between the ends twice, for its mirror image. An adjoint must not.
+double FftProblem::end_weight(Direction direction) const {
+  const double weight = one_sided ? 2 : 1;
+  return direction == Direction::inverse && adjoint && halved_axis() ? 2 / weight : weight;
 }
 
 Index FftProblem::bytes() const {
@@ -278,7 +303,11 @@ std::string FftProblem::describe() const {
   for (const AxisKind& kind : kinds)
     text += concat(&kind == kinds.data() ? " kinds=" : ",", name_of(kind));
   if (!modes.empty()) text += concat(" modes=", join(modes, ","));
-  return full_spectrum ? text + " full_spectrum=1" : text;
+  return concat(text, full_spectrum ? " full_spectrum=1" : "", one_sided ? " one_sided=1" : "",
+                orthogonal == (norm == Norm::ortho) ? ""
+                : orthogonal                        ? " orthogonalize=1"
+                                                    : " orthogonalize=0",
+                adjoint ? " adjoint=1" : "", half ? concat(" stored=", name_of(*half)) : "");
 }
 
 RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, std::int32_t ndim,
@@ -291,9 +320,10 @@ RedistributionProblem RedistributionProblem::from_arguments(dfft_dtype dtype, st
          "use a context of one rank");
   }
   constexpr std::string_view kUser = "a redistribution or halo";
-  options.refuse_unused({Key::norm, Key::length, Key::spectrum_layout, Key::measure, Key::kinds,
-                         Key::modes, Key::full_spectrum, Key::split_complex},
-                        kUser);
+  options.refuse_unused(
+      {Key::norm, Key::length, Key::spectrum_layout, Key::measure, Key::kinds, Key::modes,
+       Key::full_spectrum, Key::one_sided, Key::orthogonalize, Key::adjoint, Key::split_complex},
+      kUser);
   if (problem.exchange == ExchangeMethod::shared) options.refuse_unused({Key::exchange}, kUser);
   const bool for_all = options.has(Key::periodic) && options.integers(Key::periodic).size() == 1;
   problem.periodic = for_all

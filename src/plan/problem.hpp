@@ -66,10 +66,14 @@ struct FftProblem : ArrayProblem {
   // These two have one for each of `axes`, or are empty for FFTs that keep all their modes.
   std::vector<AxisKind> kinds = {};
   Dims modes = {};
-  bool full_spectrum = false;  // of a real signal
-  bool round_trip = false;     // the plan goes to the spectrum and back
-  std::uint64_t others = 0;    // a digest of what the other ranks asked for, once that is known
-  std::string details = {};    // for a plan that does more than transform, all about it
+  bool full_spectrum = false;      // of a real signal
+  bool one_sided = false;          // likewise
+  bool orthogonal = false;         // cosine and sine axes weigh their ends
+  bool adjoint = false;            // takes the place of the inverse
+  std::optional<DType> half = {};  // how real samples are stored, if not as `dtype`
+  bool round_trip = false;         // the plan goes to the spectrum and back
+  std::uint64_t others = 0;        // a digest of what the other ranks asked for, once that is known
+  std::string details = {};        // for a plan that does more than transform, all about it
 
   static FftProblem from_arguments(dfft_dtype dtype, std::int32_t ndim, const std::int64_t* shape,
                                    std::int32_t naxes, const std::int32_t* axes,
@@ -78,7 +82,15 @@ struct FftProblem : ArrayProblem {
   bool is_real() const { return !is_complex(dtype); }
   bool transforms(Index axis) const;
   // Whether it is what a TransformSpec describes.
-  bool is_plain() const { return kinds.empty() && modes.empty() && !full_spectrum && !round_trip; }
+  bool is_plain() const {
+    return kinds.empty() && modes.empty() && !full_spectrum && !round_trip && !half && !one_sided &&
+           !(adjoint && is_real());
+  }
+  // Of an array of samples, or of cosine and sine coefficients, that is computed in `computed`.
+  DType stored_type(DType computed) const {
+    return is_complex(computed) ? computed : half.value_or(computed);
+  }
+  DType signal_type() const { return stored_type(dtype); }
   // Fails for a length or a count of modes that its kind of axis cannot have.
   void check_axes() const;
   std::vector<AxisSpec> axis_specs() const;
@@ -95,6 +107,8 @@ struct FftProblem : ArrayProblem {
   Dims spectrum_shape() const;
   // Of the FFTs together.
   double scale(Direction direction) const;
+  // See Fft.
+  double end_weight(Direction direction) const;
   // The memory that a copy takes.
   Index bytes() const;
   std::string describe() const;

@@ -38,6 +38,13 @@ def until(holds, what):
         time.sleep(0.002)
 
 
+def is_alive(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 class Job:
     """Each rank writes its lines to a file, which is named after its process."""
 
@@ -76,6 +83,10 @@ class Job:
 
     def running(self):
         return [process for process in self.processes if process.poll() is None]
+
+    def ranks_have_ended(self):
+        """Open MPI 4.1's mpirun may then still deadlock in its own PMIx_server_finalize."""
+        return not any(map(is_alive, self.said()))
 
     def end(self):
         for process in self.running():
@@ -117,7 +128,7 @@ def run(job, fault, dice):
 
     ended_by_launcher = job.by_mpi and fault == "kill"
     if ended_by_launcher:
-        until(lambda: not job.running(), "the launcher's end")
+        until(job.ranks_have_ended, "the launcher ended the ranks")
     else:
         last_words = ("clean", "holding", "wrong")
         until(lambda: all(any(w in text for w in last_words) for text in survivors()), "the end")
@@ -129,7 +140,7 @@ def run(job, fault, dice):
         assert ("mismatched" in text) == (fault == "mismatch"), "the mismatch"
         assert text.endswith("clean\n"), "something is left in a process"
     if job.by_mpi and fault == "stop":
-        until(lambda: not job.running(), "the launcher's end")
+        until(job.ranks_have_ended, "the launcher ended the ranks")
     if not job.by_mpi or fault in HARMLESS:
         until(lambda: len(job.running()) <= len(victims), "the exit")
         statuses = [process.poll() for process in job.processes if process.pid not in victims]

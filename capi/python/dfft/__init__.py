@@ -1,5 +1,7 @@
 """FFTs from one core to many hosts, and the collectives that keep ranks in step."""
 
+from numpy.fft import fftshift, ifftshift
+
 from . import abi, scipy_backend
 from ._context import Context, Prediction
 from ._errors import (
@@ -83,6 +85,7 @@ __all__ = [
     "fft2",
     "fftfreq",
     "fftn",
+    "fftshift",
     "hfft",
     "hfft2",
     "hfftn",
@@ -93,6 +96,7 @@ __all__ = [
     "ifft",
     "ifft2",
     "ifftn",
+    "ifftshift",
     "ihfft",
     "ihfft2",
     "ihfftn",

@@ -13,7 +13,7 @@ from . import abi
 from ._dlpack import view_of_dlpack
 from ._errors import Error, check
 from ._handles import Handle, Member
-from ._memory import Allocation, Buffer, bytes_of
+from ._memory import Allocation, Buffer, await_stream, bytes_of
 from ._options import Options, stream_address
 from ._requests import Request, Work
 from ._values import type_code
@@ -45,6 +45,7 @@ class Call:
         self._wait = wait
         self.shared = shared
         self._made = False
+        self._buffers: list[Allocation] = []
 
     def __enter__(self) -> Self:
         self._value = self._handle.__enter__()
@@ -90,13 +91,15 @@ class Call:
         stream = self.options.get("stream")
         return 0 if stream is None else stream_address(stream)
 
-    def _view_of(self, array: Any, name: str) -> View:
+    def _view_of(self, array: Any, name: str, written: bool) -> View:
         if type(array) is np.ndarray or isinstance(unmasked(array, name), np.ndarray):
             return view_of_numpy(array)
         if isinstance(array, Buffer):
+            array._memory.finish(unless_in=self._stream())
+            self._buffers.append(array._memory)
             return array._view
         if hasattr(array, "__dlpack__"):
-            return view_of_dlpack(array, name, self._stream())
+            return view_of_dlpack(array, name, self._stream(), written)
         if hasattr(array, "__cuda_array_interface__"):
             return view_of_cuda_array(array, name)
         if hasattr(array, "__array_interface__"):
@@ -109,7 +112,7 @@ class Call:
             raise TypeError(f"{name} is a {type(array).__name__}; it must be an array") from None
 
     def view(self, array: Any, name: str, written: bool = False) -> View:
-        view = self._view_of(array, name)
+        view = self._view_of(array, name, written)
         if view.on_gpu and not self.member.has_gpu:
             raise TypeError(f"{name} is on a GPU, but the context is not; give it devices='cuda'")
         if written and not view.writable:
@@ -118,15 +121,12 @@ class Call:
         if alignment and view.pointer % alignment and view.size:
             raise ValueError(f"{name} is misaligned; its address must be a multiple of {alignment}")
         if view.stream is not None and stream_address(view.stream) != self._stream():
-            self._await_stream(view)
+            await_stream(self.member, view.pointer, view.stream)
+            # That stream must not go on before this call is done with the array.
+            if self.options.get("completion") is not None:
+                self.options["completion"] = "host"
         self.keep.append(view)
         return view
-
-    def _await_stream(self, view: View) -> None:
-        """A copy of nothing ends after what is in its stream."""
-        stream = {"stream": c_void_p(stream_address(view.stream))}
-        with self.member as context, Options("copy", stream) as options:
-            check(library.copy(context, view.pointer, view.pointer, 0, options, None))
 
     def packed(self, array: Any, name: str, written: bool = False) -> View:
         view = self.view(array, name, written)
@@ -182,6 +182,9 @@ class Call:
 
     def make(self, *arguments: object, last: tuple[object, ...] = ()) -> None:
         """Passes the handle, `arguments`, the options and `last`."""
+        if self.member.has_gpu and str(self.options.get("completion")).strip() == "stream":
+            for memory in self._buffers:
+                memory.stream = self.options.get("stream") or 0
         if self.options.get("stream") is not None:
             self.keep.append(self.options["stream"])
             self.options["stream"] = c_void_p(self._stream())

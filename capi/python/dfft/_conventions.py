@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from ._views import Shape
 # By the number of axes: the points below which a complex transform is as quick as a real one and
 # its mirror image.
 _LEAST_MIRRORED = {1: 1024, 2: 1 << 16, 3: 1 << 16}
-_OPPOSITE = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
+OPPOSITE_NORMS = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
 def _extents(
@@ -49,9 +48,9 @@ def _extents(
 
 def _norm(norm: Any, opposite: bool) -> str:
     name = "backward" if norm is None else norm
-    if name not in _OPPOSITE:
+    if name not in OPPOSITE_NORMS:
         raise ValueError(f"norm is {norm!r}; it must be 'backward', 'ortho' or 'forward'")
-    return _OPPOSITE[name] if opposite else name
+    return OPPOSITE_NORMS[name] if opposite else name
 
 
 def _by_symmetry(inverse: bool, route: Route, lengths: Shape, axes: Shape, norm: Any) -> None:
@@ -118,22 +117,6 @@ def complex_to_real(
     route.inverse(True, lengths, axes, _norm(norm, not inverse))
 
 
-# The entries that orthogonalising multiplies by sqrt(2) before a transform, and divides after.
-_ENDS: dict[tuple[str, int], tuple[list[int], list[int]]] = {
-    ("dct", 1): ([0, -1], [0, -1]),
-    ("dct", 2): ([], [0]),
-    ("dct", 3): ([0], []),
-    ("dst", 2): ([], [-1]),
-    ("dst", 3): ([-1], []),
-}
-
-
-def _weigh(ends: list[int], axes: Shape, factor: float, x: Array) -> Array:
-    for axis in axes:
-        np.moveaxis(x, axis, 0)[ends] *= factor
-    return x
-
-
 def trigonometric(
     kind: str,
     inverse: bool,
@@ -153,13 +136,5 @@ def trigonometric(
     if inverse and type in (2, 3):
         type = 5 - type
     route.to_floats()
-    # The library orthogonalises exactly when the norm is ortho, so other wishes are met here.
-    usual = orthogonalize in (None, norm == "ortho")
-    before, after = ([], []) if usual else _ENDS.get((kind, type), ([], []))
-    factor = math.sqrt(2 if orthogonalize else 0.5)
-    if before:
-        route.fit(lengths, axes)
-        route.then(lambda x: _weigh(before, axes, factor, x.copy()))
-    route.forward(kind, lengths, axes, norm=_norm(norm, inverse), type=type)
-    if after:
-        route.then(partial(_weigh, after, axes, 1 / factor))
+    options = {"norm": _norm(norm, inverse), "type": type, "orthogonalize": orthogonalize}
+    route.forward(kind, lengths, axes, **options)

@@ -1,6 +1,8 @@
-"""Reads an array through DLPack. NumPy's reader takes neither GPU arrays nor bfloat16."""
+"""Arrays through DLPack, of which NumPy knows neither those on GPUs nor bfloat16."""
 
+import contextlib
 import ctypes
+import sys
 from ctypes import (
     POINTER,
     c_char_p,
@@ -13,12 +15,16 @@ from ctypes import (
     c_void_p,
     py_object,
 )
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from ._views import View
 
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+_BFLOAT = 4
+_KINDS = {0: "int", 1: "uint", 2: "float", _BFLOAT: "bfloat", 5: "complex", 6: "bool"}
 _READ_ONLY, _COPIED = 1, 2
 
 
@@ -67,14 +73,23 @@ def _open(capsule: object, name: str) -> tuple[Tensor, int]:
     raise TypeError(f"{name} gives a capsule that is not an unused one of DLPack 0 or 1")
 
 
-def view_of_dlpack(array: Any, name: str, stream: int) -> View:
+def view_of_dlpack(array: Any, name: str, stream: int, written: bool) -> View:
     """Has the array's library order its pending work before `stream`."""
     device = array.__dlpack_device__()[0] if hasattr(array, "__dlpack_device__") else CPU
     order = {"stream": stream or 1} if device in (CUDA, CUDA_MANAGED) else {}
-    try:
-        capsule = array.__dlpack__(max_version=(1, 0), **order)
-    except TypeError:  # from before version 1
-        capsule = array.__dlpack__(**order)
+    selection: Any = contextlib.nullcontext()
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(array, torch.Tensor):
+        # PyTorch exports a negated view without its sign, and only from the current GPU.
+        if written and (array.is_neg() or array.is_conj()):
+            raise ValueError(f"{name} is a negated or conjugated view, but the call writes to it")
+        array = array.resolve_conj().resolve_neg()
+        selection = torch.cuda.device_of(array)
+    with selection:
+        try:
+            capsule = array.__dlpack__(max_version=(1, 0), **order)
+        except TypeError:  # from before version 1
+            capsule = array.__dlpack__(**order)
     # The capsule is not marked as used, so it lets go of the tensor when the View is dropped.
     tensor, flags = _open(capsule, name)
     if tensor.device_type not in (CPU, CUDA, CUDA_HOST, CUDA_MANAGED):
@@ -94,3 +109,22 @@ def view_of_dlpack(array: Any, name: str, stream: int) -> View:
         not flags & (_READ_ONLY | _COPIED),
         on_gpu=tensor.device_type in (CUDA, CUDA_MANAGED),
     )
+
+
+def capsule_of(view: View, device: tuple[int, int]) -> object:
+    """NumPy makes it, and has it hold the memory. It never reads the elements."""
+    is_bfloat = view.type == "bfloat16"
+    interface = {
+        "version": 3,
+        "shape": view.shape,
+        "typestr": np.dtype("uint16" if is_bfloat else view.type).str,
+        "strides": view.strides,
+        "data": (view.pointer or 1, False),  # of an empty array, which NumPy wants to have one
+    }
+    holder: Any = SimpleNamespace(__array_interface__=interface, owner=view.owner)
+    capsule = np.asarray(holder).__dlpack__()
+    tensor, _ = _open(capsule, "the buffer")
+    tensor.data, (tensor.device_type, tensor.device_id) = view.pointer, device
+    if is_bfloat:
+        tensor.code = _BFLOAT
+    return capsule

@@ -81,7 +81,7 @@ class Member(Handle):
 
     def __init__(self, context: object):
         self.context = weakref.ref(context)
-        self.rank, self.size, self.has_gpu = 0, 1, False
+        self.rank, self.size, self.has_gpu, self.gpu = 0, 1, False, -1
         self._mpi_thread: int | None = None
         self._warnings_issued = 0
         # Work in the background, oldest first. It holds its arrays, whatever its caller drops.
@@ -93,7 +93,8 @@ class Member(Handle):
         _members[self] = None
         self.rank = ask(library.rank, self.slot)
         self.size = ask(library.size, self.slot)
-        self.has_gpu = ask(library.query, self.slot, b"gpus") > 0
+        self.gpu = ask(library.query, self.slot, b"gpu")
+        self.has_gpu = self.gpu >= 0
         if "mpi" in ask(library.query_text, self.slot, b"transport"):
             self._mpi_thread = threading.get_ident()
         if self.size > 1:

@@ -1,6 +1,8 @@
 """What concerns the library as a whole."""
 
 import atexit
+import functools
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -63,3 +65,9 @@ def set_log_callback(callback: Callable[[int, str], object] | None) -> None:
     _callbacks.append(entry)
     check(library.set_log_callback(entry, None))
     atexit.register(set_log_callback, None)
+
+
+@functools.cache
+def plan_cache_limit() -> int:
+    option = options()["plan_cache_bytes"]
+    return int(os.environ.get(option.environment) or option.default)

@@ -1,13 +1,15 @@
 """Arrays in memory that the library allocates."""
 
 from collections.abc import Sequence
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
 
+from ._dlpack import CPU, CUDA, capsule_of
 from ._errors import ask, check
 from ._handles import Member, Part
-from ._options import Options
+from ._options import Options, stream_address
 from ._values import MEMORIES, TYPE_CODES, choice, integer
 from ._views import Shape, View
 from .abi import library
@@ -16,13 +18,13 @@ from .abi import library
 class Buffer:
     """An array in a context's memory. It is freed once neither it nor a view of it is left.
 
-    numpy.asarray views it if the host can reach it, and cupy.asarray or torch.as_tensor if it is
-    on the GPU. Context.copy moves it.
+    numpy.asarray views it if the host can reach it, and from_dlpack wherever it is. Context.copy
+    moves it.
     """
 
-    def __init__(self, view: View, on_host: bool):
+    def __init__(self, view: View, memory: "Allocation"):
         self._view = view
-        self._on_host = on_host
+        self._memory = memory
 
     @property
     def shape(self) -> Shape:
@@ -50,11 +52,34 @@ class Buffer:
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
-        return self._interface(self._on_host)
+        interface = self._interface(self._memory.on_host)
+        self._memory.finish()
+        return interface
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return self._interface(self._view.on_gpu)
+        pending = self._memory.stream
+        stream = None if pending is None else stream_address(pending) or 1
+        return self._interface(self._view.on_gpu) | {"stream": stream}
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (CUDA, self._memory.gpu) if self._view.on_gpu else (CPU, 0)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Work that is pending in another stream than the consumer's is waited for."""
+        del max_version
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("a buffer is exported only where it lies; use Context.copy")
+        if stream != -1:
+            self._memory.finish(unless_in=(stream or 0) if self._view.on_gpu else None)
+        return capsule_of(self._view, self.__dlpack_device__())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """NumPy comes here only if there is no __array_interface__."""
@@ -79,7 +104,20 @@ class Allocation:
             check(library.buffer_create(context, kind, self._nbytes, given, created))
         self._pointer: int = ask(library.buffer_pointer, created) or 0
         self._on_gpu = member.has_gpu and memory in ("device", "managed")
-        self._on_host = not self._on_gpu or memory == "managed"
+        self.on_host = not self._on_gpu or memory == "managed"
+        self.gpu: int = member.gpu if options.get("gpu") is None else int(options["gpu"])
+        self.stream: Any = None  # in which a call of the library's may still be at work on it
+
+    def finish(self, unless_in: int | None = None) -> None:
+        """Waits for that work."""
+        pending = self.stream
+        if pending is None or (
+            unless_in is not None and stream_address(unless_in) == stream_address(pending)
+        ):
+            return
+        if not self._member.closed:  # or else it has waited
+            await_stream(self._member, self._pointer, pending)
+        self.stream = None
 
     def clear(self) -> None:
         """Fills it with zeros, a piece at a time, since a GPU's may exceed the host's memory."""
@@ -98,8 +136,15 @@ class Allocation:
         itemsize = bytes_of(type_)
         steps = None if strides is None else tuple(stride * itemsize for stride in strides)
         view = View(self, self._pointer + offset, type_, itemsize, shape, steps, True, self._on_gpu)
-        return Buffer(view, self._on_host)
+        return Buffer(view, self)
 
 
 def bytes_of(type_: str) -> int:
     return int(ask(library.dtype_bytes, TYPE_CODES[type_]))
+
+
+def await_stream(member: Member, pointer: int, stream: Any) -> None:
+    """A copy of nothing ends after what is in its stream."""
+    given = {"stream": c_void_p(stream_address(stream))}
+    with member as context, Options("copy", given) as options:
+        check(library.copy(context, pointer, pointer, 0, options, None))

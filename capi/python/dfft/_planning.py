@@ -25,7 +25,10 @@ def _axes(axes: Integers) -> tuple[int, object]:
 
 def _taps(taps: ArrayLike, dtype: Any) -> NDArray[Any]:
     values = np.asarray(unmasked(taps, "taps"))
-    return values.astype(type_name(dtype), order="C", casting="same_kind")
+    name = type_name(dtype)
+    return values.astype(
+        "float32" if name.endswith("float16") else name, order="C", casting="same_kind"
+    )
 
 
 class Planning(Resource):
@@ -109,7 +112,7 @@ class Planning(Resource):
             arguments = *_array(shape, dtype), *_axes(axes)
             by_vectors = str(options.get("response_form") or "array").strip() != "array"
             vector_axes = integers(axes, "axes") if by_vectors else None
-            return Plan(call, *arguments, takes_response=True, vector_axes=vector_axes)
+            return Plan(call, *arguments, vector_axes=vector_axes)
 
     def plan_convolve(
         self,
@@ -135,7 +138,7 @@ class Planning(Resource):
             if count != len(extents):
                 raise ValueError(f"taps has {len(extents)} axes; it needs one for each of {count}")
             given = int64s(extents), None if copy is None else copy.ctypes.data
-            return Plan(call, *array, count, listed, *given, takes_response=copy is None)
+            return Plan(call, *array, count, listed, *given)
 
     def stream(self, dtype: Any, channels: int = 1, **options: Any) -> Stream:
         """An STFT of a signal that arrives in pieces, or its inverse, on this rank alone."""

@@ -99,7 +99,6 @@ class Plan(Resource):
         call: Call,
         *arguments: object,
         writes_all: bool = True,
-        takes_response: bool = False,
         vector_axes: list[int] | None = None,
     ):
         self._member = call.member
@@ -111,9 +110,9 @@ class Plan(Resource):
         self._shared = call.shared and call.member.size > 1
         self.signal = _read_side(self._handle.slot, abi.SIGNAL, "signal")
         self.spectrum = _read_side(self._handle.slot, abi.SPECTRUM, "spectrum")
-        self.response = (
-            _read_side(self._handle.slot, abi.RESPONSE, "response") if takes_response else None
-        )
+        self.response: Side | None = None
+        if self.query("takes_response"):
+            self.response = _read_side(self._handle.slot, abi.RESPONSE, "response")
         self._vector_axes = vector_axes  # if the response is one vector for each of them
 
     def forward(self, signal: Any, out: Any = None, *, wait: bool = True, **options: Any) -> Any:
@@ -230,6 +229,13 @@ class Plan(Resource):
         values = np.empty(extent[axis] if -len(extent) <= axis < len(extent) else 0)
         with self._handle as plan:
             check(library.plan_wavenumbers(plan, axis, spacing, values.ctypes.data_as(abi.f64s)))
+        return values
+
+    def mel_weights(self) -> NDArray[np.float64]:
+        """The matrix of (bands, bins) of an STFT with mel bands."""
+        values = np.empty((int(self.query("mels")), int(self.query("length")) // 2 + 1))
+        with self._handle as plan:
+            check(library.plan_mel_weights(plan, values.ctypes.data_as(abi.f64s)))
         return values
 
     def frequencies(self) -> NDArray[np.float64]:

@@ -4,19 +4,19 @@ The first call with some arguments and some layout of the input records its step
 replay them without a check. So each step's result must lie in a way that its input's layout fixes.
 """
 
-import functools
 import os
 from collections.abc import Callable, Hashable
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _library, abi
+from . import abi
 from ._context import Context
 from ._dlpack import CUDA
 from ._errors import UnsupportedError, failure
+from ._library import plan_cache_limit
 from ._plans import Plan
 from ._views import AT_START_OF, Shape, is_plain, packed_strides, unmasked
 from .abi import library
@@ -124,14 +124,24 @@ class Route:
         execute, empty, plain = library.exec, np.empty, is_plain(self.x)
         handle = plan._handle.slot.value
 
-        def step(x: Array, _keeps_handle: object = plan) -> Array:
-            out = empty(shape, dtype)
+        def step(x: Array, out: Array | None = None, _keeps_handle: object = plan) -> Array:
+            if out is None or (out.shape, out.dtype) != (shape, dtype) or not _is_apart(out, x):
+                out = empty(shape, dtype)
             source = AT_START_OF(x) if plain else x.ctypes.data
             if status := execute(handle, direction, source, AT_START_OF(out), None, None):
                 raise failure(status)
             return out
 
         self.then(step)
+        _fillers.add(step)
+
+
+# The steps that can write their result into an array of the caller's.
+_fillers: WeakSet[Any] = WeakSet()
+
+
+def _is_apart(out: Array, x: Array) -> bool:
+    return out.flags.aligned and is_plain(out) and not np.may_share_memory(out, x)
 
 
 class _Cache:
@@ -161,18 +171,12 @@ class _Cache:
 def _drop_other_contexts_if_full(kept: Context) -> bool:
     """Each value of `workers` has a context, and their caches share one limit."""
     contexts = {key: each for key, each in _contexts.copy().items() if not each._handle.closed}
-    if sum(each.query("plan_cache_bytes") for each in contexts.values()) <= _cache_limit():
+    if sum(each.query("plan_cache_bytes") for each in contexts.values()) <= plan_cache_limit():
         return False
     for workers, context in contexts.items():
         if context is not kept:
             _contexts.pop(workers, None)
     return True
-
-
-@functools.cache
-def _cache_limit() -> int:
-    option = _library.options()["plan_cache_bytes"]
-    return int(os.environ.get(option.environment) or option.default)
 
 
 _cache = _Cache()
@@ -191,16 +195,29 @@ def _as_numpy(x: Any) -> Array:
     return np.asarray(unmasked(x, "x") if np.ma.is_masked(x) else x)
 
 
-def follow(x: Any, workers: int | None, record: Callable[..., None], arguments: Any) -> Array:
+def _into(out: Array, result: Array) -> Array:
+    if result is not out:
+        if out.shape != result.shape:
+            raise ValueError(f"out has the shape {out.shape}; the result has {result.shape}")
+        np.copyto(out, result, casting="same_kind")
+    return out
+
+
+def follow(
+    x: Any, workers: int | None, record: Callable[..., None], arguments: Any, out: Array | None
+) -> Array:
     """The outcome of record(route, *arguments), which runs only if its steps are not known."""
     array: Array = x if type(x) is np.ndarray else _as_numpy(x)
+    if out is not None and not isinstance(out, np.ndarray):
+        raise TypeError(f"out is a {type(out).__name__}; it must be a NumPy array")
     key = record, arguments, workers, array.dtype, array.shape, array.strides, array.flags.num
-    steps = _cache.steps.get(key)
+    steps: list[Any] | None = _cache.steps.get(key)
     if steps is None:
         route = Route(array, workers)
         record(route, *arguments)
         _cache.keep(key, route)
-        return route.x
+        return route.x if out is None else _into(out, route.x)
     for step in steps:
-        array = step(array)
-    return array
+        fills = out is not None and step is steps[-1] and step in _fillers
+        array = step(array, out) if fills else step(array)
+    return array if out is None else _into(out, array)

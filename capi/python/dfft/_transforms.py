@@ -42,6 +42,7 @@ class OneAxis(Protocol):
         workers: int | None = None,
         *,
         plan: None = None,
+        out: Array | None = None,
     ) -> Array: ...
 
 
@@ -56,6 +57,7 @@ class SeveralAxes(Protocol):
         workers: int | None = None,
         *,
         plan: None = None,
+        out: Array | None = None,
     ) -> Array: ...
 
 
@@ -70,6 +72,8 @@ class TypedOneAxis(Protocol):
         overwrite_x: bool = False,
         workers: int | None = None,
         orthogonalize: bool | None = None,
+        *,
+        out: Array | None = None,
     ) -> Array: ...
 
 
@@ -84,6 +88,8 @@ class TypedSeveralAxes(Protocol):
         overwrite_x: bool = False,
         workers: int | None = None,
         orthogonalize: bool | None = None,
+        *,
+        out: Array | None = None,
     ) -> Array: ...
 
 
@@ -107,11 +113,12 @@ def _fourier(name: str, what: str, kind: Any) -> tuple[OneAxis, SeveralAxes, Sev
         workers: Any = None,
         *,
         plan: None = None,
+        out: Array | None = None,
     ) -> Array:
         if plan is not None:
             _refuse_plan()
         arguments = None if n is None else index(n), index(axis), True, norm
-        return follow(x, None if workers is None else index(workers), record, arguments)
+        return follow(x, None if workers is None else index(workers), record, arguments, out)
 
     def along_several(suffix: str, default_axes: Shape | None) -> SeveralAxes:
         def function(
@@ -123,11 +130,12 @@ def _fourier(name: str, what: str, kind: Any) -> tuple[OneAxis, SeveralAxes, Sev
             workers: Any = None,
             *,
             plan: None = None,
+            out: Array | None = None,
         ) -> Array:
             if plan is not None:
                 _refuse_plan()
             arguments = _indices(s, "s"), _indices(axes, "axes"), False, norm
-            return follow(x, None if workers is None else index(workers), record, arguments)
+            return follow(x, None if workers is None else index(workers), record, arguments, out)
 
         return _named(function, name + suffix, f"{what} along several axes")
 
@@ -137,10 +145,12 @@ def _fourier(name: str, what: str, kind: Any) -> tuple[OneAxis, SeveralAxes, Sev
 def _typed(name: str, what: str) -> tuple[TypedOneAxis, TypedSeveralAxes]:
     record = partial(trigonometric, name.removeprefix("i"), name.startswith("i"))
 
-    def run(x: Any, extents: Any, norm: Any, workers: Any, type: Any, orthogonalize: Any) -> Array:
+    def run(
+        x: Any, extents: Any, norm: Any, workers: Any, type: Any, orthogonalize: Any, out: Any
+    ) -> Array:
         wish = None if orthogonalize is None else bool(orthogonalize)
         arguments = *extents, norm, index(type), wish
-        return follow(x, None if workers is None else index(workers), record, arguments)
+        return follow(x, None if workers is None else index(workers), record, arguments, out)
 
     def along_one(
         x: Any,
@@ -151,9 +161,11 @@ def _typed(name: str, what: str) -> tuple[TypedOneAxis, TypedSeveralAxes]:
         overwrite_x: bool = False,
         workers: Any = None,
         orthogonalize: Any = None,
+        *,
+        out: Array | None = None,
     ) -> Array:
         extents = None if n is None else index(n), index(axis), True
-        return run(x, extents, norm, workers, type, orthogonalize)
+        return run(x, extents, norm, workers, type, orthogonalize, out)
 
     def along_several(
         x: Any,
@@ -164,9 +176,11 @@ def _typed(name: str, what: str) -> tuple[TypedOneAxis, TypedSeveralAxes]:
         overwrite_x: bool = False,
         workers: Any = None,
         orthogonalize: Any = None,
+        *,
+        out: Array | None = None,
     ) -> Array:
         extents = _indices(s, "s"), _indices(axes, "axes"), False
-        return run(x, extents, norm, workers, type, orthogonalize)
+        return run(x, extents, norm, workers, type, orthogonalize, out)
 
     several = _named(along_several, name + "n", f"{what} along several axes")
     return _named(along_one, name, what), several

@@ -88,6 +88,7 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "plan_wavenumbers": (ptr, i32, f64, f64s),
     "plan_frames": (ptr, i64, i64s),
     "plan_frequencies": (ptr, f64s),
+    "plan_mel_weights": (ptr, f64s),
     "frequencies": (i32, i64, f64, f64s),
     "next_fast_length": (i64, i64s),
     "stream_create": (ptr, i32, i64, *_END),

@@ -1,5 +1,6 @@
 """A backend for scipy.fft.set_backend. SciPy goes on to the next for what this one declines."""
 
+import functools
 import sys
 from typing import Any
 
@@ -29,13 +30,20 @@ def _differs_from_scipy(x: Any, orthogonalize: Any) -> bool:
     return orthogonalize is not None and np.iscomplexobj(x)
 
 
+@functools.cache
+def _decline() -> Any:
+    """set_global_backend puts this backend in the place of SciPy's own, which must then follow it."""
+    sys.modules["scipy.fft"].register_backend("scipy")
+    return NotImplemented
+
+
 def __ua_function__(method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if method.__name__ not in _FUNCTIONS:
-        return NotImplemented
+        return _decline()
     function, place = _FUNCTIONS[method.__name__]
     orthogonalize = args[place + 1] if len(args) > place + 1 else kwargs.get("orthogonalize")
     if _differs_from_scipy(args[0] if args else kwargs.get("x"), orthogonalize):
-        return NotImplemented
+        return _decline()
     # Code that was written for SciPy keeps its number of threads.
     workers = sys.modules["scipy.fft"].get_workers()
     if len(args) > place:
@@ -46,4 +54,4 @@ def __ua_function__(method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     try:
         return function(*args, **kwargs)
     except (UnsupportedError, ArgumentError):  # such as long double, or more than 32 axes
-        return NotImplemented
+        return _decline()

@@ -118,6 +118,13 @@ class Plan : public detail::Handle<dfft_plan, dfft_plan_destroy> {
     check(dfft_plan_frequencies(raw_, result.data()));
     return result;
   }
+  // A row of length / 2 + 1 for each band.
+  std::vector<double> mel_weights() const {
+    const auto bins = static_cast<std::size_t>(query("length")) / 2 + 1;
+    std::vector<double> result(static_cast<std::size_t>(query("mels")) * bins);
+    check(dfft_plan_mel_weights(raw_, result.data()));
+    return result;
+  }
   // Along an axis of this rank's box of the response, or else of the spectrum.
   std::vector<double> wavenumbers(std::int32_t axis, double spacing = 1) const {
     Shape extent = spectrum_.extent;  // which stays if there is no response

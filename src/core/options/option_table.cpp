@@ -166,9 +166,9 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
 
     {.key = Key::window, .name = "window", .scope = "stage", .type = text,
      .choices = "rectangular,hann,hamming,blackman,blackmanharris,nuttall,flattop,bartlett,"
-                "cosine,kaiser:BETA,tukey:ALPHA,gaussian:SIGMA",
+                "cosine,kaiser:BETA,tukey:ALPHA,gaussian:SIGMA,response",
      .help = "The window along each transformed axis. By default, hann for frames, and otherwise "
-             "rectangular."},
+             "rectangular. response: each execution of an STFT gives its own."},
     {.key = Key::window_symmetric, .name = "window_symmetric", .scope = "stage", .type = flag,
      .help = "A symmetric window, in place of a periodic one."},
     {.key = Key::window_values, .name = "window_values", .scope = "stage", .type = numbers,
@@ -285,6 +285,14 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::full_spectrum, .name = "full_spectrum", .scope = "spectral", .type = flag,
      .fallback = "0",
      .help = "The spectrum of a real signal has its negative frequencies too."},
+    {.key = Key::one_sided, .name = "one_sided", .scope = "spectral", .type = flag,
+     .fallback = "0",
+     .help = "In a half spectrum, each bin that also stands for a negative frequency is doubled."},
+    {.key = Key::orthogonalize, .name = "orthogonalize", .scope = "spectral", .type = flag,
+     .help = "A DCT or DST weighs its ends, as in SciPy. By default, if norm is ortho."},
+    {.key = Key::adjoint, .name = "adjoint", .scope = "spectral", .type = flag,
+     .fallback = "0",
+     .help = "DFFT_INVERSE runs the adjoint of a transform or an STFT, in place of its inverse."},
     {.key = Key::response_form, .name = "response_form", .scope = "spectral", .type = choice,
      .choices = "array,product,reciprocal_sum", .fallback = "array",
      .help = "A filter's response is an array, or one vector for each axis: their product, or the "
@@ -377,8 +385,8 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
      .help = "stream: a GPU call returns once its work is in the stream."},
 
     {.key = Key::response, .name = "response", .scope = "exec", .type = pointer,
-     .help = "What a filter multiplies by, or the kernels of a convolution that was planned "
-             "without any."},
+     .help = "What a filter multiplies by; the kernels or the window of a plan that was made "
+             "without; or the signal at which an adjoint takes a gradient."},
     {.key = Key::workspace, .name = "workspace", .scope = "exec", .type = pointer,
      .help = "Scratch memory of dfft_plan_workspace_bytes bytes. By default, the plan's own."},
 }};

@@ -3,6 +3,7 @@
 
 #include "cpu/pipeline/epilogue.hpp"
 #include "cpu/pipeline/gather.hpp"
+#include "cpu/pipeline/halves.hpp"
 
 namespace dfft::cpu {
 namespace DFFT_ISA {
@@ -146,6 +147,7 @@ void overlap(const T* from, const T* window, T* sums, T* squares, Index reals) {
     const auto weight = hn::LoadU(tag, window + at);
     hn::StoreU(hn::MulAdd(weight, hn::LoadU(tag, from + at), hn::LoadU(tag, sums + at)), tag,
                sums + at);
+    if (squares == nullptr) return;
     hn::StoreU(hn::MulAdd(weight, weight, hn::LoadU(tag, squares + at)), tag, squares + at);
   });
 }
@@ -204,9 +206,49 @@ void raise(T* data, Index reals, T floor) {
 }
 
 template <class T>
+HWY_INLINE void scale_vector(T* bins, Vec<T> factor, Quantity quantity) {
+  Complex<T> z = load_interleaved(bins);
+  if (quantity == Quantity::magnitude) {
+    const Vec<T> magnitude = magnitude_of(z);
+    const Vec<T> divisor = hn::IfThenElse(is_zero<T>(magnitude), splat(T{1}), magnitude);
+    z = {hn::Div(z.re, divisor), hn::Div(z.im, divisor)};
+  }
+  store_interleaved(scaled(z, reordered<T>({factor, factor}).re), bins);
+}
+
+template <class T>
+void scale_bins(T* bins, Index count, const WeightedTerms<T>& factors, Quantity quantity) {
+  const WeightedTerms<T> terms = factors;
+  const auto factor_at = [&](Index at, const auto& load_term) DFFT_INLINE {
+    Vec<T> sum = splat(T{0});
+    for (Index t = 0; t < terms.count; ++t) {
+      sum = hn::MulAdd(splat(terms.weights[t]),
+                       load_term(terms.data + t * terms.pitch + at * terms.step), sum);
+    }
+    return sum;
+  };
+  Index at = 0;
+  for (; terms.step == 1 && count - at >= kLanes<T>; at += kLanes<T>)
+    scale_vector(bins + 2 * at, factor_at(at, [](const T* term) DFFT_INLINE { return load(term); }),
+                 quantity);
+  for (; at < count; at += kLanes<T>) {
+    const Index width = lesser(count - at, kLanes<T>);
+    const Vec<T> factor = factor_at(at, [&](const T* term) DFFT_INLINE {
+      T lanes[kLanes<T>] = {};
+      for (Index lane = 0; lane < width; ++lane) lanes[lane] = term[lane * terms.step];
+      return load(lanes);
+    });
+    T own[2 * kLanes<T>];
+    for (Index i = 0; i < 2 * kLanes<T>; ++i) own[i] = i < 2 * width ? bins[2 * at + i] : 1;
+    scale_vector(own, factor, quantity);
+    __builtin_memcpy(bins + 2 * at, own, 2 * width * sizeof(T));
+  }
+}
+
+template <class T>
 constexpr LineKernels<T> kLineKernels = {
-    sum<T>,       weigh<T>,   apply_epilogue<T>, accumulate<T>, overlap<T>,
-    normalise<T>, project<T>, peak<T>,           raise<T>,      gather_terms<T>};
+    sum<T>,  weigh<T>, apply_epilogue<T>, accumulate<T>, overlap<T>,    normalise<T>,  project<T>,
+    peak<T>, raise<T>, gather_terms<T>,   scale_bins<T>, widen_line<T>, narrow_line<T>};
 
 }  // namespace
 }  // namespace DFFT_ISA

@@ -2,6 +2,7 @@
 // do not depend on its place in a vector.
 #pragma once
 
+#include "core/dtype.hpp"
 #include "device/stage_values.hpp"
 
 namespace dfft::cpu {
@@ -44,6 +45,16 @@ struct EvenAndOdd {
   T odd = 0;
 };
 
+// Factor i is the sum over the terms t of weights[t] * data[t * pitch + i * step].
+template <class T>
+struct WeightedTerms {
+  const T* data;
+  Index pitch;
+  Index step;
+  const T* weights;
+  Index count;
+};
+
 template <class T>
 struct LineKernels {
   EvenAndOdd<double> (*sum)(const T* from, Index reals);
@@ -53,7 +64,7 @@ struct LineKernels {
                          const MelBandTables<T>& bands, const TargetLines<T>& to);
   // As SumStage, for the lines of one signal.
   void (*accumulate)(const TileLines<T>& from, const T* weights, T factor, const KahanSums<T>& to);
-  // sums += from * window, and squares += window * window
+  // sums += from * window, and squares += window * window unless that is null
   void (*overlap)(const T* from, const T* window, T* sums, T* squares, Index reals);
   // sums = squares > least ? sums / squares : 0
   void (*normalise)(T* sums, const T* squares, T least, Index reals);
@@ -67,6 +78,11 @@ struct LineKernels {
   // As GatherStage, from the first `reach` reals of each line.
   void (*gather)(const GatherTerm<T>* terms, Index count, Index reach, const TargetLines<T>& from,
                  const TargetLines<T>& to, Index lines);
+  // As BinGradient, for `count` adjacent bins.
+  void (*scale_bins)(T* bins, Index count, const WeightedTerms<T>& factors, Quantity quantity);
+  // Between adjacent reals and half-precision numbers that lie `step` bytes apart. For float only.
+  void (*widen)(DType half, const std::byte* from, Index step, T* to, Index count);
+  void (*narrow)(DType half, const T* from, std::byte* to, Index step, Index count);
 };
 
 // Specialised by each copy of lines.cpp.

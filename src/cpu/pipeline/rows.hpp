@@ -25,6 +25,25 @@ struct SignalRows {
   Index row_of(Index frame) const { return row + frame - frames.begin; }
 };
 
+// Elements of one or two reals; steps count reals.
+template <class T>
+void copy_line(const T* from, Index from_step, T* to, Index to_step, Index count, Index width) {
+  if (from_step == width && to_step == width) {
+    std::copy_n(from, count * width, to);
+  } else if (width == 1) {
+    for (Index i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+  } else {
+    for (Index i = 0; i < count; ++i)
+      std::memcpy(to + i * to_step, from + i * from_step, 2 * sizeof(T));
+  }
+}
+
+template <class T>
+void clear_line(T* to, Index step, Index count, Index width) {
+  constexpr T kZero[2] = {};
+  copy_line(kZero, 0, to, step, count, width);
+}
+
 // One run of a stage on numbers of precision T.
 template <class T>
 struct StageRun {
@@ -44,6 +63,24 @@ struct StageRun {
     return address ? at(*address) : nullptr;
   }
   T* row(const Tile& tile, Index index) const { return at(tile.first, index * tile.pitch); }
+
+  // Between adjacent elements, and those of an array from so many bytes past its origin on.
+  void read(const Signals& from, Index bytes, T* to, Index count) const {
+    if (is_half(from.dtype))
+      return kernels.widen(from.dtype, at<std::byte>(from.origin, bytes), from.step, to, count);
+    const Index width = reals_in(from.dtype);
+    copy_line(at(from.origin, bytes), reals(from.step), to, width, count, width);
+  }
+  void write(const T* from, const Signals& to, Index bytes, Index count) const {
+    if (is_half(to.dtype))
+      return kernels.narrow(to.dtype, from, at<std::byte>(to.origin, bytes), to.step, count);
+    const Index width = reals_in(to.dtype);
+    // On Zen 3, memmove takes several times as long if its target lies a few bytes further into a
+    // page than its source, as an array from malloc does beside a tile.
+    if (reals(to.step) == width)
+      return kernels.weigh(from, {}, nullptr, 1, at(to.origin, bytes), count * width);
+    copy_line(from, width, at(to.origin, bytes), reals(to.step), count, width);
+  }
 
   // visit(SignalRows) for some of the run's rows.
   template <class Visit>
@@ -77,25 +114,6 @@ inline Index offset_of(const Signals& signals, Index signal) {
     signal /= signals.batch[axis];
   }
   return signals.batch.empty() ? 0 : offset + signal * signals.strides[0];
-}
-
-// Elements of one or two reals; steps count reals.
-template <class T>
-void copy_line(const T* from, Index from_step, T* to, Index to_step, Index count, Index width) {
-  if (from_step == width && to_step == width) {
-    std::copy_n(from, count * width, to);
-  } else if (width == 1) {
-    for (Index i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
-  } else {
-    for (Index i = 0; i < count; ++i)
-      std::memcpy(to + i * to_step, from + i * from_step, 2 * sizeof(T));
-  }
-}
-
-template <class T>
-void clear_line(T* to, Index step, Index count, Index width) {
-  constexpr T kZero[2] = {};
-  copy_line(kZero, 0, to, step, count, width);
 }
 
 }  // namespace dfft::cpu

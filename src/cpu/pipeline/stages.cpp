@@ -17,28 +17,27 @@ template <class T>
 const T* samples_of(const LoadStage& load, const StageRun<T>& stage_run, const SignalRows& segment,
                     Index origin, Index frame, T* spare) {
   const Index width = reals_in(load.from.dtype);
-  const Index step = stage_run.reals(load.from.step);
   const Index count = load.frames.count;
   const Index first = load.frames.start + frame * load.frames.hop;
-  const auto sample = [&](Index index) {
-    return stage_run.at(load.from.origin,
-                        origin + frame * load.from.pitch + index * load.from.step);
+  const auto offset = [&](Index index) {
+    return origin + frame * load.from.pitch + index * load.from.step;
   };
   const Index samples = load.samples.value_or(segment.size.samples);
   const Index begin = std::clamp<Index>(-first, 0, count);
   const Index end = std::clamp(samples - first, begin, count);
-  if (end - begin == count && step == width) return sample(first);
+  if (end - begin == count && load.from.step == width * Index{sizeof(T)} &&
+      !is_half(load.from.dtype))
+    return stage_run.at(load.from.origin, offset(first));
 
-  if (end > begin) {
-    copy_line(sample(first + begin), step, spare + begin * width, width, end - begin, width);
-  }
+  if (end > begin)
+    stage_run.read(load.from, offset(first + begin), spare + begin * width, end - begin);
   const bool within_pad = first >= 0 && first + count <= load.extension.pad_to;
   for (const Range outside : {Range{0, begin}, Range{end, count}}) {
     std::fill(spare + outside.begin * width, spare + outside.end * width, T{0});
     if (load.extension.padding == Padding::zeros || within_pad) continue;
     for (Index i = outside.begin; i < outside.end; ++i) {
       const Index index = load.extension.sample_at(first + i, samples);
-      if (index >= 0) copy_line(sample(index), 0, spare + i * width, 0, 1, width);
+      if (index >= 0) stage_run.read(load.from, offset(index), spare + i * width, 1);
     }
   }
   return spare;
@@ -98,7 +97,7 @@ void load_segment(const LoadStage& load, const StageRun<T>& stage_run, const Sig
   const Index origin = offset_of(load.from, segment.signal);
   const Index reals = load.frames.count * width;
   const Range live = segment.live();
-  const bool across = load.frames.hop == 0 &&
+  const bool across = load.frames.hop == 0 && !is_half(load.from.dtype) &&
                       std::abs(load.from.pitch) < std::abs(load.from.step) && live.size() > 1;
   if (across)
     (width == 1 ? load_across<1, T> : load_across<2, T>)(load, stage_run, segment, origin);
@@ -194,7 +193,12 @@ void run_stage(const StoreStage& store_stage, const StageRun<T>& stage_run) {
       return stage_run.at(to.origin, origin + frame * to.pitch);
     };
     const Range live = segment.live();
-    if (live.size() > 0) {
+    if (is_half(to.dtype)) {
+      for (Index frame = live.begin; frame < live.end; ++frame) {
+        stage_run.write(stage_run.row(store_stage.from, segment.row_of(frame)), to,
+                        origin + frame * to.pitch, store_stage.count);
+      }
+    } else if (live.size() > 0) {
       store_frames(store_stage, stage_run, stage_run.row(store_stage.from, segment.row),
                    out(live.begin), live.size());
     }
@@ -265,65 +269,87 @@ void run_stage(const CrossSpectrumStage& cross, const StageRun<T>& stage_run) {
   });
 }
 
-// Elements `part` of the samples that a frame's row writes.
+// Elements `part` of the samples that a frame's row writes, the first of all so many bytes past the
+// array's origin. Those from `own` on are beyond the signal.
 template <class T>
 void add_frames(const OverlapAddStage& add, const StageRun<T>& stage_run, const SignalRows& segment,
-                Index frame, Range part, T* out) {
+                Index frame, Range part, Index own, Index offset) {
   constexpr Index kPiece = 256;
   const Index width = reals_in(add.to.dtype);
-  const Index step = stage_run.reals(add.to.step);
   const FrameLayout& frames = add.frames;
-  for (Index first = part.begin; first < part.end; first += kPiece, out += kPiece * step) {
+  for (Index first = part.begin; first < part.end; first += kPiece) {
     const Index count = std::min(kPiece, part.end - first);
     T sums[2 * kPiece];
     T squares[2 * kPiece];
     std::fill_n(sums, count * width, T{0});
-    std::fill_n(squares, count * width, T{0});
+    if (add.divides) std::fill_n(squares, count * width, T{0});
     for (Index source = std::max<Index>(0, frame - add.overlap); source <= frame; ++source) {
       const Index element = first + (frame - source) * frames.hop;
-      if (source >= segment.size.frames || element >= frames.count) continue;
+      const Index covered = std::min({count, frames.count - element, own - first});
+      if (source >= segment.size.frames || covered <= 0) continue;
       stage_run.kernels.overlap(
           stage_run.row(add.from, segment.row_of(source)) + (frames.lead + element) * width,
-          stage_run.at(*add.window) + element * width, sums, squares,
-          std::min(count, frames.count - element) * width);
+          stage_run.at(*add.window) + element * width, sums, add.divides ? squares : nullptr,
+          covered * width);
     }
-    stage_run.kernels.normalise(sums, squares, static_cast<T>(add.least_weight), count * width);
-    copy_line(sums, width, out, step, count, width);
+    if (add.divides)
+      stage_run.kernels.normalise(sums, squares, static_cast<T>(add.least_weight), count * width);
+    stage_run.write(sums, add.to, offset + first * add.to.step, count);
   }
 }
 
 template <class T>
 void run_stage(const OverlapAddStage& add, const StageRun<T>& stage_run) {
-  const Index width = reals_in(add.to.dtype);
-  const Index step = stage_run.reals(add.to.step);
-  stage_run.segments(
-      {stage_run.rows.begin + add.overlap, stage_run.rows.end}, [&](const SignalRows& segment) {
-        const Index origin = offset_of(add.to, segment.signal);
-        for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
-          const Index first = add.frames.start + frame * add.frames.hop;
-          const auto out = [&](Index i) {
-            return stage_run.at(add.to.origin, origin + (first + i) * add.to.step);
-          };
-          const Index begin = std::clamp<Index>(add.samples.begin - first, 0, add.frames.hop);
-          const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
-          if (begin == end) continue;
-          if (!add.window) {
-            const T* row =
-                stage_run.row(add.from, segment.row_of(frame)) + (add.frames.lead + begin) * width;
-            // On Zen 3, memmove takes several times as long if its target lies a few bytes further
-            // into a page than its source, as an array from malloc does beside a tile.
-            if (step == width) {
-              stage_run.kernels.weigh(row, {}, nullptr, 1, out(begin), (end - begin) * width);
-            } else {
-              copy_line(row, width, out(begin), step, end - begin, width);
-            }
-            continue;
-          }
-          const Index own = std::clamp(segment.size.samples - first, begin, end);
-          add_frames(add, stage_run, segment, frame, {begin, own}, out(begin));
-          if (own < end) clear_line(out(own), step, end - own, width);
-        }
-      });
+  const Range rows{stage_run.rows.begin + add.overlap, stage_run.rows.end};
+  stage_run.segments(rows, [&](const SignalRows& segment) {
+    const Index origin = offset_of(add.to, segment.signal);
+    for (Index frame = segment.frames.begin; frame < segment.frames.end; ++frame) {
+      const Index first = add.frames.start + frame * add.frames.hop;
+      const Index offset = origin + first * add.to.step;
+      const Index begin = std::clamp<Index>(add.samples.begin - first, 0, add.frames.hop);
+      const Index end = std::clamp(add.samples.end - first, begin, add.frames.hop);
+      if (add.window) {
+        add_frames(add, stage_run, segment, frame, {begin, end}, segment.size.samples - first,
+                   offset);
+      } else if (begin < end) {
+        const T* row = stage_run.row(add.from, segment.row_of(frame));
+        stage_run.write(row + (add.frames.lead + begin) * reals_in(add.to.dtype), add.to,
+                        offset + begin * add.to.step, end - begin);
+      }
+    }
+  });
+}
+
+// Vectors run along whatever is adjacent in the tile.
+template <class T>
+void run_stage(const BinGradientStage& stage, const StageRun<T>& stage_run) {
+  static constexpr T kOne = 1;
+  const Index pitch = stage_run.reals(stage.gradient.pitch);
+  const Index step = stage_run.reals(stage.gradient.step);
+  const bool adjacent_rows = stage.bins.pitch == bytes_of(stage.bins.dtype);
+  stage_run.segments(stage_run.rows, [&](const SignalRows& segment) {
+    const Range live = segment.live();
+    const Index together = adjacent_rows ? live.size() : 1;
+    for (Index frame = live.begin; frame < live.end; frame += together) {
+      T* bins = stage_run.row(stage.bins, segment.row_of(frame));
+      const T* gradient =
+          stage_run.at(stage.gradient.origin, offset_of(stage.gradient, segment.signal)) +
+          frame * pitch;
+      if (!adjacent_rows && !stage.bands) {
+        stage_run.kernels.scale_bins(bins, stage.count, {gradient, 0, step, &kOne, 1},
+                                     stage.quantity);
+        continue;
+      }
+      for (Index bin = 0; bin < stage.count; ++bin) {
+        const Band band = stage.bands ? stage_run.template at<const Band>(stage.bands->bands)[bin]
+                                      : Band{bin, 1, 0};
+        const T* weights = stage.bands ? stage_run.at(stage.bands->weights) + band.weights : &kOne;
+        stage_run.kernels.scale_bins(
+            bins + bin * stage_run.reals(stage.bins.step), together,
+            {gradient + band.first * step, step, pitch, weights, band.count}, stage.quantity);
+      }
+    }
+  });
 }
 
 // The phase of every block comes from double precision, and so does the sum of each run of blocks.

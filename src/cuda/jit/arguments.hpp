@@ -51,7 +51,9 @@ struct KernelArguments {
 
   bool inverse;
   double scale;
-  StridedArray terms[kMaxResponseTerms];
+  double end_weight;
+  StridedArray terms[kMaxResponseTerms];  // or the gradient of a BinGradient
+  const void* gradient_weights;
   TermCombination combination;
   int response_count;  // of a row
   const void* load_factors;
@@ -67,6 +69,7 @@ struct KernelArguments {
   const Band* bands;
   const void* weights;  // of bands, of powers, or the window of an overlap-add
   double least_weight;
+  bool divides;
   double dynamic_range;
   void* peaks;
   void* lows;  // the least result of each group of lanes

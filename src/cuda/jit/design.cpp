@@ -24,7 +24,7 @@ std::string word(std::integral auto value) { return std::to_string(value); }
 std::string word(const std::string& text) { return text; }
 std::string word(const char* text) { return text; }
 std::string word(DType dtype) {
-  const std::string real = real_type(dtype) == DType::float32 ? "float" : "double";
+  const std::string real = real_type(computed_type(dtype)) == DType::float32 ? "float" : "double";
   return is_complex(dtype) ? "Complex<" + real + ">" : real;
 }
 std::string word(Access access) {
@@ -34,6 +34,11 @@ std::string word(Access access) {
 std::string word(Quantity quantity) {
   constexpr const char* kNames[] = {"value", "root", "magnitude", "power", "phase"};
   return concat("Quantity::", kNames[static_cast<int>(quantity)]);
+}
+
+std::string format_of(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::float16 ? "Float16" : "BFloat16";
+  return "NativeFormat<" + word(real_type(dtype)) + ">";
 }
 
 template <class... Arguments>
@@ -125,7 +130,7 @@ class KernelDesigner {
 
   bool choose_threads() {
     if (!fft_) {
-      const Index words = ceil_div(inputs_ * bytes_of(order_.from.dtype), 4);
+      const Index words = ceil_div(inputs_ * bytes_of(computed_type(order_.from.dtype)), 4);
       if (words > Index{32} * kMostThreads) return false;
       row_threads_ = std::max(8, static_cast<int>(std::bit_ceil<std::uint64_t>(words) / 32));
       data_registers_ = static_cast<int>(ceil_div(words, row_threads_));
@@ -190,7 +195,7 @@ class KernelDesigner {
 
   int tile_bytes(int rows) const {
     const auto tile = [rows](Index length, DType dtype, bool split) {
-      const auto bytes = static_cast<int>(bytes_of(dtype));
+      const auto bytes = static_cast<int>(bytes_of(computed_type(dtype)));
       return rows * tile_pitch(static_cast<int>(length), bytes, rows, split) * bytes;
     };
     const bool tiles_input = order_.load == Access::across || splits_input();
@@ -205,8 +210,9 @@ class KernelDesigner {
   // See sum_row() and OverlapAddRows::CarriedSamples.
   int carried_bytes(int rows) const {
     if (overlap_ != nullptr) {
-      const Index sample = std::max<Index>(overlap_->overlap, 1) * bytes_of(order_.to.dtype) +
-                           bytes_of(pipeline_.job.precision);
+      const Index sample =
+          std::max<Index>(overlap_->overlap, 1) * bytes_of(computed_type(order_.to.dtype)) +
+          bytes_of(pipeline_.job.precision);
       return static_cast<int>(round_up(overlap_->frames.hop * sample, 16));
     }
     const int parts = row_threads_ / std::gcd(row_threads_, 32);
@@ -250,18 +256,22 @@ class KernelDesigner {
   }
 
   std::string step_for(const Fft& fft) const {
-    return instance(fft.direction == Direction::forward ? "Forward" : "Inverse", "Block",
-                    transform(), fft.scale != 1);
+    const std::string weighted =
+        fft.end_weight == 1 ? transform()
+                            : instance("WeightedEnds", "Block", transform(), fft.lengths[0]);
+    return instance(fft.direction == Direction::forward ? "Forward" : "Inverse", "Block", weighted,
+                    fft.scale != 1);
   }
 
   std::string step_for(const Trigonometric& step) const {
-    const auto& [basis, type, length, ortho, scale] = step;
-    const bool sine = step.is_sine();
-    if (type == 1) return instance("Type1", "Block", transform(), length, sine, ortho);
-    return instance(concat("Type", type), "Block", transform(), length, sine);
+    return instance(concat("Type", step.type), "Block", transform(), step.length, step.is_sine());
   }
 
   std::string filter() const {
+    if (const auto* gradient = pipeline_.middle_step<BinGradient>()) {
+      return instance("GradientTrip", "Block", step_for(*fft_),
+                      step_for(std::get<Fft>(pipeline_.steps[2])), gradient->quantity);
+    }
     const auto& multiply = std::get<Multiply>(pipeline_.steps[1]);
     const Signals& term = order_.terms.front();
     const auto round_trip = [&]<class Step>(const Step& there) {
@@ -332,8 +342,10 @@ class KernelDesigner {
   }
 
   std::string source() {
-    const std::string block = instance("BlockOf", pipeline_.job.precision, row_threads_,
-                                       design_.rows, main_bytes_, design_.shared_bytes);
+    const std::string block =
+        instance("BlockOf", pipeline_.job.precision, row_threads_, design_.rows, main_bytes_,
+                 design_.shared_bytes, format_of(order_.from.dtype),
+                 format_of(sums_ ? pipeline_.job.precision : order_.to.dtype));
     std::string text = concat(kOpening, alias("Block", block), alias("Step", step()),
                               alias("Load", load()), alias("Store", store()));
     const bool loops = sums_ || overlap_ != nullptr;

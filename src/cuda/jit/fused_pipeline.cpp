@@ -119,7 +119,7 @@ class FusedKernel final : public PipelineKernel {
     std::vector<int> terms;
     std::optional<Address> sizes, window, load_factors, store_factors, chirp, turns, inverse_turns,
         cycles;
-    std::optional<Address> bands, weights, peaks, lows, partials;
+    std::optional<Address> bands, weights, gradient_weights, peaks, lows, partials;
   };
 
   KernelArguments bind(Buffers buffers) const {
@@ -141,6 +141,7 @@ class FusedKernel final : public PipelineKernel {
     bound.cycles = static_cast<const double*>(at(addresses_.cycles));
     bound.bands = static_cast<const Band*>(at(addresses_.bands));
     bound.weights = at(addresses_.weights);
+    bound.gradient_weights = at(addresses_.gradient_weights);
     bound.peaks = at(addresses_.peaks);
     bound.lows = at(addresses_.lows);
     bound.partials = at(addresses_.partials);
@@ -176,7 +177,15 @@ class FusedKernel final : public PipelineKernel {
   void add(const Fft& fft) {
     a_.inverse = fft.direction == Direction::inverse;
     a_.scale = fft.scale;
+    a_.end_weight = fft.end_weight;
   }
+
+  void add(const BinGradient& gradient) {
+    if (!gradient.bands) return;
+    addresses_.bands = gradient.bands->bands;
+    addresses_.gradient_weights = gradient.bands->weights;
+  }
+
   void add(const Multiply& multiply) {
     a_.combination = multiply.combination;
     a_.response_count = static_cast<int>(multiply.terms[0].length());
@@ -184,6 +193,7 @@ class FusedKernel final : public PipelineKernel {
 
   void add(const Trigonometric& transform) {
     a_.scale = transform.scale;
+    a_.end_weight = transform.end_weight;
     (addresses_.turns ? addresses_.inverse_turns : addresses_.turns) =
         add_turns(host_tables_, transform, precision_);
   }
@@ -222,6 +232,7 @@ class FusedKernel final : public PipelineKernel {
     a_.stored_samples = store.samples;
     if (!store.window) return;
     a_.least_weight = store.least_weight;
+    a_.divides = store.divides;
     addresses_.weights = store.window;
     const auto rounds_for = [&](Index overlaps) {
       return std::max<Index>(1, ceil_div(overlaps * store.overlap, design_.rows));

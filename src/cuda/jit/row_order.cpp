@@ -56,8 +56,8 @@ Signals target_of(const SumFrames& store) {
 RowOrder::RowOrder(const RowPipeline& pipeline)
     : from{}, to(std::visit([](const auto& part) { return target_of(part); }, pipeline.store)) {
   const std::vector<Lines> none;
-  const std::vector<Lines>& response =
-      pipeline.steps.size() > 1 ? std::get<Multiply>(pipeline.steps[1]).terms : none;
+  const auto* multiply = pipeline.middle_step<Multiply>();
+  const std::vector<Lines>& response = multiply != nullptr ? multiply->terms : none;
   if (const auto* lines = std::get_if<LoadLines>(&pipeline.load)) {
     const Lines& source = lines->from;
     const Lines& target = std::get<StoreLines>(pipeline.store).to;
@@ -86,6 +86,7 @@ RowOrder::RowOrder(const RowPipeline& pipeline)
 
   from = std::get<LoadFrames>(pipeline.load).from;
   for (const Lines& term : response) terms.push_back(joined_signals(term));
+  if (const auto* gradient = pipeline.middle_step<BinGradient>()) terms = {gradient->gradient};
   const auto* frames = std::get_if<StoreFrames>(&pipeline.store);
   const auto* hops = std::get_if<OverlapAdd>(&pipeline.store);
   const bool sums = frames == nullptr && hops == nullptr;

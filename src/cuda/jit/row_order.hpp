@@ -12,7 +12,7 @@ struct RowOrder {
   // Of lines, each is a signal, and the one with the least stride is innermost.
   Signals from;
   Signals to;
-  std::vector<Signals> terms;  // of a Multiply
+  std::vector<Signals> terms;  // of a Multiply, or the gradient of a BinGradient
   bool signals_inner = false;
   Access load = Access::contiguous;
   Access store = Access::contiguous;

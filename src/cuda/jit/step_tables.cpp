@@ -1,7 +1,5 @@
 #include "cuda/jit/step_tables.hpp"
 
-#include <numbers>
-
 #include "core/roots.hpp"
 #include "dfft/device/chirp.cuh"
 
@@ -24,7 +22,7 @@ Address add_turns(TableBuilder& tables, const Trigonometric& transform, DType pr
     const auto [re, im] = roots((m + 8 * n) % (8 * n));
     turns.insert(turns.end(), {factor * re, factor * im});
   };
-  const auto weight = [&](Index k) { return transform.ortho && k == 0 ? std::numbers::sqrt2 : 1; };
+  const auto weight = [&](Index k) { return k == 0 ? transform.end_weight : 1; };
   if (transform.type == 2) {
     for (Index k = 0; 2 * k <= n; ++k) add(2 * k, 2 * scale / weight(k));
   } else if (transform.type == 3) {

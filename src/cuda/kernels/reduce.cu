@@ -1,9 +1,8 @@
 // Element-wise reductions. A thread takes one pack of 16 bytes from every operand.
-#include <cuda_fp16.h>
-
 #include <cstring>
 #include <type_traits>
 
+#include "cuda/kernels/formats.cuh"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/kernels/tiling.cuh"
 
@@ -40,39 +39,6 @@ __device__ void store(std::byte* to, Index bytes, const PackedVector& pack) {
     }
   }
 }
-
-// How a type is stored, and what it is computed in.
-template <class T>
-struct NativeFormat {
-  using Stored = T;
-  using Wide = T;
-  __device__ static Wide widen(Stored value) { return value; }
-  __device__ static Stored narrow(Wide value) { return value; }
-};
-
-struct Float16 {
-  using Stored = unsigned short;
-  using Wide = float;
-  __device__ static Wide widen(Stored bits) { return __half2float(__half_raw{bits}); }
-  __device__ static Stored narrow(Wide value) { return __half_raw(__float2half_rn(value)).x; }
-};
-
-struct BFloat16 {
-  using Stored = std::uint16_t;
-  using Wide = float;
-  __device__ static Wide widen(Stored bits) {
-    const std::uint32_t word = std::uint32_t{bits} << 16;
-    Wide value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-  }
-  // To nearest, ties to even.
-  __device__ static Stored narrow(Wide value) {
-    std::uint32_t word;
-    memcpy(&word, &value, sizeof word);
-    return (value != value ? word | 0x400000 : word + 0x7fff + (word >> 16 & 1)) >> 16;
-  }
-};
 
 template <class T>
 __device__ T combine(Op op, T a, T b) {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "cuda/kernels/formats.cuh"
 #include "cuda/kernels/stages.hpp"
 #include "cuda/kernels/tiling.cuh"
 
@@ -50,6 +51,26 @@ struct Line {
   Index offset;
   Index step;
 };
+
+// One real of an array that may have half precision.
+template <class T>
+__device__ T read_real(const ArrayAt& array, const T* address) {
+  const auto* half = reinterpret_cast<const unsigned short*>(address);
+  if (array.dtype == DType::float16) return Float16::widen(*half);
+  return array.dtype == DType::bfloat16 ? BFloat16::widen(*half) : *address;
+}
+
+template <class T>
+__device__ void write_real(const ArrayAt& array, T* address, T value) {
+  auto* half = reinterpret_cast<unsigned short*>(address);
+  if (array.dtype == DType::float16) {
+    *half = Float16::narrow(static_cast<float>(value));
+  } else if (array.dtype == DType::bfloat16) {
+    *half = BFloat16::narrow(static_cast<float>(value));
+  } else {
+    *address = value;
+  }
+}
 
 template <class T>
 __device__ T entry(const std::byte* table, Index index) {

@@ -33,7 +33,7 @@ __global__ void sum_pieces(const __grid_constant__ LoadArguments load) {
       const Line<T> from(load.from, row);
       for (Index i = share.first; i < share.end; i += share.stride) {
         const T* sample = sample_at(load, row, from, i);
-        if (sample != nullptr) sums[0] += sample[0];
+        if (sample != nullptr) sums[0] += read_real(load.from, sample);
         if (sample != nullptr && load.from.width == 2) sums[1] += sample[1];
       }
     }
@@ -70,7 +70,7 @@ __global__ void load_rows(const __grid_constant__ LoadArguments load) {
       const bool framed = row.is_live() && element >= 0 && element < load.frames.count;
       const T* sample = sample_at(load, row, from, i);
       for (int part = 0; part < width; ++part) {
-        T value = sample != nullptr ? sample[part] : 0;
+        T value = sample != nullptr ? read_real(load.from, sample + part) : 0;
         if (framed && load.sums != nullptr) value -= static_cast<T>(load.sums[mean_at + part]);
         value *= factor;
         if (framed && load.window != nullptr) {
@@ -110,7 +110,7 @@ __global__ void store_rows(const __grid_constant__ StoreArguments store_stage) {
     return [&store_stage, live = row.is_live(), from = Line<T>(store_stage.from, row.index),
             to = Line<T>(store_stage.to, row)](Index i) {
       if (store_stage.to.width == 1) {
-        *to[i] = live ? result_of(store_stage, from, i) : 0;
+        write_real<T>(store_stage.to, to[i], live ? result_of(store_stage, from, i) : 0);
         return;
       }
       store_complex(
@@ -132,6 +132,7 @@ __device__ T overlapped(const OverlapAddArguments& add, const Row& row, Index i,
         weight * Line<T>(add.from, row.index + add.overlap - back)[add.frames.lead + element][part];
     squares += weight * weight;
   }
+  if (!add.divides) return sum;
   return squares > static_cast<T>(add.least_weight) ? sum / squares : 0;
 }
 
@@ -142,11 +143,28 @@ __global__ void add_frames(const __grid_constant__ OverlapAddArguments add) {
       const Index sample = add.frames.start + row.frame * add.frames.hop + i;
       if (sample < add.samples.begin || sample >= add.samples.end) return;
       for (int part = 0; part < add.to.width; ++part) {
-        to[sample][part] = add.window == nullptr
-                               ? Line<T>(add.from, row.index)[add.frames.lead + i][part]
-                           : sample < row.size.samples ? overlapped<T>(add, row, i, part)
-                                                       : 0;
+        const T value = add.window == nullptr
+                            ? Line<T>(add.from, row.index)[add.frames.lead + i][part]
+                        : sample < row.size.samples ? overlapped<T>(add, row, i, part)
+                                                    : 0;
+        write_real(add.to, to[sample] + part, value);
       }
+    };
+  });
+}
+
+template <class T>
+__global__ void scale_bins(const __grid_constant__ BinGradientArguments stage) {
+  for_each_cell(stage, [&](const Row& row) {
+    return [&stage, live = row.is_live(), gradient = Line<T>(stage.gradient, row),
+            bins = Line<T>(stage.bins, row.index)](Index bin) {
+      if (!live) return;
+      const T factor = gradient_of_bin(bin, stage.bands, reinterpret_cast<const T*>(stage.weights),
+                                       [&](Index i) { return *gradient[i]; });
+      T* z = bins[bin];
+      if (stage.quantity == Quantity::magnitude) make_unit(z[0], z[1]);
+      z[0] *= factor;
+      z[1] *= factor;
     };
   });
 }
@@ -306,12 +324,13 @@ __global__ void clamp_rows(const __grid_constant__ ClampArguments clamp) {
 }  // namespace
 
 cudaError_t load_stages() {
-  return load_kernels(
-      sum_pieces<float>, sum_pieces<double>, load_rows<float>, load_rows<double>, store_rows<float>,
-      store_rows<double>, add_frames<float>, add_frames<double>, mix_rows<float>, mix_rows<double>,
-      project<float>, project<double>, sum_slices<float>, sum_slices<double>, add_slices<float>,
-      add_slices<double>, peak_of_slices<float>, peak_of_slices<double>, peak_of_signals<float>,
-      peak_of_signals<double>, clamp_rows<float>, clamp_rows<double>, find_means, peak_of_elements);
+  return load_kernels(sum_pieces<float>, sum_pieces<double>, load_rows<float>, load_rows<double>,
+                      store_rows<float>, store_rows<double>, add_frames<float>, add_frames<double>,
+                      mix_rows<float>, mix_rows<double>, project<float>, project<double>,
+                      sum_slices<float>, sum_slices<double>, add_slices<float>, add_slices<double>,
+                      peak_of_slices<float>, peak_of_slices<double>, peak_of_signals<float>,
+                      peak_of_signals<double>, clamp_rows<float>, clamp_rows<double>,
+                      scale_bins<float>, scale_bins<double>, find_means, peak_of_elements);
 }
 
 cudaError_t launch(const LoadArguments& arguments, cudaStream_t stream) {
@@ -329,6 +348,10 @@ cudaError_t launch(const StoreArguments& arguments, cudaStream_t stream) {
 
 cudaError_t launch(const OverlapAddArguments& arguments, cudaStream_t stream) {
   return launches(arguments, stream).on_cells(add_frames<float>, add_frames<double>).result;
+}
+
+cudaError_t launch(const BinGradientArguments& arguments, cudaStream_t stream) {
+  return launches(arguments, stream).on_cells(scale_bins<float>, scale_bins<double>).result;
 }
 
 cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream) {

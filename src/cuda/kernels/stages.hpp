@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "core/dtype.hpp"
 #include "cuda/kernels/tiling.hpp"
 #include "device/stage_values.hpp"
 
@@ -40,6 +41,7 @@ struct ArrayAt {
   Index pitch;
   Index step;
   int width;  // reals in an element
+  DType dtype;
 };
 
 struct TileAt {
@@ -118,6 +120,17 @@ struct OverlapAddArguments {
   Range samples;
   const std::byte* window;
   double least_weight;
+  bool divides;
+};
+
+struct BinGradientArguments {
+  RowRange rows;
+  RowSplit cells;
+  ArrayAt gradient;
+  TileAt bins;
+  Quantity quantity;
+  const Band* bands;
+  const std::byte* weights;
 };
 
 struct ProjectArguments {
@@ -150,6 +163,7 @@ cudaError_t launch(const PeakArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const ClampArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const OverlapAddArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const ProjectArguments& arguments, cudaStream_t stream);
+cudaError_t launch(const BinGradientArguments& arguments, cudaStream_t stream);
 cudaError_t launch(const GatherArguments& arguments, cudaStream_t stream);
 
 }  // namespace dfft::cuda

@@ -86,9 +86,17 @@ class LineLowering {
         output_(units_of(store_.to)) {}
 
   std::unique_ptr<PipelineKernel> compile(std::string_view remark) && {
+    if (is_half(rows_.dtype)) add_widening();
+    const bool narrows = is_half(output_.dtype);
+    if (narrows) output_ = Units{loop_->rows(DType::float32, row_extent(output_))};
     for (const RowPipeline::Step& step : pipeline_.steps) {
       is_last_ = &step == &pipeline_.steps.back();
       std::visit([this](const auto& chosen) { add(chosen); }, step);
+    }
+    if (narrows) {
+      const LineRows to(store_.to);
+      loop_->add(StoreStage{tile_of(output_), to.signals, store_.to.length()}, to.job,
+                 to.rows_per_unit);
     }
     loop_->seal(remark);
     return std::move(loop_);
@@ -112,6 +120,12 @@ class LineLowering {
     view.dtype = real_type(view.dtype);
     view.first.offset += part * bytes_of(view.dtype);
     return view;
+  }
+
+  void add_widening() {
+    rows_ = Units{loop_->rows(DType::float32, row_extent(rows_))};
+    const LineRows from(load_.from);
+    loop_->add(from.load_stage(tile_of(rows_)), from.job, from.rows_per_unit);
   }
 
   // By a table with a factor for each element of a row.
@@ -193,7 +207,9 @@ class LineLowering {
     const Fft along{fft.direction,
                     last ? fft.signal : complex_type(fft.signal),
                     {fft.lengths[i]},
-                    last ? fft.scale : 1};
+                    last ? fft.scale : 1,
+                    {},
+                    last ? fft.end_weight : 1};
     for (const KeptBox& kept : kept_boxes(fft, Box::whole(rows_.box.extent), i + 1)) {
       loop_->add(along, rows_.part(kept.whole),
                  to.part(with_range(kept.whole, axis, range_of(to.box, axis))), {axis});
@@ -273,8 +289,9 @@ class LineLowering {
     loop_->add(stage, rows.job);
   }
 
-  [[noreturn]] static void add(const Project& /*project*/) {
-    fail(DFFT_ERROR_INTERNAL, "a projection takes frames");
+  template <class OnFrames>
+  [[noreturn]] static void add(const OnFrames& /*step*/) {
+    fail(DFFT_ERROR_INTERNAL, "projections and gradients take frames");
   }
 
   RowPipeline pipeline_;

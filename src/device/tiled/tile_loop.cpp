@@ -179,8 +179,9 @@ void TileLoop::add_within_tile(const TileStage& stage, DType precision) {
 void TileLoop::add(const Fft& fft, const Units& from, const Units& to, Dims axes) {
   const Direction direction = fft.direction;
   const ArrayView& signal = direction == Direction::forward ? from : to;
-  const ArrayView& spectrum = direction == Direction::forward ? to : from;
+  const Units& spectrum = direction == Direction::forward ? to : from;
   if (axes.empty()) axes = other_axes(from.strides.size(), {0});
+  if (direction == Direction::inverse) add_end_weights(fft, spectrum, axes.back());
   const bool cold = signal.first.buffer != kLane || spectrum.first.buffer != kLane;
   Index workspace_bytes = 0;
   const auto transform_for = for_each_size([&](Index units) {
@@ -202,6 +203,20 @@ void TileLoop::add(const Fft& fft, const Units& from, const Units& to, Dims axes
   step.launches = [transform_for, direction](Range units) {
     return transform_for(units).launches(direction);
   };
+  if (direction == Direction::forward) add_end_weights(fft, spectrum, axes.back());
+}
+
+void TileLoop::add_end_weights(const Fft& fft, Units ends, Index axis) {
+  if (fft.end_weight == 1) return;
+  const Index length = fft.lengths.back();
+  ends.box.extent[axis] = length % 2 == 0 ? 2 : 1;
+  ends.strides[axis] *= std::max<Index>(length / 2, 1);
+  const double weight = fft.direction == Direction::forward ? 1 / fft.end_weight : fft.end_weight;
+  const Operand factor{fft.signal, host_tables_.add_reals({weight}, fft.signal),
+                       Dims(ends.strides.size(), 0)};
+  add({ends, Units{ArrayView{factor, ends.box}}}, [](const std::vector<ArrayView>& views) {
+    return Product{views[0].box.extent, views[0], views[1], views[0]};
+  });
 }
 
 void TileLoop::add(const Multiply& multiply, const Units& data, const Dims& lower) {

@@ -105,6 +105,7 @@ class TileLoop final : public PipelineKernel {
   static Tasks cut(const Shape& shape, const TileResources& lanes);
   Address lane_scratch(Index bytes) { return take_scratch(kLane, lane_bytes_, bytes); }
   TileStep step_of(const TileStage& stage, const RowJob& job, Index rows_per_unit) const;
+  void add_end_weights(const Fft& fft, Units ends, Index axis);
   // make(units) for each size of tile, and a function that finds the one for a range.
   template <class Make>
   auto for_each_size(const Make& make) const;

@@ -44,21 +44,26 @@ Index unit_bytes(const RowPipeline& pipeline) {
 
 TileLoop::Shape shape_of(const RowPipeline& pipeline, const TileResources& lanes) {
   TileLoop::Shape shape{pipeline.signals, pipeline.job.frames, unit_bytes(pipeline)};
+  // Vectors run across frames if bands are summed, or if frames are adjacent in the result.
+  const Index adjacent_frames =
+      std::clamp<Index>(4 * kMiB / shape.unit_bytes, 1, lanes.adjacent_rows);
   if (const auto* load = std::get_if<LoadLines>(&pipeline.load)) {
     if (load->from.row.strides.back() != bytes_of(load->from.row.dtype))
       shape.wanted_tile = TileLoop::kAcrossUnits;
   } else if (const auto* add = std::get_if<OverlapAdd>(&pipeline.store)) {
     shape.overlap = add->overlap;
-    if (pipeline.steps.size() > 1) {
-      const Dims& strides = std::get<Multiply>(pipeline.steps[1]).terms[0].batch.strides;
+    if (const auto* multiply = pipeline.middle_step<Multiply>()) {
+      const Dims& strides = multiply->terms[0].batch.strides;
       shape.within_signals = std::ranges::count(strides, 0) < std::ssize(strides);
     }
+    const auto* gradient = pipeline.middle_step<BinGradient>();
+    if (gradient != nullptr && (gradient->bands || lie_across(gradient->gradient)))
+      shape.granule = adjacent_frames;
     if (add->window && lie_across(std::get<LoadFrames>(pipeline.load).from))
       shape.wanted_tile = TileLoop::kAcrossUnits + add->overlap;
   } else if (const auto* store = std::get_if<StoreFrames>(&pipeline.store)) {
-    // Vectors run across frames if bands are summed, or if frames are adjacent in the result.
     if (store->bands || (!pipeline.steps.empty() && store->adjacent_frames))
-      shape.granule = std::clamp<Index>(4 * kMiB / shape.unit_bytes, 1, lanes.adjacent_rows);
+      shape.granule = adjacent_frames;
     if (store->dynamic_range > 0)
       shape.slot_bytes = pipeline.signals * bytes_of(pipeline.job.precision);
   } else if (const auto* cross = std::get_if<SumCrossSpectra>(&pipeline.store)) {
@@ -108,18 +113,16 @@ class TiledLowering {
     }
     rows_ = rows(load.from.row.dtype, load.from.row.box.extent);
     const LineRows from(load.from);
-    const Index count = load.from.length();
-    const LoadFrames frames{.from = from.signals,
-                            .frames = {.count = count},
-                            .window = load.window,
-                            .removes_mean = load.removes_mean};
-    loop_->add(LoadStage{frames, tile_of(rows_), count, from.rows_per_unit, load.line_weights},
-               from.job, from.rows_per_unit);
+    LoadStage stage = from.load_stage(tile_of(rows_));
+    stage.window = load.window;
+    stage.removes_mean = load.removes_mean;
+    stage.group_weights = load.line_weights;
+    loop_->add(stage, from.job, from.rows_per_unit);
   }
 
   void add(const LoadFrames& load) {
     const Index length = loaded_length(pipeline_, load);
-    rows_ = rows(load.from.dtype, {length});
+    rows_ = rows(computed_type(load.from.dtype), {length});
     loop_->add(LoadStage{load, tile_of(rows_), length}, job_);
   }
 
@@ -144,6 +147,10 @@ class TiledLowering {
   }
 
   void add(const Multiply& multiply) { loop_->add(multiply, rows_); }
+
+  void add(const BinGradient& gradient) {
+    loop_->add(BinGradientStage{gradient, tile_of(rows_), rows_.box.extent[1]}, job_);
+  }
 
   [[noreturn]] static void add(const Trigonometric& /*step*/) {
     fail(DFFT_ERROR_INTERNAL, "a cosine transform takes plain lines");

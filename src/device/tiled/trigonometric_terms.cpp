@@ -1,7 +1,6 @@
 #include "device/tiled/trigonometric_terms.hpp"
 
 #include <functional>
-#include <numbers>
 
 #include "core/roots.hpp"
 
@@ -89,7 +88,7 @@ class TrigonometricMapping {
 };
 
 // A sine transform of type 2 is the cosine transform of x with alternating signs, reversed; one of
-// type 3 or 4 is that of x reversed, with alternating signs. The ortho norm also weighs the ends.
+// type 3 or 4 is that of x reversed, with alternating signs.
 Terms before(const Trigonometric& line, const TrigonometricMapping& method, Index inputs, Index i) {
   const Index n = line.length;
   Terms terms = method.before(i);
@@ -100,7 +99,7 @@ Terms before(const Trigonometric& line, const TrigonometricMapping& method, Inde
         line.type == 1 ? !line.is_sine() && (j == 0 || j == n - 1) : line.type == 3 && j == 0;
     const bool exists = j >= 0 && j < n && source < inputs;
     terms.index[side] = static_cast<std::int32_t>(exists ? source : 0);
-    terms.weight[side] *= (exists ? 1 : 0) * (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
+    terms.weight[side] *= (exists ? 1 : 0) * (is_end ? line.end_weight : 1) *
                           (line.is_sine() && line.type == 2 && j % 2 == 1 ? -1 : 1);
   }
   return terms;
@@ -114,7 +113,7 @@ Terms after(const Trigonometric& line, const TrigonometricMapping& method, Index
       line.type == 1 ? !line.is_sine() && (k == 0 || k == n - 1) : line.type == 2 && k == 0;
   Terms terms = method.after(k);
   for (double& weight : terms.weight) {
-    weight *= line.scale / (line.ortho && is_end ? std::numbers::sqrt2 : 1) *
+    weight *= line.scale / (is_end ? line.end_weight : 1) *
               (line.is_sine() && line.type >= 3 && i % 2 == 1 ? -1 : 1);
   }
   return terms;

@@ -143,10 +143,10 @@ PlanDraft plan_pairs(const SpectralRequest& request, const PlanningContext& cont
   const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
   std::vector<Address> parts;
   for (const auto& [box, source] : fetch(program, context, held, division.results, time, needs)) {
-    RowPipeline pipeline =
-        frames_pipeline(program, stft, signals, on_frames(sizes, range_of(box, time)),
-                        signals_of(source.part(first_of(source.box)), time),
-                        SumCrossSpectra{stft.bins(), parts.emplace_back(program.scratch(bytes))});
+    RowPipeline pipeline = frames_pipeline(
+        stft, add_window(program, stft), signals, on_frames(sizes, range_of(box, time)),
+        signals_of(source.part(first_of(source.box)), time),
+        SumCrossSpectra{stft.bins(), parts.emplace_back(program.scratch(bytes))});
     std::get<LoadFrames>(pipeline.load).partner = source.strides[pair];
     program.add(std::move(pipeline));
   }
@@ -260,7 +260,7 @@ PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& cont
   FrameSums sums(program, real, out, epilogue, across_ranks, regions.size());
   for (const auto& [box, source] : regions) {
     program.add(
-        frames_pipeline(program, stft, count_signals(box, time),
+        frames_pipeline(stft, add_window(program, stft), count_signals(box, time),
                         on_frames(sizes, range_of(box, time)), signals_of(source, time),
                         sums.next_store(program.tables->add_reals(bin_weights(stft), real))));
   }

@@ -264,8 +264,21 @@ StftSettings StftSettings::read(const Options& given, PlanKind kind, DType dtype
 
   const Index count = stft.framing.frames.count;
   if (preset == Preset::tensorflow && count % 2 == 1) fill_in(options, "window_symmetric=1");
+  stft.one_sided = options.flag(Key::one_sided);
+  if (stft.stages.output != Output::complex)
+    options.refuse_unused({Key::one_sided}, "an output that is not complex");
+  stft.takes_window = kind == PlanKind::stft && options.text(Key::window) == "response";
+  if (stft.takes_window) {
+    if (stft.stages.scaling != Scaling::none || given.has(Key::window_values) ||
+        given.has(Key::signal_lengths)) {
+      fail(DFFT_ERROR_ARGUMENT, "option window is response, which does not go with window_values, ",
+           "signal_lengths or a scaling; set scaling=none, and leave the others out");
+    }
+    options.set(spec_of(Key::window), "rectangular");
+  }
   const Window window(options, count);
-  const double factor = window.factor(stft.stages.scaling, stft.stages.sample_rate) *
+  const double factor = (stft.one_sided ? 2 : 1) *
+                        window.factor(stft.stages.scaling, stft.stages.sample_rate) *
                         norm_factor(options.choice<Norm>(Key::norm), Direction::forward,
                                     static_cast<double>(stft.framing.length));
   stft.window = window.values({0, count});

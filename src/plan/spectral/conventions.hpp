@@ -44,6 +44,8 @@ struct StftSettings {
   std::optional<MelBank> mel;
   SpectrogramOrder order;
   double dynamic_range;
+  bool takes_window = false;  // each execution gives one, and `window` is the factor alone
+  bool one_sided = false;     // that factor includes the doubling
 
   // `samples` may shorten the default window of Welch's method, as it does in SciPy.
   static StftSettings read(const Options& options, PlanKind kind, DType dtype, Index samples);

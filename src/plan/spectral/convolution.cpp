@@ -281,9 +281,10 @@ PlanDraft plan_convolution(const SpectralRequest& request, const PlanningContext
   const SidePartitions division =
       SidePartitions::of(problem, context, shape, context.boxes.spectrum, needs);
   const int rank = context.placement.rank;
-  PlanDraft draft{array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
-                  array_of(shape, problem.dtype, division.results[rank], problem.spectrum),
-                  "it is a convolution"};
+  PlanDraft draft{
+      array_of(problem.shape, problem.signal_type(), division.signal[rank], problem.signal),
+      array_of(shape, problem.signal_type(), division.results[rank], problem.spectrum),
+      "it is a convolution"};
 
   std::optional<ArrayView> kernels;
   if (request.filter.empty()) {

@@ -110,10 +110,11 @@ void add_spanning(Program& program, const SpectralRequest& request, const Planni
 PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context) {
   const FftProblem& problem = request.problem;
   const StageOptions stages = StageOptions::read(request.options, PlanKind::fft, problem.dtype);
-  request.options.refuse_unused({Key::split_complex}, "a transform with stages");
+  request.options.refuse_unused({Key::split_complex, Key::adjoint}, "a transform with stages");
   if (!problem.is_plain()) {
     fail(DFFT_ERROR_UNSUPPORTED,
-         "one of the options kinds, modes and full_spectrum is set, but a transform with a ",
+         "one of the options kinds, modes, full_spectrum and one_sided is set, but a transform "
+         "with a ",
          "window, a scaling, mean removal or a real output is an FFT with all of its modes");
   }
   if (problem.in_place) {

@@ -28,7 +28,7 @@ bool uses(PlanKind kind, Key key) {
   const bool by_axis = key == length || key == in_place || key == kinds || key == modes;
   switch (kind) {
     case PlanKind::fft:
-      return stage || by_axis || key == norm || key == full_spectrum;
+      return stage || by_axis || key == norm || (key >= full_spectrum && key <= adjoint);
     case PlanKind::filter:
       return by_axis || (key >= response_form && key <= channel_axes);
     case PlanKind::analytic:
@@ -38,10 +38,11 @@ bool uses(PlanKind kind, Key key) {
     case PlanKind::filter_stream:
       return key == correlate || key == length;
     case PlanKind::stft:
-      return stage || framing || key == norm || key == length;
+      return stage || framing || key == norm || key == length || key == one_sided || key == adjoint;
     case PlanKind::stream:
       return key == inverse ||
-             (uses(PlanKind::stft, key) && key != frames && key != signal_lengths && key != pad_to);
+             (uses(PlanKind::stft, key) && key != frames && key != signal_lengths &&
+              key != pad_to && key != one_sided && key != adjoint);
     case PlanKind::welch:
       return stage || key == length || key == window_length || key == hop ||
              key == signal_lengths || key == pair;
@@ -50,7 +51,8 @@ bool uses(PlanKind kind, Key key) {
     case PlanKind::convolve:
       return key == mode || key == correlate || key == channel_axes;
     default:
-      return key == type || key == norm || (by_axis && key != kinds);
+      return key == type || key == norm || key == orthogonalize || key == adjoint ||
+             (by_axis && key != kinds);
   }
 }
 
@@ -129,6 +131,7 @@ std::string words_of(const SpectralRequest& request, const List& list) {
     if (!counts || spec.key == Key::in_place || !request.options.has(spec.key)) continue;
     text += concat(" ", spec.name, "=", value_of(request.options, spec, list));
   }
+  if (problem.half) text += concat(" stored=", name_of(*problem.half));
   if (request.kind == PlanKind::czt) text += concat(" count=", request.count);
   if (request.kind == PlanKind::bins || request.kind == PlanKind::czt) {
     text += concat(" frequencies=", list(bytes_in<double>(request.frequencies)));
@@ -204,6 +207,12 @@ bool has_stages(const Options& options) {
 PlanningCall planning_call(SpectralRequest& request) {
   if (request.kind == PlanKind::dct || request.kind == PlanKind::dst)
     set_trigonometric_kinds(request);
+  const bool converts = request.kind == PlanKind::dct || request.kind == PlanKind::dst ||
+                        request.kind == PlanKind::stft || request.kind == PlanKind::convolve;
+  if (request.problem.half && !converts) {
+    fail(DFFT_ERROR_UNSUPPORTED, "dtype is ", name_of(*request.problem.half),
+         ", which only STFTs, convolutions and transforms without stages take; use float32");
+  }
   request.problem.round_trip = request.kind == PlanKind::filter;
   request.problem.check_axes();
   const auto write = [&request](const FftProblem& problem, const PlanningContext& context) {

@@ -79,8 +79,9 @@ void write_inverse(Program& program, const SpectralRequest& request, const Plann
     const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
     return axes.with_bins(with_range(box, time, {begin, end}));
   };
+  const Address window = add_window(program, stft);
   for (const OutputWithInput& region : fetch(program, context, spectrogram, signal, time, needs)) {
-    program.add(overlap_add_pipeline(program, stft, count_signals(region.results, time), sizes,
+    program.add(overlap_add_pipeline(stft, window, count_signals(region.results, time), sizes,
                                      range_of(region.results, time),
                                      signals_of(region.source, axes.bins, axes.frames),
                                      signals_of(out.part(region.results), time)));
@@ -103,12 +104,13 @@ void write_forward(Program& program, const SpectralRequest& request, const Plann
   const auto regions =
       fetch(program, context, signal, results, time, samples_needed(request, stft));
   std::vector<Address> peaks;
+  const Address window = add_window(program, stft);
   for (const auto& [box, source] : regions) {
     const Index signals = count_signals(box, time);
     StoreFrames store = store_of(program, stft, to);
     if (clamps && (across_ranks || regions.size() > 1))
       store.peaks = peaks.emplace_back(program.scratch(signals * bytes_of(job.precision)));
-    program.add(frames_pipeline(program, stft, signals, on_frames(job, range_of(box, time)),
+    program.add(frames_pipeline(stft, window, signals, on_frames(job, range_of(box, time)),
                                 signals_of(source, time), store));
   }
   if (across_ranks || !peaks.empty()) {
@@ -191,18 +193,29 @@ StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& 
   return store;
 }
 
-RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index signals,
+Address add_window(Program& program, const StftSettings& stft) {
+  const Index width = reals_in(stft.dtype);
+  if (!stft.takes_window) return program.tables->add_reals(stft.window, stft.dtype, width);
+  const DType real = real_type(stft.dtype);
+  const ArrayView window = program.scratch(Box::whole({stft.framing.frames.count, width}), real);
+  const Operand given{real, {buffer::kOperand}, {bytes_of(real), 0}};
+  const Operand factor{real, program.tables->add_reals({stft.window[0]}, real), {0, 0}};
+  program.add(Operation(Product{window.box.extent, given, factor, window}));
+  return window.first;
+}
+
+RowPipeline frames_pipeline(const StftSettings& stft, Address window, Index signals,
                             const RowJob& job, const Signals& from,
                             const decltype(RowPipeline::store)& store) {
   const Framing& framing = stft.framing;
-  LoadFrames load{from, framing.frames, framing.extension,
-                  program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype))};
+  LoadFrames load{from, framing.frames, framing.extension, window};
   load.removes_mean = stft.stages.removes_mean;
   std::vector<RowPipeline::Step> steps;
   if (stft.stages.output == Output::frames) {
     load.frames.lead = 0;
   } else {
-    steps.emplace_back(Fft{Direction::forward, stft.dtype, {framing.length}});
+    steps.emplace_back(
+        Fft{Direction::forward, stft.dtype, {framing.length}, 1, {}, stft.one_sided ? 2.0 : 1.0});
   }
   return {"frames", signals, job, load, steps, store};
 }
@@ -212,6 +225,7 @@ std::string why_no_inverse(const StftSettings& stft) {
     return concat("its output is ", choice_name(Key::output, stft.stages.output), ", not complex");
   }
   if (stft.stages.removes_mean) return "it removes each frame's mean";
+  if (stft.takes_window) return "its window comes at execution; only adjoint=1 goes back with that";
   const FrameLayout& frames = stft.framing.frames;
   const double least = least_weight(stft);
   for (Index phase = 0; phase < frames.hop; ++phase) {
@@ -231,7 +245,7 @@ Index frame_at(const FrameLayout& frames, Index sample) {
   return distance >= 0 ? distance / frames.hop : -ceil_div(-distance, frames.hop);
 }
 
-RowPipeline overlap_add_pipeline(Program& program, const StftSettings& stft, Index signals,
+RowPipeline overlap_add_pipeline(const StftSettings& stft, Address window, Index signals,
                                  const RowJob& sizes, Range samples, const Signals& from,
                                  const Signals& to) {
   const FrameLayout& frames = stft.framing.frames;
@@ -247,10 +261,13 @@ RowPipeline overlap_add_pipeline(Program& program, const StftSettings& stft, Ind
     placed.lead = 0;
   } else {
     const Index length = stft.framing.length;
-    steps.emplace_back(
-        Fft{Direction::inverse, stft.dtype, {length}, 1 / static_cast<double>(length)});
+    steps.emplace_back(Fft{Direction::inverse,
+                           stft.dtype,
+                           {length},
+                           1 / static_cast<double>(length),
+                           {},
+                           stft.one_sided ? 2.0 : 1.0});
   }
-  const Address window = program.tables->add_reals(stft.window, stft.dtype, reals_in(stft.dtype));
   const OverlapAdd store{to, placed, overlap, samples, window, least_weight(stft)};
   return {"overlap-add", signals, job, load, steps, store};
 }
@@ -272,6 +289,7 @@ InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettin
 
 PlanFacts facts_of(const StftSettings& stft, Index samples) {
   const Framing& framing = stft.framing;
+  const Epilogue& epilogue = stft.stages.epilogue;
   return {{"sample_rate", stft.stages.sample_rate},
           {"length", framing.length},
           {"window_length", framing.frames.count},
@@ -280,6 +298,15 @@ PlanFacts facts_of(const StftSettings& stft, Index samples) {
           {"frame_origin", framing.span / 2 - framing.extension.margin},
           {"mels", stft.mel ? stft.results() : 0},
           {"dynamic_range", stft.dynamic_range},
+          {"frames_axis", stft.order == SpectrogramOrder::frequency_time ? -1 : -2},
+          {"exponent", epilogue.quantity == Quantity::magnitude ? 1
+                       : epilogue.quantity == Quantity::power   ? 2
+                                                                : 0},
+          {"logarithm", epilogue.logarithm ? 1 : 0},
+          {"log_floor", epilogue.floor},
+          {"log_offset", epilogue.offset},
+          {"result_scale", epilogue.scale},
+          {"result_offset", epilogue.shift},
           {"frequencies", stft.stages.output == Output::frames ? 0 : stft.results()}};
 }
 
@@ -300,8 +327,14 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
 
   const int rank = context.placement.rank;
   PlanDraft draft{
-      array_of(problem.shape, problem.dtype, division.signal[rank], problem.signal),
+      array_of(problem.shape, problem.signal_type(), division.signal[rank], problem.signal),
       array_of(shape, stft.stages.result_type(problem.dtype), spectrogram[rank], problem.spectrum)};
+  if (stft.takes_window) {
+    const Dims count = {stft.framing.frames.count};
+    draft.response_bytes =
+        draft.response.emplace(array_of(count, real_type(problem.dtype), Box::whole(count), {}))
+            .touched.size();
+  }
   const std::vector<RowJob> jobs =
       jobs_for(draft, request, stft, {division.results[rank], division.signal[rank]});
   write_forward(draft.forward, request, context, stft, axes, jobs[0],
@@ -309,6 +342,16 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
                 result_shape, draft.output(Direction::forward));
   draft.facts = facts_of(stft, problem.shape[time]);
   draft.warning = stft.warning();
+  if (problem.adjoint) {
+    if (!are_whole(division.signal, problem.shape, {time}) ||
+        !are_whole(division.results, result_shape, {time})) {
+      fail(DFFT_ERROR_UNSUPPORTED,
+           "option adjoint is 1, but a rank holds only part of a signal; use distribution=batch");
+    }
+    write_adjoint(draft, request, stft, jobs[1],
+                  signals_of(draft.input(Direction::inverse), axes.bins, axes.frames));
+    return draft;
+  }
   std::string& reason = draft.no_inverse;
   reason = why_no_inverse(stft);
   if (reason.empty() && problem.gives_boxes())

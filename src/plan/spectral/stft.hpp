@@ -16,8 +16,10 @@ RowJob on_frames(RowJob job, Range frames);
 
 // Of the results that the options ask for.
 StoreFrames store_of(Program& program, const StftSettings& stft, const Signals& to);
+// Of the loads and stores of frames, from a table or from the execution.
+Address add_window(Program& program, const StftSettings& stft);
 // From samples to the frames' spectra, or to the frames if those are the output.
-RowPipeline frames_pipeline(Program& program, const StftSettings& stft, Index signals,
+RowPipeline frames_pipeline(const StftSettings& stft, Address window, Index signals,
                             const RowJob& job, const Signals& from,
                             const decltype(RowPipeline::store)& store);
 
@@ -30,9 +32,13 @@ inline Index overlap_of(const FrameLayout& frames) {
   return ceil_div(frames.count, frames.hop) - 1;
 }
 // From the frames' spectra back to these samples.
-RowPipeline overlap_add_pipeline(Program& program, const StftSettings& stft, Index signals,
+RowPipeline overlap_add_pipeline(const StftSettings& stft, Address window, Index signals,
                                  const RowJob& sizes, Range samples, const Signals& from,
                                  const Signals& to);
+
+// Makes the draft's inverse take a gradient of the results to one of the signals, which are whole.
+void write_adjoint(PlanDraft& draft, const SpectralRequest& request, const StftSettings& stft,
+                   const RowJob& sizes, const Signals& gradient);
 
 // The frames of a box of a signal's axes need these samples.
 InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft);

@@ -53,8 +53,8 @@ class ForwardBlocks final : public StreamBlocks {
     const Signals to =
         signals_of(timed_view(output_type, output_extent, blocks, buffer::kOut), 2, 0);
     const RowJob job{real_type(stft_.dtype), blocks.size(), blocks.begin, {inputs, blocks.end}};
-    program.add(
-        frames_pipeline(program, stft_, input_extent[0], job, from, store_of(program, stft_, to)));
+    program.add(frames_pipeline(stft_, add_window(program, stft_), input_extent[0], job, from,
+                                store_of(program, stft_, to)));
   }
 
  private:
@@ -101,8 +101,8 @@ class InverseBlocks final : public StreamBlocks {
     const ArrayView from =
         timed_view(input_type, input_extent, inputs_of(blocks, inputs), buffer::kIn);
     const ArrayView to = timed_view(output_type, output_extent, samples, buffer::kOut);
-    program.add(overlap_add_pipeline(program, stft_, input_extent[0], sizes, samples,
-                                     signals_of(from, 2, 0), signals_of(to, 0)));
+    program.add(overlap_add_pipeline(stft_, add_window(program, stft_), input_extent[0], sizes,
+                                     samples, signals_of(from, 2, 0), signals_of(to, 0)));
   }
 
  private:

@@ -92,6 +92,9 @@ Window::Window(const Options& options, Index length) : length_(length) {
     return;
   }
   if (!options.has(Key::window) || options.text(Key::window) == "rectangular") return;
+  if (options.text(Key::window) == "response")
+    fail(DFFT_ERROR_ARGUMENT,
+         "option window is response, which only dfft_plan_stft takes; name one");
   const WindowFunction curve = curve_of(options.text(Key::window));
   if (length == 1) return;
   // A periodic window is a symmetric one of one more sample, without the last.

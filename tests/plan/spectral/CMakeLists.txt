@@ -11,13 +11,14 @@ endif()
 
 set(DFFT_PYTHON ${DFFT_PEERS_PYTHON})
 dfft_python_loads_library()
-dfft_python_tests(averages filters methods ranks signals stages stft)
+dfft_python_tests(adjoints averages filters methods ranks signals stages stft)
 
 get_test_property(spectral.stft ENVIRONMENT environment)
 list(APPEND environment DFFT_TEST_DEVICES=cuda)
 set(run ${DFFT_PYTHON} -m run_unittest)
 simulated_test(spectral 5 "${environment};DFFT_FUSE=0" ${run}
-  averages_test filters_test methods_test ranks_test signals_test stages_test stft_test)
+  adjoints_test averages_test filters_test methods_test ranks_test signals_test stages_test
+  stft_test)
 # The cases with the most to tell for each kernel that they compile.
 simulated_test(spectral.limits 3 "${environment};DFFT_FUSE=1" ${run}
   averages_test.Welch.test_a_long_sum_keeps_its_precision_and_its_bits_on_any_threads

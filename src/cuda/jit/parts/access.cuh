@@ -13,11 +13,33 @@ struct ValidElements {
   int end;
 };
 
-// Moves values of precision T between a ValidElements and a Layout. Most rows have [kBegin, kEnd).
-template <class T, class Value, class Layout, bool kContiguous, int kBegin = 0,
+// One element, at the alignment of a real number.
+template <class T, class Format = NativeFormat<T>>
+DFFT_DEVICE void read_element(const char* address, T& value, Format /*format*/ = {}) {
+  value = Format::widen(*reinterpret_cast<const typename Format::Stored*>(address));
+}
+template <class T>
+DFFT_DEVICE void read_element(const char* address, Complex<T>& value,
+                              NativeFormat<T> /*format*/ = {}) {
+  read_element(address, value.re);
+  read_element(address + sizeof(T), value.im);
+}
+template <class T, class Format = NativeFormat<T>>
+DFFT_DEVICE void write_element(char* address, T value, Format /*format*/ = {}) {
+  *reinterpret_cast<typename Format::Stored*>(address) = Format::narrow(value);
+}
+template <class T>
+DFFT_DEVICE void write_element(char* address, Complex<T> value, NativeFormat<T> /*format*/ = {}) {
+  write_element(address, value.re);
+  write_element(address + sizeof(T), value.im);
+}
+
+// Moves values between a ValidElements and a Layout. Most rows have [kBegin, kEnd).
+template <class StoredAs, class Value, class Layout, bool kContiguous, int kBegin = 0,
           int kEnd = Layout::kLength>
 class RowMover {
  public:
+  using Format = StoredAs;
   using Slots = Value[Layout::kSlots];
 
   // Gives zeros for the elements that are not there.
@@ -36,12 +58,20 @@ class RowMover {
   }
 
  private:
+  using T = typename Format::Wide;
+  using Stored = typename Format::Stored;
+  static constexpr Index kElementBytes = (kIsComplex<Value> ? 2 : 1) * sizeof(Stored);
   // One access takes two reals, if they are aligned as a complex number.
   static constexpr bool kHasPairs = kIsComplex<Value> || (kContiguous && Layout::kRun == 2);
+  struct alignas(2 * sizeof(Stored)) Pair {
+    Stored first;
+    Stored second;
+  };
 
   static DFFT_DEVICE bool has_aligned_pairs(const ValidElements& span) {
     const auto bits = reinterpret_cast<Index>(span.first) | (kContiguous ? 0 : span.step);
-    return (bits & sizeof(T)) == 0 && (kIsComplex<Value> || ((span.begin | span.end) & 1) == 0);
+    return (bits & sizeof(Stored)) == 0 &&
+           (kIsComplex<Value> || ((span.begin | span.end) & 1) == 0);
   }
 
   template <bool kWrites>
@@ -69,56 +99,35 @@ class RowMover {
                                                              static_cast<unsigned>(end - begin)
                              : Layout::has(thread, i, begin, end);
       if (!there) continue;
-      T* reals = reinterpret_cast<T*>(
-          Layout::address(span.first, kContiguous ? Index{sizeof(Value)} : span.step, thread, i));
+      auto* reals = reinterpret_cast<Stored*>(
+          Layout::address(span.first, kContiguous ? kElementBytes : span.step, thread, i));
       if constexpr (kIsComplex<Value>) {
         move_pair<kWrites, kPaired>(x[i].re, x[i].im, reals);
       } else if constexpr (kPaired) {
         move_pair<kWrites, true>(x[i], x[i + 1], reals);
       } else if constexpr (kWrites) {
-        *reals = x[i];
+        *reals = Format::narrow(x[i]);
       } else {
-        x[i] = *reals;
+        x[i] = Format::widen(*reals);
       }
     }
   }
 
   template <bool kWrites, bool kPaired>
-  static DFFT_DEVICE void move_pair(T& first, T& second, T* reals) {
+  static DFFT_DEVICE void move_pair(T& first, T& second, Stored* reals) {
     if constexpr (kWrites && kPaired) {
-      const Complex<T> pair{first, second};
-      *reinterpret_cast<Complex<T>*>(reals) = pair;
+      const Pair pair{Format::narrow(first), Format::narrow(second)};
+      *reinterpret_cast<Pair*>(reals) = pair;
     } else if constexpr (kWrites) {
-      reals[0] = first;
-      reals[1] = second;
+      reals[0] = Format::narrow(first);
+      reals[1] = Format::narrow(second);
     } else {
-      const Complex<T> pair =
-          kPaired ? *reinterpret_cast<const Complex<T>*>(reals) : Complex<T>{reals[0], reals[1]};
-      first = pair.re;
-      second = pair.im;
+      const Pair pair = kPaired ? *reinterpret_cast<const Pair*>(reals) : Pair{reals[0], reals[1]};
+      first = Format::widen(pair.first);
+      second = Format::widen(pair.second);
     }
   }
 };
-
-// One element, at the alignment of a real number.
-template <class T>
-DFFT_DEVICE void read_element(const char* address, T& value) {
-  value = *reinterpret_cast<const T*>(address);
-}
-template <class T>
-DFFT_DEVICE void read_element(const char* address, Complex<T>& value) {
-  read_element(address, value.re);
-  read_element(address + sizeof(T), value.im);
-}
-template <class T>
-DFFT_DEVICE void write_element(char* address, T value) {
-  *reinterpret_cast<T*>(address) = value;
-}
-template <class T>
-DFFT_DEVICE void write_element(char* address, Complex<T> value) {
-  write_element(address, value.re);
-  write_element(address + sizeof(T), value.im);
-}
 
 // How a block's threads meet an array whose rows a step wants in a Layout. Where that would not
 // coalesce, they take the rows in order, and those pass through a tile.

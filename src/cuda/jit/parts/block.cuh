@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/jit/arguments.hpp"
+#include "cuda/kernels/formats.cuh"
 #include "dfft/device.cuh"
 
 #ifdef __CUDACC__
@@ -45,9 +46,12 @@ DFFT_DEVICE Index quotient(Index number, const Divisor& divisor) {
 
 // A block has kRows rows, with kThreads threads for each. Transforms and tiles take turns in the
 // first kMainBytes of its shared memory, and what outlasts them follows.
-template <class T, int kRowThreads, int kBlockRows, int kMain, int kAllBytes>
+template <class T, int kRowThreads, int kBlockRows, int kMain, int kAllBytes,
+          class From = NativeFormat<T>, class To = NativeFormat<T>>
 struct BlockOf {
   using Real = T;
+  using LoadFormat = From;
+  using StoreFormat = To;
   static constexpr int kThreads = kRowThreads;
   static constexpr int kRows = kBlockRows;
   static constexpr int kSize = kThreads * kRows;

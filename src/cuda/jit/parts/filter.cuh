@@ -108,6 +108,35 @@ struct RoundTrip {
   }
 };
 
+// A BinGradient between two steps.
+template <class Block, class There, class Back, Quantity kMeasure>
+struct GradientTrip : Identity<typename There::Input, typename There::InputLayout> {
+  using Base = Identity<typename There::Input, typename There::InputLayout>;
+  using T = typename Block::Real;
+  using Spectrum = typename There::OutputLayout;
+  static constexpr bool kTakesRow = true;
+
+  static DFFT_DEVICE void run(const KernelArguments& a, const Row& row, typename Base::Slots& x,
+                              typename Base::Slots& y) {
+    Complex<T> bins[Spectrum::kSlots];
+    There::run(a, x, bins);
+    const StridedArray& gradient = a.terms[0];
+    const char* results = origin_of(gradient, row.signal) + row.frame * gradient.pitch;
+    const auto gradient_at = [&](Index i) {
+      return *reinterpret_cast<const T*>(results + i * gradient.step);
+    };
+    DFFT_UNROLL
+    for (int i = 0; i < Spectrum::kSlots; ++i) {
+      if (!row.is_live() || !Spectrum::has(Block::thread(), i)) continue;
+      if constexpr (kMeasure == Quantity::magnitude) make_unit(bins[i].re, bins[i].im);
+      bins[i] = gradient_of_bin(Spectrum::index(Block::thread(), i), a.bands,
+                                static_cast<const T*>(a.gradient_weights), gradient_at) *
+                bins[i];
+    }
+    Back::run(a, bins, y);
+  }
+};
+
 // A step on complex numbers, for rows that may be real: those get an imaginary part of zero, or
 // lose theirs. With kWeighs, each side is multiplied by its table of complex factors.
 template <class Block, class Step, class In, class Out, bool kWeighs>

@@ -63,8 +63,8 @@ DFFT_DEVICE void remove_mean(Value (&x)[Layout::kSlots]) {
 template <class Block, class Layout, int kBegin, int kEnd, class Value>
 DFFT_DEVICE void apply_window(Value (&x)[Layout::kSlots], const void* window) {
   Value weights[Layout::kSlots];
-  RowMover<typename Block::Real, Value, Layout, true, kBegin, kEnd>::read_table(weights, window,
-                                                                                Block::thread());
+  RowMover<NativeFormat<typename Block::Real>, Value, Layout, true, kBegin, kEnd>::read_table(
+      weights, window, Block::thread());
   DFFT_UNROLL
   for (int i = 0; i < Layout::kSlots; ++i) {
     if constexpr (kIsComplex<Value>) {
@@ -112,7 +112,7 @@ struct FromFrames {
         const Index sample = a.extension.sample_at(first + index, samples);
         if (sample < 0) continue;
         auto value = x[0];
-        read_element(origin + sample * a.from.step, value);
+        read_element(origin + sample * a.from.step, value, typename RowMover::Format{});
         DFFT_UNROLL
         for (int k = 0; k < Layout::kSlots; ++k) x[k] = choose(k == i, value, x[k]);
       }
@@ -145,7 +145,8 @@ class LoadRows {
   template <class Which>
   static DFFT_DEVICE void run_on(const KernelArguments& a, const Which& row,
                                  Value (&x)[Layout::kSlots]) {
-    using Move = RowMover<typename Block::Real, Value, Outer, Stage::kContiguous, kBegin, kEnd>;
+    using Move =
+        RowMover<typename Block::LoadFormat, Value, Outer, Stage::kContiguous, kBegin, kEnd>;
     Value outer[Outer::kSlots];
     Source::template read<Move, Outer, kBegin, kEnd>(outer, a, row, Stage::thread());
     Stage::pass_in(outer, x);

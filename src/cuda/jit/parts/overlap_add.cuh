@@ -36,7 +36,11 @@ class OverlapAddRows {
       typename Step::Input x[Step::InputLayout::kSlots];
       Value y[Layout::kSlots];
       Load::run(a, first_row, x);
-      Step::run(a, x, y);
+      if constexpr (requires { Step::kTakesRow; }) {
+        Step::run(a, Row(a, first_row + Block::slot()), x, y);
+      } else {
+        Step::run(a, x, y);
+      }
       apply_window<Block, Layout, kLead, kLead + kCount>(y, a.weights);
       __syncthreads();
       Tile::template put<Layout>(y, Block::slot(), Block::thread());
@@ -59,6 +63,7 @@ class OverlapAddRows {
  private:
   // One over the squared weights of sample j of a hop, in the frames so far back; or 0.
   static DFFT_DEVICE T gain(const KernelArguments& a, int j, int nearest, int furthest) {
+    if (!a.divides) return 1;
     T squares = 0;
     DFFT_ROLLED
     for (int i = j + nearest * kHop; i <= j + furthest * kHop && i < kCount; i += kHop) {
@@ -118,9 +123,9 @@ class OverlapAddRows {
   // In the first round, the rows that would need a carry write nothing.
   static DFFT_DEVICE void write_sample(const ValidElements& span, int i, T gain,
                                        const CarriedSamples& carried) {
-    write_element(
-        Hop::address(span.first, span.step, Block::thread(), i),
-        choose(gain != 0, gain * sum_at<false>(Block::slot(), i, carried, true), Value{}));
+    write_element(Hop::address(span.first, span.step, Block::thread(), i),
+                  choose(gain != 0, gain * sum_at<false>(Block::slot(), i, carried, true), Value{}),
+                  typename Block::StoreFormat{});
   }
 };
 

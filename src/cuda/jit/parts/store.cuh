@@ -44,7 +44,7 @@ class StoreRows {
                                 const Value (&x)[Layout::kSlots]) {
     using Stage = CoalescedAccess<Block, Value, Layout, kAccess>;
     using Outer = typename Stage::Outer;
-    using Move = RowMover<T, Value, Outer, Stage::kContiguous>;
+    using Move = RowMover<typename Block::StoreFormat, Value, Outer, Stage::kContiguous>;
     Value outer[Outer::kSlots];
     Stage::pass_out(x, outer);
     const Index number = first_row + Stage::slot();
@@ -83,7 +83,7 @@ class StoreRows {
   static DFFT_DEVICE void clear(const ValidElements& span, Index first, Index end) {
     DFFT_ROLLED
     for (Index i = first; i < end; i += Block::kThreads)
-      write_element(span.first + i * span.step, Value{});
+      write_element(span.first + i * span.step, Value{}, typename Block::StoreFormat{});
   }
 };
 

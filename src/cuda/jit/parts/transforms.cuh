@@ -98,6 +98,35 @@ struct WidenedTransform {
   }
 };
 
+// A transform of real samples, with the end_weight of its Fft.
+template <class Block, class Transform, int kLength>
+struct WeightedEnds : Transform {
+  using Samples = typename Transform::Samples;
+  using Bins = typename Transform::Bins;
+
+  static DFFT_DEVICE void forward(const KernelArguments& a, Samples& samples, Bins& bins) {
+    Transform::forward(a, samples, bins);
+    weigh(bins, 1 / static_cast<T>(a.end_weight));
+  }
+  static DFFT_DEVICE void inverse(const KernelArguments& a, Bins& bins, Samples& samples) {
+    weigh(bins, static_cast<T>(a.end_weight));
+    Transform::inverse(a, bins, samples);
+  }
+
+ private:
+  using T = typename Block::Real;
+  using Layout = typename Transform::Spectrum;
+
+  static DFFT_DEVICE void weigh(Bins& bins, T weight) {
+    DFFT_UNROLL
+    for (int i = 0; i < Layout::kSlots; ++i) {
+      const int bin = Layout::index(Block::thread(), i);
+      if ((i == 0 && bin == 0) || (i == Layout::kSlots - 1 && 2 * bin == kLength))
+        bins[i] = weight * bins[i];
+    }
+  }
+};
+
 template <class T, class Value, int kCount>
 DFFT_DEVICE void scale_all(Value (&x)[kCount], double scale) {
   const auto factor = static_cast<T>(scale);

@@ -76,7 +76,7 @@ struct RealStep {
 };
 
 // The real FFT of a whole period, of which all but x is zeros. The doubling makes up for them.
-template <class Block, class Transform, int kN, bool kSine, bool kOrtho,
+template <class Block, class Transform, int kN, bool kSine,
           PointMapping kMapping = kSine ? PointMapping::shifted : PointMapping::same,
           class In = MappedLayout<typename Transform::Signal, kN, kMapping, false>,
           class Out = MappedLayout<typename Transform::Spectrum, kN, kMapping, false>>
@@ -85,17 +85,17 @@ struct Type1 : RealStep<Block, In, Out> {
 
   static DFFT_DEVICE void run(const KernelArguments& a, T (&x)[In::kSlots], T (&y)[Out::kSlots],
                               bool /*back*/ = false) {
-    constexpr auto kRootHalf = static_cast<T>(0.7071067811865476);
+    const auto end_weight = static_cast<T>(a.end_weight);
     const auto is_end = [](int k) { return !kSine && (k == 0 || k == kN - 1); };
     DFFT_UNROLL
     for (int i = 0; i < In::kSlots; ++i)
-      x[i] *= is_end(In::index(Block::thread(), i)) ? (kOrtho ? kRootHalf : T{0.5}) : 1;
+      x[i] *= is_end(In::index(Block::thread(), i)) ? end_weight / 2 : 1;
     Complex<T> bins[Out::kSlots];
     Transform::forward(a, x, bins);
     const auto scale = static_cast<T>(2 * a.scale);
     DFFT_UNROLL
     for (int i = 0; i < Out::kSlots; ++i) {
-      const T weight = kOrtho && is_end(Out::index(Block::thread(), i)) ? kRootHalf * scale : scale;
+      const T weight = is_end(Out::index(Block::thread(), i)) ? scale / end_weight : scale;
       y[i] = weight * (kSine ? -bins[i].im : bins[i].re);
     }
   }
