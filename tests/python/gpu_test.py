@@ -1,6 +1,7 @@
 """Arrays on the simulated GPU, whose memory the host cannot touch."""
 
 import ctypes
+from types import SimpleNamespace
 
 import numpy as np
 from case import Case, Exported, dfft, noise
@@ -66,6 +67,30 @@ class Gpu(Case):
         self.plan.forward(signal)
         self.plan.forward(signal, stream=type("Stream", (), {"cuda_stream": stream}))
         self.assertEqual(signal.streams, [1, stream])
+
+    def test_a_result_names_the_stream_that_works_on_it(self):
+        stream = self.new_stream()
+        result = self.plan.forward(self.signal, stream=stream, completion="stream")
+        self.assertEqual(result.__cuda_array_interface__["stream"], stream)
+        self.assert_close(self.context.copy(result), np.fft.rfft(self.x))
+        self.assertIsNone(result.__cuda_array_interface__["stream"])
+
+    def test_a_producers_stream_cannot_overtake_the_call(self):
+        theirs, (signal, spectrum) = self.new_stream(), self.plan.arrays("managed")
+        np.asarray(signal)[...] = self.x
+        result = np.asarray(spectrum)
+        given = Interfaced(signal, stream=theirs)
+        self.plan.forward(
+            given, Interfaced(spectrum), stream=self.new_stream(), completion="stream"
+        )
+        self.assert_close(result, np.fft.rfft(self.x))
+
+    def test_a_buffer_is_exported_through_dlpack_after_its_work(self):
+        self.plan.forward(self.signal, self.spectrum, stream=self.new_stream(), completion="stream")
+        names = ["__dlpack__", "__dlpack_device__"]
+        plain = SimpleNamespace(**{name: getattr(self.spectrum, name) for name in names})
+        self.assertEqual(plain.__dlpack_device__(), (CUDA, 0))
+        self.assert_close(self.context.copy(plain), np.fft.rfft(self.x))
 
     def test_refusals(self):
         on_cpu = dfft.Context().plan_fft((4, 6), "d")

@@ -1,5 +1,6 @@
 """The functions that mirror scipy.fft, and the backend."""
 
+import gc
 import inspect
 import itertools
 import pickle
@@ -70,7 +71,8 @@ class AsSciPy(Case):
 class Functions(AsSciPy):
     def test_signatures(self):
         def parameters(function):
-            return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+            listed = inspect.signature(function).parameters.values()
+            return [(p.name, p.default) for p in listed if p.name != "out"]  # which is NumPy's
 
         for name in [*ONE_AXIS, *SEVERAL, "fftfreq", "rfftfreq"]:
             function = getattr(dfft, name)
@@ -183,7 +185,41 @@ class Functions(AsSciPy):
         self.assertRaises(ValueError, dfft.fftfreq, 2.5)
 
 
+class Outputs(Case):
+    def test_out_as_in_numpy(self):
+        x = noise((4, 6), "D")
+        for name in ["fft", "ifft2", "irfft", "hfft"]:
+            expected = getattr(np.fft, name)(x)
+            for out in [np.empty_like(expected), np.empty_like(expected, order="F")] * 2:
+                self.assertIs(getattr(dfft, name)(x, out=out), out)
+                self.assert_close(out, expected)
+        for _ in range(2):
+            own = x.copy()
+            self.assert_close(dfft.fft(own, out=own), np.fft.fft(x))
+            self.assertRaisesRegex(ValueError, "shape", dfft.fft, x, out=np.empty((2, 4, 6), "D"))
+            self.assertRaisesRegex(TypeError, "cast", dfft.fft, x, out=np.empty((4, 6)))
+        self.assert_close(dfft.dct(x, out=x.copy()), scipy.fft.dct(x))
+
+    def test_shifts(self):
+        self.assertEqual(dfft.fftshift(dfft.fftfreq(5, 0.2)).tolist(), [-2, -1, 0, 1, 2])
+        self.assertEqual(dfft.ifftshift([-2, -1, 0, 1, 2]).tolist(), [0, 1, 2, -2, -1])
+
+    def test_a_buffer_through_dlpack_outlives_its_name(self):
+        context = dfft.Context()
+        exported = np.from_dlpack(context.copy(np.arange(5.0), context.empty(5, "d")))
+        gc.collect()
+        self.assert_equal(exported, np.arange(5.0))
+
+
 class Backend(Case):
+    def test_as_the_global_backend_it_leaves_scipy_the_rest(self):
+        x = noise(8)
+        expected = scipy.fft.fht(x, 0.1, 0), scipy.fft.fft(x.astype(np.longdouble))
+        self.addCleanup(scipy.fft.set_global_backend, "scipy", try_last=True)
+        scipy.fft.set_global_backend(dfft.scipy_backend)
+        self.assert_close(scipy.fft.fht(x, 0.1, 0), expected[0])
+        self.assert_equal(scipy.fft.fft(x.astype(np.longdouble)), expected[1])
+
     def test_every_function_is_served(self):
         x = noise((6, 10))
         for name in ONE_AXIS + SEVERAL:

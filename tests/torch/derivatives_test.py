@@ -2,6 +2,7 @@
 
 import unittest
 from functools import partial
+from itertools import product
 
 import torch
 from case import DEVICE, SIMULATED, Case, noise, ours
@@ -160,11 +161,11 @@ class Model(torch.nn.Module):
 @unittest.skipIf(SIMULATED, "the compiler sees no difference")
 class Compilation(Case):
     def test_each_function_in_one_graph(self):
-        for name, (function, specs) in FUNCTIONS.items():
+        for (name, (function, specs)), dynamic in product(FUNCTIONS.items(), [False, True]):
             torch.compiler.reset()
             inputs = inputs_for(specs)
-            compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
-            with self.subTest(name):
+            compiled = torch.compile(function, fullgraph=True, dynamic=dynamic, backend="aot_eager")
+            with self.subTest(name, dynamic=dynamic):
                 self.assert_close(compiled(*inputs), function(*inputs), roundings=256)
                 found, expected = (
                     torch.autograd.grad(loss_of(f)(*inputs), inputs) for f in (compiled, function)

@@ -14,7 +14,6 @@ from torch.distributed.tensor import (
     Partial,
     Replicate,
     Shard,
-    distribute_tensor,
     init_device_mesh,
 )
 from torch.distributed.tensor.debug import CommDebugMode
@@ -26,14 +25,19 @@ def mesh_of(*shape):
     return init_device_mesh("cpu", shape)
 
 
+def sharded(x, mesh, placements):
+    """Of a tensor that every rank has. Gloo scatters no complex numbers in PyTorch 2.6."""
+    return DTensor.from_local(x, mesh).redistribute(mesh, placements)
+
+
 class Sharded(Case):
     def compare(self, function, peer, x, mesh, placements):
         """Values and gradients, with no collective of PyTorch's in between."""
         x = x.requires_grad_()
-        shards = distribute_tensor(x.detach(), mesh, placements).requires_grad_()
+        shards = sharded(x.detach(), mesh, placements).requires_grad_()
         expected = peer(x)
         weights = torch.randn_like(expected).contiguous()
-        shared_weights = distribute_tensor(weights, mesh, placements)
+        shared_weights = sharded(weights, mesh, placements)
         function(shards)  # the first call with a group makes its context
         with CommDebugMode() as collectives:
             found = function(shards)
@@ -84,21 +88,19 @@ class Sharded(Case):
         long = [step for step in executor._steps.values() if step.plan.signal.shape == x.shape]
         for step in long:
             self.assertGreater(step.plan.query("flops"), 0)
-        self.assertEqual(len(long), 2)
+        self.assertEqual(len(long), 4)
 
     def test_partial_sums_and_half_precision(self):
         mesh = mesh_of(dist.get_world_size())
         x = torch.randn(6, 10)
         found = ours.rfft2(DTensor.from_local(x, mesh, [Partial()])).full_tensor()
         self.assert_close(found, torch.fft.rfft2(x) * mesh.size())
-        found = ours.dctn(distribute_tensor(x.bfloat16(), mesh, [Shard(0)])).full_tensor()
+        found = ours.dctn(sharded(x.bfloat16(), mesh, [Shard(0)])).full_tensor()
         self.assert_close(found, ours.dctn(x.bfloat16().double()), torch.bfloat16, 0.51)
 
     def test_opcheck_and_the_compiler(self):
         mesh = mesh_of(dist.get_world_size())
-        x = distribute_tensor(
-            torch.randn(8, 6, dtype=torch.float64), mesh, [Shard(0)]
-        ).requires_grad_()
+        x = sharded(torch.randn(8, 6, dtype=torch.float64), mesh, [Shard(0)]).requires_grad_()
 
         def function(x):
             return ours.irfft2(ours.rfft2(x, modes=(4, 4)), (8, 6), modes=(4, 4))

@@ -48,7 +48,9 @@ def outcome(function, *arguments, **keywords):
 class AsPeer(Case):
     def assert_as(self, peer, own, x, *arguments, roundings=16, **keywords):
         """It fails as the peer does, or gives its result. Returns whether there is one."""
-        expected, found = (outcome(f, x, *arguments, **keywords) for f in (peer, own))
+        # PyTorch 2.6 fails on some expanded tensors.
+        expected = outcome(peer, x.contiguous(), *arguments, **keywords)
+        found = outcome(own, x, *arguments, **keywords)
         if isinstance(expected, type):
             self.assertIs(found, expected)
             return False

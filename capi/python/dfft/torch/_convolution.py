@@ -65,11 +65,11 @@ class Convolution(Operator):
     ) -> Tensor:
         """The mapped axis joins the channels."""
         if form != "lags" and not mapped[1]:
-            return self.call(x, y, form, taps)
+            return self.overload(x, y, form, taps)
         both = (
             t if has else t.expand(count, *t.shape) for t, has in zip((x, y), mapped, strict=True)
         )
-        result = self.call(*(t.movedim(0, -3).flatten(-3, -2) for t in both), form, taps)
+        result = self.overload(*(t.movedim(0, -3).flatten(-3, -2) for t in both), form, taps)
         return result.unflatten(-2, (count, x.shape[-2])).movedim(-3, 0)
 
     def saves(self, needs: Sequence[bool]) -> Sequence[bool]:

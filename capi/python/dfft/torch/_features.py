@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._context import Context
 from ._execution import Step, local_executor, strides_of
-from ._operator import Operator, Point, is_differentiated, register
+from ._operator import Operator, Point, is_transformed, register
 from ._stft import framed_transform
 from ._types import readable, real_type
 
@@ -123,7 +123,7 @@ class Features(Operator):
         return x.new_empty((*x.shape[:-1], *shape), dtype=real_type(x.dtype))
 
     def batched(self, _count: int, _mapped: list[bool], *inputs: Any) -> Tensor:
-        return self.call(*inputs)
+        return self.overload(*inputs)
 
     def saves(self, needs: Sequence[bool]) -> Sequence[bool]:
         return needs
@@ -159,7 +159,7 @@ class FeaturesGradient(Operator):
             t if has else t.expand(count, *t.shape)
             for t, has in zip((x, gradient), mapped, strict=True)
         )
-        return self.call(*both, settings)
+        return self.overload(*both, settings)
 
     def saves(self, needs: Sequence[bool]) -> Sequence[bool]:
         return any(needs), needs[0]
@@ -210,10 +210,10 @@ class Spectrogram(torch.nn.Module):
                 "with some samples. Divide integer samples by their full scale"
             )
         x, (least, offset) = readable(signal), self._frame_count
-        frames = torch.sym_max(least, (x.shape[-1] + offset) // self._facts["hop"])
+        frames = max(least, (x.shape[-1] + offset) // self._facts["hop"])
         results = self._facts["frequencies"]
         shape = [results, frames] if self._facts["frames_axis"] == -1 else [frames, results]
-        if is_differentiated(x):
+        if is_transformed() or (x.requires_grad and torch.is_grad_enabled()):
             y = self._finish(_features(x, self._measures, shape))
         else:
             y = _features(x, self.settings, shape)

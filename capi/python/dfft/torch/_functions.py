@@ -16,7 +16,7 @@ Sizes = Sequence[int] | None
 
 
 def _listed(values: Any) -> Any:
-    return values if values is None or isinstance(values, list | tuple) else [values]
+    return values if values is None or isinstance(values, (list, tuple)) else [values]
 
 
 def _extents(x: Tensor, s: Any, dim: Any, is_half_spectrum: bool) -> tuple[list[int], list[Any]]:
@@ -221,7 +221,17 @@ def _trigonometric(
     inverse = name[0] == "i"
     if type not in (1, 2, 3, 4):
         raise ValueError(f"type is {type}; it must be from 1 to 4")
-    digit = "1" if type == 1 else "4" if type == 4 else "2" if (type == 2) != inverse else "3"
+    digits = "1324" if inverse else "1234"
+    # The compiler may take `type` for a symbol, which can be compared but is no index.
+    digit = (
+        digits[0]
+        if type == 1
+        else digits[1]
+        if type == 2
+        else digits[2]
+        if type == 3
+        else digits[3]
+    )
     is_orthogonal = norm == "ortho" if orthogonalize is None else orthogonalize
     kind = name[-3:] + digit + (ORTHOGONAL if is_orthogonal else "")
     dims, lengths = _extents(input, s, dim, False)

@@ -45,16 +45,16 @@ class Operator:
         ]
         return sum(terms[1:], terms[0])
 
+    # register() sets these: the operator itself, and the function that differentiates it.
+    overload: Callable[..., Tensor]
     call: Callable[..., Tensor]
 
 
-def is_differentiated(*tensors: Any) -> bool:
-    """Whether any kind of derivative may be taken of a function of them."""
-    if not torch.compiler.is_compiling() and (
+def is_transformed() -> bool:
+    """Whether eager code runs in forward mode, or within a function of torch.func."""
+    return not torch.compiler.is_compiling() and (
         forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
-    ):
-        return True
-    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+    )
 
 
 class _Arguments:
@@ -125,11 +125,9 @@ def register(operator: Operator) -> Callable[..., Tensor]:
     )
 
     def call(*inputs: Any) -> Tensor:
-        if torch.compiler.is_compiling() or (
-            forward_ad._current_level < 0 and not torch._C._are_functorch_transforms_active()
-        ):
+        if not is_transformed():
             return overload(*inputs)
         return eager.apply(*inputs[:count], _Arguments(inputs[count:]))
 
-    operator.call = call
+    operator.overload, operator.call = overload, call
     return call

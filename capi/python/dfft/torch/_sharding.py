@@ -25,11 +25,11 @@ def _own_range(places: Places, chunked: Any, whole: Any) -> tuple[Any, Any]:
     first, count = 0, chunked
     for rank, size in places:
         chunk = (count + size - 1) // size
-        skipped = torch.sym_min(rank * chunk, count)
-        first, count = first + skipped, torch.sym_min(chunk, count - skipped)
+        skipped = min(rank * chunk, count)
+        first, count = first + skipped, min(chunk, count - skipped)
     is_last = all(rank == size - 1 for rank, size in places)
-    end = whole if is_last else torch.sym_min(first + count, whole)
-    first = torch.sym_min(first, whole)
+    end = whole if is_last else min(first + count, whole)
+    first = min(first, whole)
     return first, end - first
 
 
@@ -130,11 +130,31 @@ def is_distributed(x: Tensor) -> bool:
     return type(x) is not Tensor and hasattr(x, "device_mesh")
 
 
+def _from_local(
+    kind: Any, local: Tensor, mesh: Any, placements: Any, shape: Sequence[Any]
+) -> Tensor:
+    strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return kind.from_local(local, mesh, placements, shape=torch.Size(shape), stride=strides)
+
+
+class _ToLocal(torch.autograd.Function):
+    """DTensor.to_local gives the gradient of uneven shards wrong strides, so a leaf gathers it."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any) -> Tensor:
+        ctx.kind, ctx.layout = type(x), (x.device_mesh, x.placements, x.shape)
+        return x.to_local().detach()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return _from_local(ctx.kind, gradient.contiguous(), *ctx.layout)
+
+
 class Shards:
     """A DTensor's part on this rank. Results are split as the tensor is."""
 
     def __init__(self, x: Any, dims: Sequence[int]):
-        from torch.distributed.tensor import Replicate, Shard  # noqa: PLC0415 - it takes a second
+        from torch.distributed.tensor import Replicate  # noqa: PLC0415 - it takes a second
 
         self._mesh, self._shape, self._dims = x.device_mesh, x.shape, dims
         self._placements = [Replicate() if each.is_partial() else each for each in x.placements]
@@ -146,7 +166,7 @@ class Shards:
                 or placement.dim % x.ndim - x.ndim not in dims
             ):
                 continue
-            if type(placement) is not Shard:
+            if not placement.is_shard() or hasattr(placement, "split_factor"):
                 raise NotImplementedError(
                     f"a transformed axis has the placement {placement}; redistribute it to Shard"
                 )
@@ -160,7 +180,7 @@ class Shards:
         self._kind: Any = type(x)
         if any(each.is_partial() for each in x.placements):
             x = x.redistribute(self._mesh, self._placements)
-        self.local: Tensor = x.to_local()
+        self.local: Tensor = x.to_local() if torch.compiler.is_compiling() else _ToLocal.apply(x)
 
     def counts(self, wholes: Sequence[Any]) -> list[Any]:
         """Of this rank's part along `dims`, once the tensor has been cut or padded to `wholes`."""
@@ -194,7 +214,4 @@ class Shards:
 
     def joined(self, local: Tensor, sizes: Sequence[Any]) -> Tensor:
         shape = replaced(self._shape, self._dims, sizes)
-        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return self._kind.from_local(
-            local, self._mesh, self._placements, shape=torch.Size(shape), stride=strides
-        )
+        return _from_local(self._kind, local, self._mesh, self._placements, shape)

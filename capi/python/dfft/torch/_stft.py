@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from .._context import Context
 from ._execution import Step, local_executor, strides_of
-from ._operator import Operator, Point, register
+from ._operator import Operator, Point, is_transformed, register
 from ._transform import transform
 from ._types import complex_type, gives_complex32, readable, real_type
 
@@ -54,9 +54,9 @@ class Stft(Operator):
         self, count: int, mapped: list[bool], x: Tensor, window: Any, *arguments: Any
     ) -> Tensor:
         if not mapped[1]:
-            return self.call(x, window, *arguments)
+            return self.overload(x, window, *arguments)
         return torch.stack(
-            [self.call(x[i] if mapped[0] else x, window[i], *arguments) for i in range(count)]
+            [self.overload(x[i] if mapped[0] else x, window[i], *arguments) for i in range(count)]
         )
 
     def saves(self, needs: Sequence[bool]) -> Sequence[bool]:
@@ -223,13 +223,14 @@ def istft(
         squares.expand(frames, n_fft), [covered], 0, n_fft, hop
     )
     envelope = envelope[margin : margin + samples]
-    torch._assert_async(
-        (envelope.abs() >= 1e-11).all(),
-        "istft: the window's overlapped squares vanish (window overlap add min)",
-    )
+    has_weight = envelope.abs() >= 1e-11
+    if not is_transformed():  # vmap takes no assertion, and gets NaN
+        torch._assert_async(
+            has_weight.all(), "istft: the window overlap add min is below 1e-11; shorten the hop"
+        )
     settings = _settings(center, "zeros", "ortho" if normalized else "forward", not return_complex)
     y = _with_window(spectra, window, settings, n_fft, hop, samples, frames, signal, True)
-    y = y * pad(1 / envelope, [0, samples - envelope.shape[0]])
+    y = y * pad(1 / torch.where(has_weight, envelope, torch.nan), [0, samples - envelope.shape[0]])
     if gives_complex32(input):
         return y.to(torch.complex32 if return_complex else torch.float16)
     return y

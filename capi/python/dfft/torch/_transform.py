@@ -121,7 +121,7 @@ class Transform(Operator):
         return x.new_empty(replaced(x.shape, dims, sizes), dtype=dtype)
 
     def batched(self, _count: int, _mapped: list[bool], *inputs: Any) -> Tensor:
-        return self.call(*inputs)
+        return self.overload(*inputs)
 
     def backward(self, at: Point, needs: Sequence[bool], gradient: Tensor) -> Sequence[Any]:
         del needs
