@@ -16,10 +16,11 @@ cp "$build/tests/gpu/suites" "$here/../../LICENSE" "$bundle"
 cp "$here/run_bundle.sh" "$bundle/run"
 git -C "$here" describe --always --dirty >"$bundle/revision" 2>/dev/null || echo unknown >"$bundle/revision"
 
-# Of the Python package, the Numba benchmark needs only this module and the header.
-cp "$here/../../tools/bench/numba_kernel.py" "$bundle/python"
-cp -r "$here"/../../{capi/python/dfft/device.py,include} "$bundle/python/dfft"
-touch "$bundle/python/dfft/__init__.py"
+# The package, for Numba's benchmark and the tests of dfft.torch.
+cp "$here"/../../{tools/bench/numba_kernel.py,tests/torch/{case,values_test,derivatives_test}.py} \
+  "$bundle/python"
+cp -r "$here"/../../{capi/python/dfft/*.py,capi/python/dfft/torch,include} "$bundle/python/dfft"
+echo 'import dfft' >"$bundle/python/package.py"
 
 # Every library but those of C, C++ and NVIDIA, which must be the machine's own.
 theirs='^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cudart|cufft|nvJitLink|nccl)\.so'

@@ -44,6 +44,13 @@ write_report() {
     echo "| benchmark.numba | skipped: there is no python3 | 0 |"
   fi
   step benchmark 590 bench-gpu
+  if python3 -c 'import scipy, torch; assert torch.cuda.is_available()' 2>/dev/null; then
+    step pytorch 590 PYTHONPATH="$here/python" DFFT_LIBRARY="$here/lib/libdfft.so.1" DFFT_FUSE=0 \
+      DFFT_TEST_DEVICES=cuda DFFT_TEST_CASES=60 python3 -m unittest values_test \
+      derivatives_test.Derivatives
+  else
+    echo "| pytorch | skipped: python3 lacks SciPy, or a PyTorch that finds a GPU | 0 |"
+  fi
   printf '\n# Benchmark\n\n'
   cat "$logs"/benchmark*
   touch "$logs/failures"

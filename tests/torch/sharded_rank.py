@@ -30,6 +30,19 @@ def sharded(x, mesh, placements):
     return DTensor.from_local(x, mesh).redistribute(mesh, placements)
 
 
+def whole(x):
+    """Nor does it gather any."""
+    if not x.is_complex():
+        return x.full_tensor()
+    layout = {"shape": x.shape, "stride": x.stride()}
+    local = x.to_local().detach()
+    parts = (
+        DTensor.from_local(part.contiguous(), x.device_mesh, x.placements, **layout)
+        for part in (local.real, local.imag)
+    )
+    return torch.complex(*map(whole, parts))
+
+
 class Sharded(Case):
     def compare(self, function, peer, x, mesh, placements):
         """Values and gradients, with no collective of PyTorch's in between."""
@@ -45,9 +58,9 @@ class Sharded(Case):
         self.assertEqual(collectives.get_total_counts(), 0)
         self.assertEqual(found.placements, shards.placements)
         self.assertEqual(found.to_local().shape, shared_weights.to_local().shape)
-        self.assert_close(found.full_tensor(), expected)
+        self.assert_close(whole(found), expected)
         self.assert_close(
-            shards.grad.full_tensor(), torch.autograd.grad(expected, x, weights)[0], roundings=64
+            whole(shards.grad), torch.autograd.grad(expected, x, weights)[0], roundings=64
         )
 
     def test_random_transforms(self):
@@ -93,7 +106,7 @@ class Sharded(Case):
     def test_partial_sums_and_half_precision(self):
         mesh = mesh_of(dist.get_world_size())
         x = torch.randn(6, 10)
-        found = ours.rfft2(DTensor.from_local(x, mesh, [Partial()])).full_tensor()
+        found = whole(ours.rfft2(DTensor.from_local(x, mesh, [Partial()])))
         self.assert_close(found, torch.fft.rfft2(x) * mesh.size())
         found = ours.dctn(sharded(x.bfloat16(), mesh, [Shard(0)])).full_tensor()
         self.assert_close(found, ours.dctn(x.bfloat16().double()), torch.bfloat16, 0.51)

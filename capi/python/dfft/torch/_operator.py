@@ -125,9 +125,16 @@ def register(operator: Operator) -> Callable[..., Tensor]:
     )
 
     def call(*inputs: Any) -> Tensor:
-        if not is_transformed():
+        if torch.compiler.is_compiling():
             return overload(*inputs)
-        return eager.apply(*inputs[:count], _Arguments(inputs[count:]))
+        if is_transformed():
+            return eager.apply(*inputs[:count], _Arguments(inputs[count:]))
+        for tensor in inputs[:count]:
+            if tensor is not None and tensor.requires_grad:
+                return overload(*inputs)
+        # This spares a small call the trip through Python that finds nothing to record.
+        with torch._C._AutoDispatchBelowAutograd():
+            return overload(*inputs)
 
     operator.overload, operator.call = overload, call
     return call

@@ -154,7 +154,8 @@ class Shards:
     """A DTensor's part on this rank. Results are split as the tensor is."""
 
     def __init__(self, x: Any, dims: Sequence[int]):
-        from torch.distributed.tensor import Replicate  # noqa: PLC0415 - it takes a second
+        # Importing it takes a second, which whoever has a DTensor has spent.
+        from torch.distributed.tensor.placement_types import Replicate, _StridedShard  # noqa: PLC0415
 
         self._mesh, self._shape, self._dims = x.device_mesh, x.shape, dims
         self._placements = [Replicate() if each.is_partial() else each for each in x.placements]
@@ -166,7 +167,7 @@ class Shards:
                 or placement.dim % x.ndim - x.ndim not in dims
             ):
                 continue
-            if not placement.is_shard() or hasattr(placement, "split_factor"):
+            if not placement.is_shard() or isinstance(placement, _StridedShard):
                 raise NotImplementedError(
                     f"a transformed axis has the placement {placement}; redistribute it to Shard"
                 )
