@@ -6,7 +6,7 @@ A block is one of these, or Accounts fails:
             workplace.py. Each line is in RUNNABLE, or else in EXCUSED_COMMANDS.
   output    Of `text`, right after commands: the lines that they print, in any order.
   file      Code whose first line is a comment with a file name, which the page's commands use.
-  python    A page's are one script, which runs here or, for SCIPY_PAGE, in SCIPY_TEST.
+  python    A page's are one script, which runs here, or in the test that PAGE_TESTS names.
   fragment  Code that a program in programs/ names as @PAGE#HEADING:LANGUAGE@, between the
             declarations that it needs and the checks of what it did.
   excerpt   Lines of a file in docs/examples that another test runs: see EXCERPTS.
@@ -43,6 +43,7 @@ EXCUSED_COMMANDS = {
     "it installs packages": r"sudo apt-get |micromamba ",
     "it is a benchmark or a stress run, of minutes": r".*(tools/bench/|bin/bench-|tools/stress)",
     "it needs PyTorch or TensorFlow": r".*heavy_presets\.py",
+    "it needs FFTW's clients; tools/fftw-clients runs them": r"tools/fftw-clients|.*dfft fftw ",
     "it is for a real GPU; gpu.bundle packs and starts it": r"tools/gpu-bundle|.*dfft-gpu-tests",
 }
 
@@ -60,8 +61,11 @@ EXCERPTS = {
     "kernels.md#numba:python": "numba_spectra.py",
 }
 
-# Importing SciPy takes seconds, so a test that has done so already runs this page's Python.
-SCIPY_PAGE, SCIPY_TEST = "docs/python.md", "tests/python/transforms_test.py"
+# Importing SciPy takes seconds, and CI has no PyTorch, so other tests run these pages' Python.
+PAGE_TESTS = {
+    "docs/python.md": "tests/python/transforms_test.py",
+    "docs/pytorch.md": "tests/torch/programs_test.py",
+}
 
 # What keeps the commands short: fewer ranks, and smaller sizes to time.
 SMALLER = {
@@ -217,7 +221,7 @@ class Python(unittest.TestCase):
         folder = scratch_folder(self.addCleanup)
         variables = {"PYTHONPATH": str(SOURCE / "capi/python"), "DFFT_LIBRARY": str(LIBRARY)}
         pages = [page for page in PAGES if blocks_of("python", page)]
-        pages = [page for page in pages if page.path != SOURCE / SCIPY_PAGE]
+        pages = [page for page in pages if str(page.path.relative_to(SOURCE)) not in PAGE_TESTS]
         self.assertTrue(pages)
         for page in pages:
             text = ""
@@ -228,11 +232,12 @@ class Python(unittest.TestCase):
             with self.subTest(page.path.name):
                 output_of(sys.executable, script, cwd=folder, env=variables)
 
-    def test_the_other_test_finds_every_block_of_its_page(self):
-        self.assertIn(f'"{SCIPY_PAGE}"', (SOURCE / SCIPY_TEST).read_text())
-        page = Page(SOURCE / SCIPY_PAGE)
-        for block in blocks_of("python", page):
-            self.assertIn(f"\n```python\n{block.text}```\n", page.path.read_text())
+    def test_the_other_tests_find_every_block_of_their_pages(self):
+        for name, test in PAGE_TESTS.items():
+            self.assertIn(f'"{name}"', (SOURCE / test).read_text())
+            page = Page(SOURCE / name)
+            for block in blocks_of("python", page):
+                self.assertIn(f"\n```python\n{block.text}```\n", page.path.read_text())
 
 
 def filled(template):

@@ -54,6 +54,23 @@ PLANS = {
     "dct-1": rows("float32", 513, "dct", type=1, norm="ortho"),
     "dst-4": rows("float64", 960, "dst", type=4),
     "dct-4-odd": rows("float32", 125, "dct", type=4),
+    "one-sided": rows("float32", 1024, one_sided=True),
+    "half": rows("float16", 1000),
+    "half-dct": rows("bfloat16", 512, "dct"),
+    "half-stft": ("stft", CLIPS, "bfloat16", {"length": 512, "padding": "reflect"}),
+    "stft-adjoint": ("stft", CLIPS, "float32", {"length": 1024, "adjoint": True}),
+    "mel-gradient": (
+        "stft",
+        CLIPS,
+        "float32",
+        {"preset": "whisper", "output": "mel", "adjoint": 1},
+    ),
+    "magnitude-gradient": ("stft", CLIPS, "float32", {"output": "magnitude", "adjoint": True}),
+    "filter": rows("float32", 4096, "filter", channel_axes=[0]),
+    "poisson": rows("float64", 256, "filter", kinds="dct2", response_form="reciprocal_sum"),
+    "modes": rows("complex64", 384, modes=256),
+    "zoom": rows("complex64", 1000, "czt", count=500, first=0.1, step=1e-4),
+    "coherence": ("welch", (64, 2, 480000), "float32", {"pair": "coherence"}),
     "bins-double": rows("complex128", 999, "bins", frequencies=[0], window="hann", detrend="mean"),
 }
 

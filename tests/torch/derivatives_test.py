@@ -104,7 +104,7 @@ class Derivatives(Case):
                     )
                     for found, part in zip(torch.vmap(gradient, axes)(*given), parts, strict=True):
                         self.assert_close(found, torch.stack(part), roundings=256)
-                case = self.subTest("its next input")  # noqa: PLW2901
+                case = self.subTest("its next input")
 
     def test_a_hessian_by_torch_func(self):
         x = noise(6)

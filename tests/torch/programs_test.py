@@ -14,7 +14,8 @@ RECORDINGS = sorted(Path("/usr/share/sounds/alsa").glob("*_*.wav"))
 
 
 def torchrun(count, *words):
-    launcher = "-m torch.distributed.run --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
+    launcher = "-m torch.distributed.run --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
+    launcher += " --local-addr 127.0.0.1"
     environment = {"GLOO_SOCKET_IFNAME": "lo", "DFFT_TIMEOUT": "60", "OMP_NUM_THREADS": "1"}
     return output_of(
         sys.executable, *launcher.split(), f"--nproc-per-node={count}", *words, env=environment

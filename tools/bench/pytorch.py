@@ -144,7 +144,10 @@ def small_call(rounds: int) -> str:
     times = [[1e6 * seconds(call, 2000) for call in calls] for _ in range(rounds)]
     own, base, peer = (statistics.median(each) for each in zip(*times, strict=True))
     beyond = spread([each[0] - each[1] for each in times])
-    return f"rfft of 64 points takes {own:.1f} us, {beyond} beyond an empty custom operator's {base:.1f}; torch.fft takes {peer:.1f}"
+    return (
+        f"rfft of 64 points takes {own:.1f} us, {beyond} beyond an "
+        f"empty custom operator's {base:.1f}; torch.fft takes {peer:.1f}"
+    )
 
 
 def main() -> None:

@@ -136,5 +136,5 @@ def trigonometric(
     if inverse and type in (2, 3):
         type = 5 - type
     route.to_floats()
-    options = {"norm": _norm(norm, inverse), "type": type, "orthogonalize": orthogonalize}
-    route.forward(kind, lengths, axes, **options)
+    norm = _norm(norm, inverse)
+    route.forward(kind, lengths, axes, norm=norm, type=type, orthogonalize=orthogonalize)

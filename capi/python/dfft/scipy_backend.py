@@ -32,7 +32,7 @@ def _differs_from_scipy(x: Any, orthogonalize: Any) -> bool:
 
 @functools.cache
 def _decline() -> Any:
-    """set_global_backend puts this backend in the place of SciPy's own, which must then follow it."""
+    """set_global_backend displaces SciPy's own backend, which must still follow this one."""
     sys.modules["scipy.fft"].register_backend("scipy")
     return NotImplemented
 

@@ -23,6 +23,8 @@ simulated_test(spectral 5 "${environment};DFFT_FUSE=0" ${run}
 simulated_test(spectral.limits 3 "${environment};DFFT_FUSE=1" ${run}
   averages_test.Welch.test_a_long_sum_keeps_its_precision_and_its_bits_on_any_threads
   averages_test.Welch.test_results_whose_squares_the_type_cannot_hold
+  adjoints_test.HalfPrecision.test_an_stft_and_its_inverse
+  adjoints_test.Stfts.test_silence_has_a_gradient_of_zero
   averages_test.Bins
   stages_test.Stages.test_measures_over_the_whole_range_of_numbers
   stages_test.Stages.test_silence_is_finite_and_nan_stays_in_its_row

@@ -66,7 +66,13 @@ class Transforms(AdjointCase):
                 self.assert_adjoint(*map(np.concatenate, zip(*parts, strict=True)))
 
     def test_one_sided_spectra_and_their_inverse(self):
-        for shape, axes in [((3, 8), [1]), ((3, 7), [1]), ((6, 5), [1, 0]), ((4, 2), [0, 1]), ((2, 1), [1])]:
+        for shape, axes in [
+            ((3, 8), [1]),
+            ((3, 7), [1]),
+            ((6, 5), [1, 0]),
+            ((4, 2), [0, 1]),
+            ((2, 1), [1]),
+        ]:
             x = noise(shape, np.float64)
             plan = self.plan("fft", x, axes=axes, one_sided=True)
             expected = doubled(scipy.fft.rfftn(x, axes=axes), shape[axes[-1]], axes[-1])
@@ -85,7 +91,9 @@ class Transforms(AdjointCase):
     def test_refusals(self):
         self.assert_refused("one_sided", self.plan, "fft", noise(8, np.complex64), one_sided=1)
         self.assert_refused("adjoint", self.plan, "welch", noise(800), adjoint=1)
-        self.assert_refused("dht", self.plan, "fft", noise(8), kinds="dht", adjoint=1, status=UNSUPPORTED)
+        self.assert_refused(
+            "dht", self.plan, "fft", noise(8), kinds="dht", adjoint=1, status=UNSUPPORTED
+        )
 
 
 class Stfts(AdjointCase):
@@ -103,7 +111,9 @@ class Stfts(AdjointCase):
                 transform = np.fft.rfft if real else np.fft.fft
                 expected = transform(frames_of(x, length, hop, padding) * window, norm="ortho")
                 found = plan.forward(x, response=window)
-                self.assert_close(found, doubled(expected, length) if options["one_sided"] else expected)
+                self.assert_close(
+                    found, doubled(expected, length) if options["one_sided"] else expected
+                )
                 y = noise(found.shape, found.dtype, 2)
                 self.assert_adjoint(x, found, y, plan.inverse(y, response=window))
 
@@ -131,12 +141,17 @@ class Stfts(AdjointCase):
             real, power, padding = x.dtype.kind == "f", seed % 2, pick(dice, ["zeros", "reflect"])
             options = {"output": "power" if power else "magnitude", "output_scale": 0.5}
             options |= {"mels": pick(dice, [0, 3]) * real, "length": length, "hop": hop}
-            options |= {"order": pick(dice, ["frequency_time", "time_frequency"]), "padding": padding}
+            options |= {
+                "order": pick(dice, ["frequency_time", "time_frequency"]),
+                "padding": padding,
+            }
             with self.subTest(seed=seed, **options):
                 plan = self.plan("stft", x, adjoint=True, **options)
                 window = scipy.signal.get_window("hann", length)
                 transform = np.fft.rfft if real else np.fft.fft
-                at, along = (transform(frames_of(v, length, hop, padding) * window) for v in (x, direction))
+                at, along = (
+                    transform(frames_of(v, length, hop, padding) * window) for v in (x, direction)
+                )
                 change = (at.conj() * along).real * (1 if power else 0.5 / abs(at))
                 if options["mels"]:
                     change = change @ plan.mel_weights().T
@@ -152,8 +167,14 @@ class Stfts(AdjointCase):
 
     def test_refusals(self):
         x = noise((2, 4000))
-        for words, options in [("logarithm", {"output": "db"}), ("padding", {"padding": "edge"}), ("detrend", {"detrend": "mean"})]:
-            self.assert_refused(words, self.plan, "stft", x, adjoint=1, status=UNSUPPORTED, **options)
+        for words, options in [
+            ("logarithm", {"output": "db"}),
+            ("padding", {"padding": "edge"}),
+            ("detrend", {"detrend": "mean"}),
+        ]:
+            self.assert_refused(
+                words, self.plan, "stft", x, adjoint=1, status=UNSUPPORTED, **options
+            )
         self.assert_refused("scaling", self.plan, "stft", x, window="response", preset="scipy")
         self.assert_refused("only dfft_plan_stft", self.plan, "welch", x, window="response")
         plan = self.plan("stft", x, output="power", adjoint=True)
@@ -166,10 +187,18 @@ class HalfPrecision(Case):
 
     def assert_rounded(self, found, exact):
         self.assertEqual(found.dtype, np.float16)
-        self.assertLessEqual(np.max(abs(found - exact) - abs(exact) * 2**-11), 1e-5 * np.max(abs(exact)))
+        self.assertLessEqual(
+            np.max(abs(found - exact) - abs(exact) * 2**-11), 1e-5 * np.max(abs(exact))
+        )
 
     def test_transforms_on_one_rank_and_two(self):
-        for count, shape, axes in [(1, (3, 50), [1]), (1, (7, 33), [0]), (1, (5, 6, 7), [0, 2]), (1, (6, 7), [0, 1]), (2, (6, 9), [0, 1])]:
+        for count, shape, axes in [
+            (1, (3, 50), [1]),
+            (1, (7, 33), [0]),
+            (1, (5, 6, 7), [0, 2]),
+            (1, (6, 7), [0, 1]),
+            (2, (6, 9), [0, 1]),
+        ]:
             x = noise(shape, np.float16)
 
             def work(context, _, x=x, axes=axes):
@@ -187,7 +216,9 @@ class HalfPrecision(Case):
     def test_an_stft_and_its_inverse(self):
         x = noise((2, 602), np.float16)[:, 1::2]
         plan = self.plan("stft", x, length=64, padding="reflect", order="time_frequency")
-        expected = np.fft.rfft(frames_of(x, 64, 16, "reflect") * scipy.signal.get_window("hann", 64))
+        expected = np.fft.rfft(
+            frames_of(x, 64, 16, "reflect") * scipy.signal.get_window("hann", 64)
+        )
         found = self.forward("stft", x, length=64, padding="reflect", order="time_frequency")
         self.assert_close(found, expected)
         self.assert_rounded(plan.run(found, direction=1), wide(x))

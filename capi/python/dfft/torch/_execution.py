@@ -25,7 +25,7 @@ class Step:
         side = plan.spectrum if inverse else plan.signal
         if (side.extent, getattr(torch, side.type)) != (x.shape, x.dtype):
             raise TypeError(
-                f"the tensor is {x.dtype} {[*x.shape]}; the arguments need {side.type} {[*side.extent]}"
+                f"x is {x.dtype} {[*x.shape]}; the arguments need {side.type} {[*side.extent]}"
             )
         self.plan = plan
         self.handle = plan._handle.slot.value

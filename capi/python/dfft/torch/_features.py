@@ -26,9 +26,9 @@ class _Conventions:
         options = json.loads(settings)
         with Context(rendezvous="none", threads=1) as context:
             plan = context.plan_stft((1,), "float64", **options)
-            keys = "length hop mels frequencies frames_axis exponent logarithm".split()
+            keys = ["length", "hop", "mels", "frequencies", "frames_axis", "exponent", "logarithm"]
             self.facts = {key: int(plan.query(key)) for key in keys}
-            keys = "log_floor log_offset result_scale result_offset dynamic_range".split()
+            keys = ["log_floor", "log_offset", "result_scale", "result_offset", "dynamic_range"]
             self.epilogue = tuple(plan.query(key) for key in keys)
             self.weights = plan.mel_weights() if self.facts["mels"] else None
             # A signal has max(least, (samples + offset) // hop) frames.
@@ -37,7 +37,7 @@ class _Conventions:
             self.frame_count = plan.frames(1), plan.frames(far + step) * hop - far - step
         if not self.facts["exponent"]:
             raise ValueError(
-                f"output is {options['output']!r}; it must be of magnitudes or powers, or else use stft"
+                f"output is {options['output']!r}; choose magnitudes or powers, or use stft"
             )
         finishing = ("log_floor", "log_offset", "output_scale", "output_offset")
         options = {key: value for key, value in options.items() if key not in finishing}
@@ -206,8 +206,8 @@ class Spectrogram(torch.nn.Module):
     def forward(self, signal: Tensor) -> Tensor:
         if signal.ndim == 0 or signal.shape[-1] == 0 or not signal.is_floating_point():
             raise RuntimeError(
-                f"the signal is {signal.dtype} {[*signal.shape]}; it must be (..., samples) in floating point, "
-                "with some samples. Divide integer samples by their full scale"
+                f"the signal is {signal.dtype} {[*signal.shape]}; it must be (..., samples) in "
+                "floating point, with some samples. Divide integer samples by their full scale"
             )
         x, (least, offset) = readable(signal), self._frame_count
         frames = max(least, (x.shape[-1] + offset) // self._facts["hop"])

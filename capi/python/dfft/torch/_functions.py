@@ -131,7 +131,7 @@ def _fourier(name: str, input: Tensor, s: Any, dim: Any, norm: Any, out: Any, mo
     bins = _bins(lengths, modes, to_real or from_real)
     if goes_back and modes is not None and [input.shape[axis] for axis in dims] != bins:
         raise RuntimeError(
-            f"modes is {modes}, which needs the sizes {bins}, but the tensor has the shape {[*input.shape]}"
+            f"modes is {modes}, which needs the sizes {bins}, but the shape is {[*input.shape]}"
         )
     shards = Shards(input, dims) if is_distributed(input) else None
     x = readable(input if shards is None else shards.local)

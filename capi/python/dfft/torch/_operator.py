@@ -113,7 +113,7 @@ def register(operator: Operator) -> Callable[..., Tensor]:
         )
 
     # torch.library has no forward mode, and torch.func does not take its formulas.
-    methods = {
+    methods: dict[str, Any] = {
         "forward": lambda *inputs: overload(*inputs[:count], *inputs[count].values),
         "setup_context": setup_context,
         "backward": backward,

@@ -67,7 +67,7 @@ def _plan(
 ) -> Step:
     """Each side has the global sizes, and this rank's first indices and counts, along `dims`."""
     signal, spectrum = reversed(sides) if rest[-1] else sides
-    boxes = {}
+    boxes: dict[str, Any] = {}
     for name, (_, firsts, counts) in {"signal": signal, "spectrum": spectrum}.items():
         boxes[name + "_lower"] = replaced([0] * x.ndim, dims, firsts)
         boxes[name + "_extent"] = replaced(x.shape, dims, counts)
@@ -155,7 +155,7 @@ class Shards:
 
     def __init__(self, x: Any, dims: Sequence[int]):
         # Importing it takes a second, which whoever has a DTensor has spent.
-        from torch.distributed.tensor.placement_types import Replicate, _StridedShard  # noqa: PLC0415
+        from torch.distributed.tensor.placement_types import Replicate, _StridedShard
 
         self._mesh, self._shape, self._dims = x.device_mesh, x.shape, dims
         self._placements = [Replicate() if each.is_partial() else each for each in x.placements]

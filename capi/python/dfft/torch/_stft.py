@@ -109,13 +109,15 @@ def _framing(
     hop, count = n_fft // 4 if hop is None else hop, n_fft if count is None else count
     if hop < 1 or not 0 < count <= n_fft:
         raise RuntimeError(
-            f"hop_length is {hop} and win_length {count}; expected hop_length > 0 and 0 < win_length <= n_fft={n_fft}"
+            f"hop_length is {hop} and win_length {count}; expected hop_length > 0 and "
+            f"0 < win_length <= n_fft={n_fft}"
         )
     if window is None:
         window = torch.ones(count, dtype=real_type(x.dtype), device=x.device)
     if window.shape != (count,) or window.device != x.device:
         raise RuntimeError(
-            f"window has the shape {[*window.shape]} on {window.device}; expected win_length={count} numbers on {x.device}"
+            f"window has the shape {[*window.shape]} on {window.device}; expected "
+            f"win_length={count} numbers on {x.device}"
         )
     return hop, window
 
