@@ -43,6 +43,7 @@ def check_pyfftw(source):
     listed = set(re.findall(r"`(test_\w+)`", (SOURCE / "docs/fftw.md").read_text()))
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(Path(source, "tests"), Path(folder, "tests"))
+        Path(folder, "tests/__init__.py").touch()
         pytest = [sys.executable, "-m", "pytest", "-q", "--tb=no", "--disable-warnings"]
         printed = printed_by(*ON_DFFT, *pytest, "tests", cwd=folder)
         failed = failures_in(printed)

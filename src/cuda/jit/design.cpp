@@ -137,6 +137,7 @@ class KernelDesigner {
       return true;
     }
     const FftUsage use = overlap_ != nullptr ? FftUsage::overlap_add
+                         : crosses_          ? FftUsage::pairs
                          : is_across()       ? FftUsage::across
                                              : FftUsage::along;
     design_.fft = choose_fft(fft_->lengths[0], fft_->signal, use);
@@ -158,6 +159,11 @@ class KernelDesigner {
       // A pair has four sums in double precision for each bin, and the first signal's bin.
       const int per_point = !crosses_ ? 1 : pipeline_.job.precision == DType::float32 ? 5 : 3;
       beside = per_point * data_registers_ + 16;
+    } else if (filters() && overlap_ != nullptr) {
+      beside = 48;
+    } else if (is_real && spectrogram_ != nullptr && !has_bands() && is_across() &&
+               data_registers_ == 32) {
+      beside = 24;
     } else if (filters() || trigonometric_ != nullptr) {
       beside = 16;
     } else if (overlap_ != nullptr || (design_.fft && design_.fft->bluestein) ||
@@ -285,7 +291,9 @@ class KernelDesigner {
                           term.step == bytes_of(term.dtype);
     const bool is_plain = !design_.fft->bluestein && fft_->bins() == fft_->all_bins() &&
                           std::get<Fft>(pipeline_.steps[2]).scale == 1;
-    return is_table && is_plain ? instance("Filter", "Block", transform()) : round_trip(*fft_);
+    const bool is_shared = std::ranges::count(term.strides, 0) == std::ssize(term.strides);
+    return is_table && is_plain ? instance("Filter", "Block", transform(), is_shared)
+                                : round_trip(*fft_);
   }
 
   std::string step() const {

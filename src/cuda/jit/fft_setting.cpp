@@ -46,10 +46,9 @@ int cost_of(const FftSetting& setting, FftUsage use) {
   const int point_bytes = 2 * real_bytes_of(setting.signal);
   const bool narrow = use == FftUsage::along && setting.threads() * point_bytes < kSectorBytes &&
                       setting.points * point_bytes > kSectorBytes;
-  const int weight = (setting.registers() > 64   ? 8
-                      : setting.registers() > 48 ? 3
-                                                 : 2) *
-                     (narrow ? 4 : 1);
+  // The sums of a pair take several times the registers of its points.
+  const int registers = setting.registers() * (use == FftUsage::pairs ? 3 : 1);
+  const int weight = (registers > 64 ? 8 : registers > 48 ? 3 : 2) * (narrow ? 4 : 1);
   return weight * block_fft::count_slots(setting.points, setting.slots).all * setting.threads();
 }
 
@@ -84,7 +83,7 @@ std::optional<FftSetting> choose_fft(Index length, DType signal, FftUsage use) {
   for (const MeasuredSetting& measured : kMeasured) {
     setting.slots = measured.slots;
     if (measured.real_bytes == real_bytes && measured.points == setting.points &&
-        measured.use.value_or(use) == use)
+        measured.use.value_or(use) == use && use != FftUsage::pairs)
       return setting;
   }
   std::optional<FftSetting> best;

@@ -11,7 +11,7 @@ namespace dfft::cuda {
 constexpr int kSectorBytes = 32;
 
 // What a kernel does around the transform, as far as that has changed the fastest setting.
-enum class FftUsage { along, across, overlap_add };
+enum class FftUsage { along, across, overlap_add, pairs };
 
 struct FftSetting {
   int length;

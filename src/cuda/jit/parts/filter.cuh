@@ -40,14 +40,17 @@ DFFT_DEVICE Index own_signal(const KernelArguments& a) {
   return row.exists ? row.signal : 0;
 }
 
-// Forward, a Multiply by one packed and aligned term, and inverse.
-template <class Block, class Transform>
+// Forward, a Multiply by one packed and aligned term, and inverse. If all signals share the term,
+// its address takes no registers.
+template <class Block, class Transform, bool kShared>
 struct Filter : Identity<typename Transform::Sample, typename Transform::Signal> {
   using Base = Identity<typename Transform::Sample, typename Transform::Signal>;
 
   static DFFT_DEVICE void run(const KernelArguments& a, typename Base::Slots& x,
                               typename Base::Slots& y) {
-    const char* response = origin_of(a.terms[0], own_signal<Block>(a));
+    const StridedArray& term = a.terms[0];
+    const char* response =
+        kShared ? term.buffer + term.origin : origin_of(term, own_signal<Block>(a));
     Transform::filter(reinterpret_cast<const typename Transform::Bin*>(response), x);
     Base::run(a, x, y);
   }
