@@ -11,6 +11,15 @@ from project import DFFT, SOURCE
 
 ON_DFFT = [DFFT, "fftw", "--report", "--"]
 OCTAVE_FILES = "fft.cc-tst fft2.cc-tst fftw.cc-tst fftconv.m fftfilt.m freqz.m interpft.m"
+# pyFFTW's tests import these, which its source on PyPI lacks.
+MISSING_FILES = {
+    "__init__.py": "",
+    "_get_default_args.py": """import inspect
+def get_default_args(function):
+    listed = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in listed if p.default is not p.empty}
+""",
+}
 
 
 def printed_by(*command, **arguments):
@@ -43,7 +52,8 @@ def check_pyfftw(source):
     listed = set(re.findall(r"`(test_\w+)`", (SOURCE / "docs/fftw.md").read_text()))
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(Path(source, "tests"), Path(folder, "tests"))
-        Path(folder, "tests/__init__.py").touch()
+        for name, text in MISSING_FILES.items():
+            Path(folder, "tests", name).write_text(text)
         pytest = [sys.executable, "-m", "pytest", "-q", "--tb=no", "--disable-warnings"]
         printed = printed_by(*ON_DFFT, *pytest, "tests", cwd=folder)
         failed = failures_in(printed)
