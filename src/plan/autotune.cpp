@@ -23,7 +23,8 @@ class NoiseArray {
     std::vector<double> values(kPeriod);
     for (Index i = 0; i < kPeriod; ++i) values[i] = std::sin(static_cast<double>(i * i));
     TableBuilder tables(0);
-    const Operand from{real, tables.add_reals(values, real), {0, bytes_of(real)}};
+    const DType tabled = computed_type(real);
+    const Operand from{tabled, tables.add_reals(values, tabled), {0, bytes_of(tabled)}};
     const Operand to{real, {1}, {period_bytes, bytes_of(real)}};
     const std::shared_ptr<std::byte> period = tables.upload(device);
     device.plan(Copies{{{periods, kPeriod}, from, to}})
@@ -51,6 +52,8 @@ class TrialArrays {
       arrays_.emplace_back(device, signal.layout.dtype, signal.touched);
       arrays_.emplace_back(device, spectrum.layout.dtype, spectrum.touched);
     }
+    if (const PlanArray* response = plan.response())
+      response_.emplace(device, response->layout.dtype, Range{0, plan.response_bytes()});
   }
 
   // The nanoseconds of the best round trip, which complete(work) runs to its end. The first also
@@ -60,14 +63,15 @@ class TrialArrays {
     constexpr int kRoundTrips = 3;
     std::byte* const signal = arrays_.front().first();
     std::byte* const spectrum = arrays_.back().first();
+    const BoundOperand operand{response_ ? response_->first() : nullptr};
     Index best = std::numeric_limits<Index>::max();
     for (int trip = 0; trip < kRoundTrips; ++trip) {
       const comm::Clock::time_point start = comm::Clock::now();
       complete([&] {
         if (plan.can_run(Direction::forward))
-          plan.run(Direction::forward, signal, spectrum, nullptr);
+          plan.run(Direction::forward, signal, spectrum, nullptr, operand);
         if (plan.can_run(Direction::inverse))
-          plan.run(Direction::inverse, spectrum, signal, nullptr);
+          plan.run(Direction::inverse, spectrum, signal, nullptr, operand);
       });
       best = std::min<Index>(best, std::chrono::nanoseconds(comm::Clock::now() - start).count());
     }
@@ -76,6 +80,7 @@ class TrialArrays {
 
  private:
   std::vector<NoiseArray> arrays_;
+  std::optional<NoiseArray> response_;
 };
 
 // Of a collective plan, that of the slowest rank.
@@ -101,7 +106,7 @@ using Variation = std::function<void(FftProblem&)>;
 std::vector<Variation> variations_of(const FftProblem& problem, bool collective,
                                      PlanResources& resources) {
   std::vector<Variation> variations;
-  const auto vary = [&](auto ArrayProblem::*choice, auto value) {
+  const auto vary = [&](auto ArrayProblem::*choice, const auto& value) {
     variations.emplace_back([=](FftProblem& variant) { variant.*choice = value; });
   };
   bool chooses_fusion = resources.device().chooses_fusion(problem.fusion());

@@ -362,6 +362,18 @@ class Filters(Spread):
         expected = problem.inverse(spectrum * response)
         self.assert_parts(on_ranks(ranks, work), expected, abs(response).max())
 
+    def test_measuring_brings_a_response_of_its_own(self):
+        signal, response = noise((8, 12)), noise((8, 7), np.complex64, 1)
+
+        def work(context, _):
+            plan = context.plan_filter(signal.shape, signal.dtype, [0, 1], measure=True)
+            own = response[plan.response.box]
+            return plan.spectrum.box, plan.forward(signal[plan.signal.box].copy(), response=own)
+
+        expected = sf.irfft2(sf.rfft2(wide(signal)) * response)
+        for count in (1, 2):
+            self.assert_parts(on_ranks(self.groups[count], work), expected)
+
     def test_a_round_trip_exchanges_twice(self):
         def exchanges(context, _):
             plan = context.plan_filter(
