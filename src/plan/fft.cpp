@@ -31,7 +31,7 @@ class PassList {
  public:
   PassList(Program& program, const FftProblem& problem, const Decomposition& parts,
            const PlanningContext& context)
-      : problem_(problem), parts_(parts) {
+      : parts_(parts) {
     Dims done;
     for (const FftPhase& phase : parts.phases) {
       const DType dtype = problem.dtype_after(done);
@@ -78,7 +78,6 @@ class PassList {
   }
 
  private:
-  const FftProblem& problem_;
   const Decomposition& parts_;
   std::vector<std::unique_ptr<SplitAxisFft>> split_axes_;
   std::vector<std::array<TileFormat, 2>> formats_;  // before and after each phase

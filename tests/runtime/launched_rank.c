@@ -71,6 +71,7 @@ int main(int argc, char** argv) {
   check(dfft_query_text(context, "warnings", &text));
   snprintf(line + length, sizeof line - length, " %s\n", text);
   if (write(report, line, strlen(line)) < 0) return 1;
+  // NOLINTNEXTLINE(bugprone-command-processor): the test's own command, as a job script runs it
   if (word + 1 < argc && rank == 0 && system(argv[word + 1]) != 0) return 1;
   check(dfft_barrier(context, NULL, NULL));
   return dfft_finalize(context);

@@ -58,24 +58,23 @@ std::vector<std::string> client_cases() {
   std::vector<std::string> names = {"float64:1600x1600:axes=0,1",
                                     "float64:1600x1600:axes=0,1:inverse"};
   for (const int n : {25, 36, 40, 54, 64}) {
-    const auto text = [](int number) { return std::to_string(number); };
-    const std::string cube = text(n) + "x" + text(n) + "x" + text(n);
-    const auto across = [](const std::string& strides) {
-      return ":in_strides=" + strides + ":out_strides=" + strides;
+    const auto add = [&](const auto&... parts) {
+      std::ostringstream name;
+      (name << ... << parts);
+      names.push_back(name.str());
     };
     const int bins = n / 2 + 1;
-    const std::string real = text(2 * bins * n) + "," + text(2 * bins) + ",1";
-    const std::string turned = "1," + text(bins * n) + "," + text(n);
-    names.insert(names.end(),
-                 {"complex128:" + text(n * n) + "x" + text(n) + ":inverse:in_place",
-                  "float32:" + cube + ":axes=0,1,2:in_strides=" + real + ":out_strides=" + turned,
-                  "float32:" + cube + ":axes=0,1,2:in_strides=" + turned + ":out_strides=" + real +
-                      ":inverse",
-                  "complex128:" + text(n) + "x" + text(n) + across(text(n * n) + "," + text(n)) +
-                      ":in_place",
-                  "complex128:" + text(n) + across(text(n * n)) + ":in_place",
-                  "complex128:" + cube + "x15:axes=0,1,2:out_strides=" + text(15 * n) + "," +
-                      text(15 * n * n) + ",15,1:in_place"});
+    const int plane = n * n;
+    add("complex128:", plane, "x", n, ":inverse:in_place");
+    add("float32:", n, "x", n, "x", n, ":axes=0,1,2:in_strides=", 2 * bins * n, ",", 2 * bins,
+        ",1:out_strides=1,", bins * n, ",", n);
+    add("float32:", n, "x", n, "x", n, ":axes=0,1,2:in_strides=1,", bins * n, ",", n,
+        ":out_strides=", 2 * bins * n, ",", 2 * bins, ",1:inverse");
+    add("complex128:", n, "x", n, ":in_strides=", plane, ",", n, ":out_strides=", plane, ",", n,
+        ":in_place");
+    add("complex128:", n, ":in_strides=", plane, ":out_strides=", plane, ":in_place");
+    add("complex128:", n, "x", n, "x", n, "x15:axes=0,1,2:out_strides=", 15 * n, ",", 15 * plane,
+        ",15,1:in_place");
   }
   return names;
 }

@@ -91,7 +91,7 @@ class LineLowering {
     if (narrows) output_ = Units{loop_->rows(DType::float32, row_extent(output_))};
     for (const RowPipeline::Step& step : pipeline_.steps) {
       is_last_ = &step == &pipeline_.steps.back();
-      std::visit([this](const auto& chosen) { add(chosen); }, step);
+      std::visit([this](const auto& chosen) { this->add(chosen); }, step);
     }
     if (narrows) {
       const LineRows to(store_.to);

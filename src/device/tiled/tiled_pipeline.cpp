@@ -89,7 +89,7 @@ class TiledLowering {
         loop_(std::make_unique<TileLoop>(device, shape_)) {}
 
   std::unique_ptr<PipelineKernel> compile(std::string_view remark) && {
-    const auto add_part = [this](const auto& part) { add(part); };
+    const auto add_part = [this](const auto& part) { this->add(part); };
     std::visit(add_part, pipeline_.load);
     loaded_ = rows_;
     for (const RowPipeline::Step& step : pipeline_.steps) {
