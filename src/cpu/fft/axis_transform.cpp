@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "core/text.hpp"
 #include "cpu/cache.hpp"
@@ -101,22 +102,26 @@ void AxisTransform<T>::run_lines(const T* in, T* out, T* scratch) const {
 }
 
 template <class T>
-void AxisTransform<T>::run_granules(const T* in, T* out, Range granules,
-                                    const RunContext<T>& run) const {
-  while (granules.size() > 0) {
-    Index position = granules.begin / granules_;
-    const Index first = granules.begin % granules_;
-    const Index last = std::min(granules_, first + granules.size());
-    const Range lines{first * granule_, last == granules_ ? lines_ : last * granule_};
-    Index in_offset = lines.begin * line_.in.pitch;
-    Index out_offset = lines.begin * line_.out.pitch;
+void AxisTransform<T>::run_granules(const T* in, T* out, Range granules, RunContext<T> run) const {
+  const auto start_of = [&](Index granule) {
+    const Index line = granule % granules_ * granule_;
+    std::pair start{in + line * line_.in.pitch, out + line * line_.out.pitch};
+    Index position = granule / granules_;
     for (const BatchLoop& loop : outer_) {
-      in_offset += position % loop.extent * loop.in_stride;
-      out_offset += position % loop.extent * loop.out_stride;
+      start.first += position % loop.extent * loop.in_stride;
+      start.second += position % loop.extent * loop.out_stride;
       position /= loop.extent;
     }
-    pipeline_->run(in + in_offset, out + out_offset, lines.size(), run);
+    return start;
+  };
+  for (auto next = start_of(granules.begin); granules.size() > 0;) {
+    const Index first = granules.begin % granules_;
+    const Index last = std::min(granules_, first + granules.size());
+    const Index lines = (last == granules_ ? lines_ : last * granule_) - first * granule_;
     granules.begin += last - first;
+    const auto [from, to] = std::exchange(next, start_of(granules.begin));
+    run.next_input = granules.size() > 0 ? next.first : nullptr;
+    pipeline_->run(from, to, lines, run);
   }
 }
 

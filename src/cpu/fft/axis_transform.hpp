@@ -45,7 +45,7 @@ class AxisTransform {
 
  private:
   void run_lines(const T* in, T* out, T* scratch) const;
-  void run_granules(const T* in, T* out, Range granules, const RunContext<T>& run) const;
+  void run_granules(const T* in, T* out, Range granules, RunContext<T> run) const;
 
   LineShape line_;
   Index lines_ = 1;               // in one run, along the loop that the method takes

@@ -38,8 +38,10 @@ class LinesInLanes final : public LineMethod<T> {
         MemoryStreams ahead;
         if (shape_.distant) {
           const Index work = strips.size() * column_.length();
-          if (next.size() > 0) {
-            ahead.input = prefetch_of(cut.in_matrix(in, shape_.in.stride, next), next.size(),
+          const T* matrix = next.size() > 0 ? in : run.next_input;
+          if (next.size() == 0) next = {0, strips.size()};
+          if (matrix != nullptr) {
+            ahead.input = prefetch_of(cut.in_matrix(matrix, shape_.in.stride, next), next.size(),
                                       column_.length(), work * column_.passes());
           }
           if (run.streams) {

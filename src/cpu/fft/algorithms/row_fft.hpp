@@ -18,8 +18,9 @@ struct RunContext {
   T scale;
   T* scratch;  // aligned to a cache line
   ThreadTeam team;
-  MemoryStreams* traffic;  // null unless the team is one thread
-  bool streams = false;    // nothing reads the output while a cache could hold it
+  MemoryStreams* traffic;         // null unless the team is one thread
+  bool streams = false;           // nothing reads the output while a cache could hold it
+  const T* next_input = nullptr;  // of the thread's next run of as many lines, if any
 
   RunContext with_reused_output() const { return {inverse, scale, scratch, team, traffic}; }
 };
