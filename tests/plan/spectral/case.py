@@ -39,6 +39,12 @@ class Context(dfft.Context):
         return Plan(getattr(self, "plan_" + kind)(shape, dtype, **arguments))
 
 
+def every_isa():
+    if DEVICES != "cpu":
+        return contexts()
+    return [contexts(isa=name)[0] for name in contexts()[0].query_text("isas").split(",")]
+
+
 def noise(shape, dtype=np.float32, seed=0):
     random = np.random.default_rng(seed)
     values = random.standard_normal(shape)

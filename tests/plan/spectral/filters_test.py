@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import scipy.fft
 import scipy.signal
-from case import DTYPES, INVERSE, Case, noise, wide
+from case import DTYPES, INVERSE, Case, every_isa, noise, wide
 
 MODES = ["full", "same", "valid", "circular"]
 
@@ -100,6 +100,13 @@ class Trigonometric(Case):
             self.check(kind, noise((6, 37, 9), dtype), [2, 0], type, "ortho")
             self.check(kind, noise((6, 7, 9), dtype), [0, 1, 2], type, "backward", [9, 4, 9])
         self.check("dct", noise((300, 500)), [0, 1], 2, "ortho")
+
+    def test_rows_and_columns_that_fill_vectors_and_leave_a_rest(self):
+        cases = itertools.product(every_isa(), ["dct", "dst"], [1, 2, 3, 4], DTYPES[:2])
+        for context, kind, type, dtype in cases:
+            signal = noise((70, 37), dtype)
+            plan = context.plan(kind, signal.shape, dtype, axes=[0, 1], type=type)
+            self.assert_close(plan.run(signal), getattr(scipy.fft, kind + "n")(wide(signal), type))
 
     def test_in_place_with_a_type_for_each_axis(self):
         signal = noise((33, 40), np.float64)

@@ -7,13 +7,12 @@ import numpy as np
 import scipy.fft
 from case import (
     ARGUMENT,
-    DEVICES,
     DTYPES,
     INVERSE,
     REALS,
     UNSUPPORTED,
     Case,
-    contexts,
+    every_isa,
     dfft,
     noise,
     wide,
@@ -35,12 +34,6 @@ WINDOWS += ["cosine", ("kaiser", 8.6), ("tukey", 0.25), ("tukey", 0), ("gaussian
 def spectrum_of(signal, **arguments):
     transform = scipy.fft.fftn if np.iscomplexobj(signal) else scipy.fft.rfftn
     return transform(wide(signal), **{"axes": [-1], **arguments})
-
-
-def every_isa():
-    if DEVICES != "cpu":
-        return contexts()
-    return [contexts(isa=name)[0] for name in contexts()[0].query_text("isas").split(",")]
 
 
 class Stages(Case):
