@@ -12,8 +12,8 @@ from case import (
     REALS,
     UNSUPPORTED,
     Case,
-    every_isa,
     dfft,
+    every_isa,
     noise,
     wide,
 )
