@@ -10,7 +10,7 @@
 #include "cpu/simd/memory_streams.hpp"
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-#include "cpu/simd/bit_order.hpp"
+#include "cpu/simd/address_bits.hpp"
 #endif
 
 namespace dfft::cpu {
@@ -79,21 +79,21 @@ class RegisterBlock {
   static constexpr int kRowVectors = kVectors / kRows;
   static constexpr int kIndexBits = __builtin_ctz(kPoints);
   static constexpr int kRadixBits = __builtin_ctz(kElements);
-  static constexpr BitOrder kLoaded{kLanes<T>, kVectors};
-  static constexpr BitOrder kStored = [] {
-    BitOrder order = kLoaded;
+  static constexpr AddressBitPermutation kLoaded{kLanes<T>, kVectors};
+  static constexpr AddressBitPermutation kStored = [] {
+    AddressBitPermutation order = kLoaded;
     for (int bit = 0; bit < kIndexBits; ++bit) order.of[1 + bit] = kIndexBits - bit;
     return order;
   }();
 
   // Split elements, which the index's bits from `low` on tell apart.
-  static constexpr BitOrder split_at(const BitOrder& from, int low) {
-    BitOrder goal = from.with(from.lane_bits, 0);
+  static constexpr AddressBitPermutation split_at(const AddressBitPermutation& from, int low) {
+    AddressBitPermutation goal = from.with(from.lane_bits, 0);
     for (int bit = 1; bit <= kRadixBits; ++bit) goal = goal.with(from.lane_bits + bit, low + bit);
     return from.with_vectors_of(goal);
   }
 
-  static constexpr int address_of(const BitOrder& order, int element, int lane) {
+  static constexpr int address_of(const AddressBitPermutation& order, int element, int lane) {
     return order.address_at(2 * element * kLanes<T> + lane);
   }
   static constexpr int index_in(int address) { return address / 2 % kPoints; }
@@ -102,14 +102,14 @@ class RegisterBlock {
     unroll<kVectors>([&](auto v) DFFT_INLINE {
       block_[v] = load(from[v / kRowVectors] + v % kRowVectors * kLanes<T>);
     });
-    constexpr BitOrder kSplit = split_at(kLoaded, kIndexBits - kRadixBits);
+    constexpr AddressBitPermutation kSplit = split_at(kLoaded, kIndexBits - kRadixBits);
     rearrange<kLoaded, kSplit, T>(block_);
     if constexpr (kReal && kInverse) tangle<kSplit>(from);
     butterflies<kSplit, kIndexBits>(to, scale);
   }
 
   // Those of the index's bits below kHigh, and then the store.
-  template <BitOrder kOrder, int kHigh>
+  template <AddressBitPermutation kOrder, int kHigh>
   HWY_INLINE void butterflies(T* const* to, T scale) {
     static constexpr int kLow = std::max(0, kHigh - kRadixBits);
     static constexpr int kRadix = 1 << (kHigh - kLow);
@@ -138,7 +138,7 @@ class RegisterBlock {
                                   });
     });
     if constexpr (kLow > 0) {
-      constexpr BitOrder kNext = split_at(kOrder, std::max(0, kLow - kRadixBits));
+      constexpr AddressBitPermutation kNext = split_at(kOrder, std::max(0, kLow - kRadixBits));
       rearrange<kOrder, kNext, T>(block_);
       butterflies<kNext, kLow>(to, scale);
     } else {
@@ -146,7 +146,7 @@ class RegisterBlock {
     }
   }
 
-  template <BitOrder kOrder>
+  template <AddressBitPermutation kOrder>
   HWY_INLINE void finish(T* const* to, T scale) {
     if (scale != 1) {
       unroll<kVectors>([&](auto v) DFFT_INLINE { block_[v] = hn::Mul(block_[v], splat(scale)); });
@@ -160,7 +160,7 @@ class RegisterBlock {
 
   // With c = conj Z[h - k] and a = (1 - i w^k) / 2, X[k] = c + a (Z[k] - c). The way back
   // conjugates a. `last` takes the place of the real parts of Z[h - k] in element 0.
-  template <BitOrder kOrder, class Last>
+  template <AddressBitPermutation kOrder, class Last>
   HWY_INLINE void exchange_bins(const Last& last) {
     static constexpr auto kBinAt = [](int index) {
       return kInverse ? index : reversed(index, kIndexBits);
@@ -192,7 +192,7 @@ class RegisterBlock {
   }
 
   // visit(CompileTimeInt<lane>{}, row), for the lanes of element 0 that hold a row's first entry.
-  template <BitOrder kOrder, class Visit>
+  template <AddressBitPermutation kOrder, class Visit>
   static HWY_INLINE void for_each_first(const Visit& visit) {
     unroll<kRows>([&]<int kRow>(CompileTimeInt<kRow>) DFFT_INLINE {
       visit(CompileTimeInt<kOrder.place_of(2 * kPoints * kRow)>{}, kRow);
@@ -206,7 +206,7 @@ class RegisterBlock {
   }
 
   // The imaginary parts of DC and Nyquist are ignored.
-  template <BitOrder kOrder>
+  template <AddressBitPermutation kOrder>
   HWY_INLINE void tangle(const T* const* from) {
     for_each_first<kOrder>([&](auto lane, int /*row*/)
                                DFFT_INLINE { block_[1] = with_lane<lane>(block_[1], 0); });
@@ -218,7 +218,7 @@ class RegisterBlock {
     });
   }
 
-  template <BitOrder kOrder>
+  template <AddressBitPermutation kOrder>
   HWY_INLINE void untangle(T* const* to) {
     const Vec<T> nyquist = hn::Sub(block_[0], block_[1]);
     for_each_first<kOrder>([&](int lane, int row) DFFT_INLINE {

@@ -310,7 +310,7 @@ class KernelDesigner {
         std::get<StoreLines>(pipeline_.store).epilogue.quantity == Quantity::value;
     const DType output = takes_value ? order_.to.dtype : fft_->signal;
     if (is_complex(order_.from.dtype) && is_complex(output) && !lines_->factors) return inner;
-    return instance("Converted", "Block", inner, order_.from.dtype, output,
+    return instance("ComplexStepAdapter", "Block", inner, order_.from.dtype, output,
                     lines_->factors.has_value());
   }
 

@@ -27,8 +27,8 @@ class FourStepMatrix {
   // The points of a line in the signal.
   Index used() const { return phase_.before[u()]; }
 
-  AxisFolding by_rows() const { return {u(), width_, true}; }
-  AxisFolding by_columns() const { return {u(), height_, false}; }
+  AxisAsMatrix by_rows() const { return {u(), width_, true}; }
+  AxisAsMatrix by_columns() const { return {u(), height_, false}; }
 
   // The first `rows` rows, with axis `inner` contiguous.
   TileFormat form(DType dtype, Index rows, Index inner) const {

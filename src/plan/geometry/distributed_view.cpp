@@ -37,8 +37,8 @@ ArrayView slice(const ArrayView& piece, Index axis, Range range) {
 }
 
 // A range is the end of a row, whole rows, and the start of a row.
-Pieces fold(const ArrayView& piece, AxisFolding folding) {
-  const auto [axis, width, by_rows] = folding;
+Pieces fold(const ArrayView& piece, AxisAsMatrix matrix) {
+  const auto [axis, width, by_rows] = matrix;
   const Range range = range_of(piece.box, axis);
   const Index head_end = std::min(range.end, round_up(range.begin, width));
   const Index tail_begin = std::max(head_end, range.end / width * width);
@@ -98,12 +98,12 @@ void DistributedView::add(const DistributedView& other) {
   std::ranges::copy(other.own, std::back_inserter(own));
 }
 
-DistributedView folded(const DistributedView& view, AxisFolding folding) {
-  return viewed(view, [=](const ArrayView& piece) { return fold(piece, folding); });
+DistributedView folded(const DistributedView& view, AxisAsMatrix matrix) {
+  return viewed(view, [=](const ArrayView& piece) { return fold(piece, matrix); });
 }
 
-std::vector<Box> folded(const Box& box, AxisFolding folding) {
-  return viewed(box, [=](const ArrayView& piece) { return fold(piece, folding); });
+std::vector<Box> folded(const Box& box, AxisAsMatrix matrix) {
+  return viewed(box, [=](const ArrayView& piece) { return fold(piece, matrix); });
 }
 
 DistributedView lower_half(const DistributedView& spectrum, Index axis, Index length) {

@@ -27,13 +27,13 @@ struct DistributedView {
 
 // An axis seen as a matrix, with a new last axis: index i is (i / width, i % width) if `by_rows`,
 // and otherwise (i % width, i / width).
-struct AxisFolding {
+struct AxisAsMatrix {
   Index axis;
   Index width;
   bool by_rows;
 };
-DistributedView folded(const DistributedView& view, AxisFolding folding);
-std::vector<Box> folded(const Box& box, AxisFolding folding);
+DistributedView folded(const DistributedView& view, AxisAsMatrix matrix);
+std::vector<Box> folded(const Box& box, AxisAsMatrix matrix);
 
 // From the half spectrum of a real signal of `length` points along `axis`: that half, with DC and
 // Nyquist taken to be real; and the other, X[k] = conj X[length - k].

@@ -38,7 +38,7 @@ Index length_of_half_spectrum(const InputFile& input) {
 FftRequest read_request(InputFile& input, const CommandLine& arguments, Shape lengths) {
   bool real = arguments.has("--real");
   // A spectrum in a table shows by its frequencies whether its signal was real, and at what rate.
-  if (const std::optional<FrequencyGrid>& grid = input.grid) {
+  if (const std::optional<FrequencyColumn>& grid = input.grid) {
     if (grid->two_sided && real)
       fail(input.name, " is the full spectrum of a complex signal; leave out --real");
     real = real || (!grid->two_sided && input.length() > 1);
@@ -66,7 +66,7 @@ FftRequest read_request(InputFile& input, const CommandLine& arguments, Shape le
   return fft;
 }
 
-ResultFormat result_format(const InputFile& input, const FftRequest& fft) {
+ResultDescriptor describe_result(const InputFile& input, const FftRequest& fft) {
   const Index axis = fft.axes.back();
   const Index length = fft.lengths.back();
   const std::optional<double> rate = input.sample_rate_along(axis);
@@ -95,7 +95,7 @@ int run_fft(const CommandLine& arguments) {
   return for_each_input(arguments, [&](InputFile& input) {
     const FftRequest fft =
         make_on_every_rank(input.context, [&] { return read_request(input, arguments, lengths); });
-    write_result(input, result_format(input, fft), [&](const SignalArray& out) {
+    write_result(input, describe_result(input, fft), [&](const SignalArray& out) {
       run_transform(input.context, input, fft, input, out);
     });
   });

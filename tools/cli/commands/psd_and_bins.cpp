@@ -103,7 +103,8 @@ void compute_sum(const InputFile& input, const NamedValues& options, const Spect
   }
 }
 
-ResultFormat spectrum_format(const InputFile& input, const std::string& kind, const Plan& plan) {
+ResultDescriptor describe_spectrum(const InputFile& input, const std::string& kind,
+                                   const Plan& plan) {
   return {plan.spectrum().dtype, plan.spectrum().extent, kind, frequency_axis(input, plan)};
 }
 
@@ -133,12 +134,12 @@ void write_psd(InputFile& input, const NamedValues& options) {
     check_frames_fit(input, options);
     return make_plan(input.shape, options);
   });
-  ResultFormat format = spectrum_format(input, options.text("output", summed), whole);
-  if (pair != "none") format.shape = {format.shape.back()};
-  format.along.number = std::ssize(format.shape) - 1;
-  if (pair == "cross") format.scale = scale_of("power");
+  ResultDescriptor descriptor = describe_spectrum(input, options.text("output", summed), whole);
+  if (pair != "none") descriptor.shape = {descriptor.shape.back()};
+  descriptor.along.number = std::ssize(descriptor.shape) - 1;
+  if (pair == "cross") descriptor.scale = scale_of("power");
   if (pair != "coherence" && options.text("scaling", "density") == "density")
-    format.scale.label = input.sample_rate ? "power density (dB/Hz)" : "power density (dB)";
+    descriptor.scale.label = input.sample_rate ? "power density (dB/Hz)" : "power density (dB)";
   const auto segments = static_cast<Index>(whole.query("frames"));
   const auto hop = static_cast<Index>(whole.query("hop"));
   const auto window = static_cast<Index>(whole.query("window_length"));
@@ -155,7 +156,7 @@ void write_psd(InputFile& input, const NamedValues& options) {
         pair == "coherence" ? make_plan(part.extent, linear) : Plan()};
   };
   const Index fewest = std::clamp<Index>(64 * kKiB / window, 1, std::min<Index>(segments, 32));
-  write_result(input, format, [&](const SignalArray& out) {
+  write_result(input, descriptor, [&](const SignalArray& out) {
     compute_sum(input, options, {summed, segments, std::max(hop, window), fewest, plan_piece}, out);
   });
 }
@@ -196,15 +197,15 @@ void write_bins(const InputFile& input, const NamedValues& given, std::vector<do
     const Shape shape = rows.with_last({0, samples}).extent;
     return Plan::bins(input.context, input.dtype, shape, frequencies, chosen);
   };
-  ResultFormat format = make_on_every_rank(input.context, [&] {
+  ResultDescriptor descriptor = make_on_every_rank(input.context, [&] {
     if (length == 0) input.refuse_no_samples();
     to_baseband(input, frequencies);
-    // The result's format does not depend on the length, but the plan's size does.
+    // The result's descriptor does not depend on the length, but the plan's size does.
     const Plan brief = make_plan(Box::whole(input.shape), std::min<Index>(length, 63),
                                  local_options(options.without({"window_values"})));
-    return spectrum_format(input, options.text("output", "complex"), brief);
+    return describe_spectrum(input, options.text("output", "complex"), brief);
   });
-  format.separate_points = true;
+  descriptor.separate_points = true;
 
   const NamedValues complex = options.without({"output", "log_floor"});
   std::optional<double> factor;
@@ -223,7 +224,7 @@ void write_bins(const InputFile& input, const NamedValues& given, std::vector<do
   const bool stays_whole =
       options.text("detrend", "none") != "none" || options.has("window_values");
   const Index fewest = stays_whole ? length : std::min(length, 16 * kKiB);
-  write_result(input, format, [&](const SignalArray& out) {
+  write_result(input, descriptor, [&](const SignalArray& out) {
     compute_sum(input, options, {"complex", length, kWindowedSamples, fewest, plan_piece}, out);
   });
 }

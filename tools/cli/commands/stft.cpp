@@ -62,8 +62,8 @@ PlotScale scale_of_features(const std::string& kind, const std::string& preset) 
   return {.label = "power (dB)", .factor = 40, .offset = -40};  // from (log10 power + 4) / 4
 }
 
-ResultFormat spectrogram_format(const InputFile& input, const NamedValues& options,
-                                const Plan& whole) {
+ResultDescriptor describe_spectrogram(const InputFile& input, const NamedValues& options,
+                                      const Plan& whole) {
   const std::string preset = options.text("preset");
   const std::string kind = options.text("output");
   const char* const usual = preset == "tensorflow" ? "time_frequency" : "frequency_time";
@@ -120,24 +120,24 @@ void write_spectrogram(InputFile& input, NamedValues options) {
   };
   Index hop = 0;
   double range = 0;
-  const ResultFormat format = make_on_every_rank(input.context, [&] {
+  const ResultDescriptor descriptor = make_on_every_rank(input.context, [&] {
     check_frames_fit(input, options);
     check_rate_and_scale(input, options);
     options = with_defaults(input, options);
     const Plan whole = make_plan(input.shape, local_options(options));
     hop = static_cast<Index>(whole.query("hop"));
     range = whole.query("dynamic_range");
-    return spectrogram_format(input, options, whole);
+    return describe_spectrogram(input, options, whole);
   });
 
-  const Index time = format.along.number;
-  const Index bins = format.across->number;
+  const Index time = descriptor.along.number;
+  const Index bins = descriptor.across->number;
   const Index frame_bytes =
-      hop * bytes_of(input.dtype) + format.shape[bins] * bytes_of(format.dtype);
-  const TileGrid tiles = tiles_in_time(input, format.shape, time, {bins}, frame_bytes, 1);
-  const bool limits_later = range > 0 && tiles.extent()[time] < format.shape[time];
+      hop * bytes_of(input.dtype) + descriptor.shape[bins] * bytes_of(descriptor.dtype);
+  const TileGrid tiles = tiles_in_time(input, descriptor.shape, time, {bins}, frame_bytes, 1);
+  const bool limits_later = range > 0 && tiles.extent()[time] < descriptor.shape[time];
   if (limits_later) options["dynamic_range"] = "0";
-  write_result(input, format, [&](const SignalArray& out) {
+  write_result(input, descriptor, [&](const SignalArray& out) {
     compute_tiles(input, fastest_first(input.ndim() - 1), tiles, options, out, make_plan);
     if (limits_later) limit_range(input.context, tiles, out, range);
   });

@@ -21,7 +21,7 @@ inline bool is_same_rate(double one, double other) { return std::abs(one - other
 enum class FileKind { array, sound, table, radio };
 
 // The column of frequencies in a spectrum that was saved as a table.
-struct FrequencyGrid {
+struct FrequencyColumn {
   double step = 0;
   bool in_hertz = false;
   bool two_sided = false;
@@ -45,7 +45,7 @@ struct SignalArray {
   double center_frequency = 0;  // in Hz; what a radio has moved to 0
   double start = 0;             // of the first sample: in seconds, or without a rate in samples
   bool integers = false;        // counts of an unknown full scale
-  std::optional<FrequencyGrid> grid{};
+  std::optional<FrequencyColumn> grid{};
   Strings row_names{};  // where the file has any
   Strings notes{};      // what every command tells the user
   Strings skipped{};    // what else is not read as samples

@@ -142,15 +142,15 @@ void ResultView::for_each_line(Range signals,
   });
 }
 
-void write_result(const InputFile& input, const ResultFormat& format,
+void write_result(const InputFile& input, const ResultDescriptor& descriptor,
                   const std::function<void(const SignalArray&)>& compute) {
   const Context& context = input.context;
   const OutputPaths& paths = input.output;
   const bool as_csv = extension_of(paths.data) == "csv" || paths.data == "-";
   const bool as_npy = !as_csv && !paths.data.empty();
-  const std::string header = as_npy ? npy_header_text(format.dtype, format.shape) : "";
+  const std::string header = as_npy ? npy_header_text(descriptor.dtype, descriptor.shape) : "";
   const Index offset = std::ssize(header);
-  const Index bytes = product(format.shape) * bytes_of(format.dtype);
+  const Index bytes = product(descriptor.shape) * bytes_of(descriptor.dtype);
 
   const std::string token = broadcast_text(context, 0, GlibText(g_uuid_string_random()).get());
   std::optional<OutputFile> data;
@@ -160,9 +160,9 @@ void write_result(const InputFile& input, const ResultFormat& format,
       data.emplace(paths.data, token);
   });
   on_first_rank(context, [&] {
-    const Index line = Box::whole(format.shape).with(format.along.number, {0, 1}).size();
-    if (as_csv && !format.across && line > 64 * kKiB)
-      input.check_fits("a line of CSV", 3 * static_cast<double>(line * bytes_of(format.dtype)));
+    const Index line = Box::whole(descriptor.shape).with(descriptor.along.number, {0, 1}).size();
+    if (as_csv && !descriptor.across && line > 64 * kKiB)
+      input.check_fits("a line of CSV", 3 * static_cast<double>(line * bytes_of(descriptor.dtype)));
     if (data) data->create(as_npy ? offset + bytes : 0);
     if (as_npy) data->file().write(0, header.data(), offset);
     if (paths.plot.empty()) return;
@@ -174,7 +174,7 @@ void write_result(const InputFile& input, const ResultFormat& format,
     return as_npy ? data->file() : File::scratch();
   });
 
-  compute(file_array(file, offset, {format.dtype}, format.shape));
+  compute(file_array(file, offset, {descriptor.dtype}, descriptor.shape));
   if (as_npy) {
     on_every_rank(context, [&] { data->sync(); });
     on_first_rank(context, [&] { data->commit(); });
@@ -186,7 +186,7 @@ void write_result(const InputFile& input, const ResultFormat& format,
 
   // A network file system shows what other hosts wrote only to a file that is opened afterwards.
   if (as_npy && picture) file = File::open_to_read(paths.data);
-  const ResultView view{format, file, offset, input.row_names};
+  const ResultView view{descriptor, file, offset, input.row_names};
   if (as_csv) {
     write_csv(view, [&](const std::string& text) {
       if (data) return data->file().append(text);

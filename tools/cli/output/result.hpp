@@ -37,7 +37,7 @@ struct PlotScale {
 // For a value of the library's option `output`, or "value" for a signal.
 PlotScale scale_of(const std::string& kind);
 
-struct ResultFormat {
+struct ResultDescriptor {
   Dtype dtype;
   Shape shape;
   std::string kind;  // of its values
@@ -48,7 +48,7 @@ struct ResultFormat {
 };
 
 // A finished result, seen as signals that each have one axis or two.
-struct ResultView : ResultFormat {
+struct ResultView : ResultDescriptor {
   File file;
   Index offset;
   Strings names;  // of the input's rows
@@ -70,7 +70,7 @@ Drawing plot(const ResultView& view, const std::string& title);
 
 // Collective. `compute` writes the array, and a rank may read back what it wrote itself. The files
 // are then put in place.
-void write_result(const InputFile& input, const ResultFormat& format,
+void write_result(const InputFile& input, const ResultDescriptor& descriptor,
                   const std::function<void(const SignalArray&)>& compute);
 
 }  // namespace dfft::cli

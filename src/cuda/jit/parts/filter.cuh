@@ -143,7 +143,7 @@ struct GradientTrip : Identity<typename There::Input, typename There::InputLayou
 // A step on complex numbers, for rows that may be real: those get an imaginary part of zero, or
 // lose theirs. With kWeighs, each side is multiplied by its table of complex factors.
 template <class Block, class Step, class In, class Out, bool kWeighs>
-struct Converted {
+struct ComplexStepAdapter {
   using Point = Complex<typename Block::Real>;
   using Input = In;
   using InputLayout = typename Step::InputLayout;

@@ -275,7 +275,7 @@ class TableReader {
     if (!columns_.frequency->name.starts_with("frequency"))
       refuse_table("it has several axes, so save it as .npy");
     const Index count = frequencies_.size();
-    FrequencyGrid& grid = table.grid.emplace();
+    FrequencyColumn& grid = table.grid.emplace();
     grid.in_hertz = columns_.frequency->name.ends_with("(Hz)");
     double first = 0;
     frequencies_.for_each([&](Index bin, double frequency) {

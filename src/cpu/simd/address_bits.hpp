@@ -7,8 +7,8 @@ namespace dfft::cpu::DFFT_ISA {
 
 // Where the reals of a block are. A *place* is vector * lanes + lane, and its bit i is bit of[i] of
 // the real's *address*.
-struct BitOrder {
-  constexpr BitOrder(int lanes, int vectors)
+struct AddressBitPermutation {
+  constexpr AddressBitPermutation(int lanes, int vectors)
       : lane_bits(__builtin_ctz(lanes)), bits(__builtin_ctz(lanes * vectors)) {
     for (int i = 0; i < bits; ++i) of[i] = i;
   }
@@ -29,15 +29,15 @@ struct BitOrder {
   constexpr bool in_lanes(int address_bit) const { return find(address_bit) < lane_bits; }
 
   // With that bit of the address at bit i of the place, in exchange for the one that was there.
-  constexpr BitOrder with(int i, int address_bit) const {
-    BitOrder order = *this;
+  constexpr AddressBitPermutation with(int i, int address_bit) const {
+    AddressBitPermutation order = *this;
     order.of[find(address_bit)] = of[i];
     order.of[i] = address_bit;
     return order;
   }
 
   // One bit that `goal` has among its vectors leaves the lanes, if there is such a bit.
-  constexpr BitOrder step_towards(const BitOrder& goal) const {
+  constexpr AddressBitPermutation step_towards(const AddressBitPermutation& goal) const {
     for (int i = lane_bits; i < bits; ++i) {
       for (int j = lane_bits; j < bits; ++j) {
         if (goal.in_lanes(of[i]) && in_lanes(goal.of[j])) return with(i, goal.of[j]);
@@ -46,15 +46,15 @@ struct BitOrder {
     return *this;
   }
 
-  constexpr int steps_to(const BitOrder& goal) const {
+  constexpr int steps_to(const AddressBitPermutation& goal) const {
     int steps = 0;
     for (int j = lane_bits; j < bits; ++j) steps += in_lanes(goal.of[j]) ? 1 : 0;
     return steps;
   }
 
   // The vectors of `goal`, with the lanes as the steps leave them, which is cheapest.
-  constexpr BitOrder with_vectors_of(const BitOrder& goal) const {
-    BitOrder order = *this;
+  constexpr AddressBitPermutation with_vectors_of(const AddressBitPermutation& goal) const {
+    AddressBitPermutation order = *this;
     while (order.steps_to(goal) > 0) order = order.step_towards(goal);
     for (int j = lane_bits; j < bits; ++j) order = order.with(j, goal.of[j]);
     return order;
@@ -81,10 +81,10 @@ HWY_INLINE Vec<T> collect(const Vec<T>* block, Source /*source*/) {
 }
 
 // Costs a shuffle for each vector and each bit that leaves the lanes.
-template <BitOrder kFrom, BitOrder kTo, class T, int kVectors>
+template <AddressBitPermutation kFrom, AddressBitPermutation kTo, class T, int kVectors>
 HWY_INLINE void rearrange(Vec<T> (&block)[kVectors]) {
   if constexpr (kFrom.steps_to(kTo) > 1) {
-    constexpr BitOrder kNext = kFrom.step_towards(kTo);
+    constexpr AddressBitPermutation kNext = kFrom.step_towards(kTo);
     rearrange<kFrom, kNext, T>(block);
     rearrange<kNext, kTo, T>(block);
   } else {
