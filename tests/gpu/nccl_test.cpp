@@ -112,10 +112,7 @@ TEST_CASE("contexts that share a GPU use NCCL in the order of their calls", "[nc
       const std::array summands = {Summand(context, rank, settings),
                                    Summand(second[rank].get(), rank, settings)};
       std::array<dfft_request, 4> requests{};
-      for (int i = 0; i < 4; ++i) {
-        dfft_request* const request = by_request ? &requests[i] : nullptr;
-        ok(summands[i % 2].add(request));
-      }
+      for (const int i : {0, 1, 2, 3}) ok(summands[i % 2].add(by_request ? &requests[i] : nullptr));
       if (by_request) ok(dfft_wait_all(requests.data(), 4));
       return summands[1].is(40) * summands[0].is(40);
     }) == kAllRight);
