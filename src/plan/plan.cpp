@@ -1,7 +1,9 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "core/checked.hpp"
 #include "core/look_up.hpp"
@@ -53,10 +55,10 @@ PlanFacts with_costs(PlanFacts facts, const ExecutionCosts& costs, const PlanRes
   facts.insert({{"exchanges", costs.exchanges},
                 {"messages", costs.messages},
                 {"sent_bytes", costs.sent_bytes}});
-  if (const comm::AlgorithmSelector& selector = resources.group().selector();
-      selector.topology().size() == placement.size) {
-    facts["message_seconds"] = selector.predict(placement.rank, costs.by_peer);
-  }
+  const comm::AlgorithmSelector& selector = resources.group().selector();
+  facts["message_seconds"] = selector.topology().size() == placement.size
+                                 ? selector.predict(placement.rank, costs.by_peer)
+                                 : std::numeric_limits<double>::quiet_NaN();
   return facts;
 }
 
@@ -123,7 +125,12 @@ double Plan::query(std::string_view key) const {
       {"table_bytes", executor_.table_bytes()},
       {"launches", executor_.launches(Direction::forward)}};
   for (const auto& [name, value] : facts_) answers[name] = value;
-  return look_up("key", key, answers);
+  const double answer = look_up("key", key, answers);
+  if (std::isnan(answer)) {
+    fail(DFFT_ERROR_ARGUMENT, "the dry run has ", placement_.size, " ranks; the model of ", key,
+         " takes up to ", comm::kMostModelledRanks);
+  }
+  return answer;
 }
 
 std::string Plan::describe() const {

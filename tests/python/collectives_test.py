@@ -149,6 +149,17 @@ class Results(Case):
         self.assertEqual(large.algorithm, "ring")
         self.assertLess(small.seconds, large.seconds)
 
+    def test_a_dry_run_beyond_the_model_refuses_to_give_a_time(self):
+        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=4097)
+        plan = cluster.plan_fft((8192, 8192), "complex64", (0, 1))
+        self.assertGreater(plan.query("sent_bytes"), 0)
+        with self.assertRaisesRegex(dfft.Error, "takes up to 4096"):
+            plan.query("message_seconds")
+
+    def test_a_power_of_two_takes_four_steps_on_any_ranks(self):
+        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=4096)
+        self.assertIn("as 8192 x 8192", cluster.plan_fft(1 << 26, "complex64").describe())
+
 
 class Mistakes(Case):
     def test_they_fail_the_call_on_every_rank_and_the_context_goes_on(self):

@@ -367,9 +367,11 @@ std::unique_ptr<SplitAxisFft> make_split_axis_fft(const FftPhase& phase, Index l
   Index height = square_root(length);
   while (length % height != 0) --height;
   Index width = length / height;
-  // A lopsided matrix serves if it has rows for every rank, or is small anyway.
+  // Bluestein's matrix is square, which gains nothing over one that nearly is. A lopsided one
+  // serves if it has rows for every rank, or is small anyway.
   constexpr Index kShortRow = 4096;
-  if (height >= 4 * context.placement.size || (height > 1 && width <= kShortRow)) {
+  if (height >= 4 * context.placement.size ||
+      (height > 1 && width <= std::max(kShortRow, 4 * height))) {
     // Real columns are cheaper at an even height.
     if (height % 2 != 0) std::swap(height, width);
     return std::make_unique<DistributedFourStep>(FourStepMatrix(phase, height, width, context),
