@@ -123,7 +123,8 @@ class GlooLibrary final : public comm::TransportLibrary {
         if (peer != ranks.rank()) act(peer);
       } catch (const std::exception& error) {
         fail(DFFT_ERROR_PEER, "Gloo cannot ", action, " rank ", peer, ": ", error.what(),
-             "; check the option interface, firewalls, and the limit on open files");
+             "; check the option interface, firewalls, and, since each pair of ranks takes a port, "
+             "ip_local_port_range and the limit on open files");
       }
     }
   }
