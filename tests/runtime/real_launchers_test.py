@@ -14,7 +14,8 @@ HERE = Path(__file__).parent
 TORCHRUN = f"{sys.executable} -m torch.distributed.run"
 PYTHON_RANK = HERE / "torch_rank.py"
 # Nothing listens outside namespaces of the test's own, in which every port is free.
-ONE_AGENT = f"{TORCHRUN} --master-addr 127.0.0.1"
+# Without a port, newer agents meet at the name of the host, which does not resolve there.
+ONE_AGENT = f"{TORCHRUN} --master-addr 127.0.0.1 --master-port 29500"
 
 
 def on_gpus():
