@@ -38,11 +38,14 @@ def any_view(dice, shape, dtype):
     return x.conj().imag if negated else x.conj() if dice.random() < 0.3 else x
 
 
+ERRORS = (RuntimeError, IndexError, TypeError)
+
+
 def outcome(function, *arguments, **keywords):
     try:
         return function(*arguments, **keywords)
-    except (RuntimeError, IndexError) as error:
-        return IndexError if isinstance(error, IndexError) else RuntimeError
+    except ERRORS as error:
+        return {kind for kind in ERRORS if isinstance(error, kind)}
 
 
 class AsPeer(Case):
@@ -51,10 +54,11 @@ class AsPeer(Case):
         # PyTorch 2.6 fails on some expanded tensors.
         expected = outcome(peer, x.contiguous(), *arguments, **keywords)
         found = outcome(own, x, *arguments, **keywords)
-        if isinstance(expected, type):
-            self.assertIs(found, expected)
+        if isinstance(expected, set):
+            self.assertIsInstance(found, set)
+            self.assertLessEqual(expected, found)
             return False
-        if isinstance(found, type):
+        if isinstance(found, set):
             own(x, *arguments, **keywords)
         self.assert_close(found, expected, roundings=roundings)
         return True

@@ -15,6 +15,10 @@ Function = Callable[..., Tensor]
 Sizes = Sequence[int] | None
 
 
+class ComplexInputError(TypeError, RuntimeError):
+    """torch.fft raises one or the other, by its version, so a program may catch either."""
+
+
 def _listed(values: Any) -> Any:
     return values if values is None or isinstance(values, (list, tuple)) else [values]
 
@@ -122,10 +126,10 @@ def _fourier(name: str, input: Tensor, s: Any, dim: Any, norm: Any, out: Any, mo
     """hfft and ihfft are irfft and rfft with the other sign of the exponent, and the other norm."""
     to_real, from_real = name in ("irfft", "hfft"), name in ("rfft", "ihfft")
     goes_back = to_real or name == "ifft"
+    if from_real and input.is_complex():
+        raise ComplexInputError(f"{name} expects a real input tensor, but got {input.dtype}")
     dims, lengths = _extents(input, s, dim, to_real)
     norm = _norm(norm, name[0] == "i")
-    if from_real and input.is_complex():
-        raise RuntimeError(f"{name} expects a real input tensor, but got {input.dtype}")
     if not dims and (to_real or from_real):
         raise RuntimeError(f"{name}n must transform at least one axis")
     bins = _bins(lengths, modes, to_real or from_real)
