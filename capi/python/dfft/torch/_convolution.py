@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._context import Context
 from ._execution import Step, local_executor, strides_of
-from ._operator import Operator, Point, register
+from ._operator import Operator, Point, all_mapped, register
 from ._types import HALVES, computed_type, readable
 
 
@@ -66,9 +66,7 @@ class Convolution(Operator):
         """The mapped axis joins the channels."""
         if form != "lags" and not mapped[1]:
             return self.overload(x, y, form, taps)
-        both = (
-            t if has else t.expand(count, *t.shape) for t, has in zip((x, y), mapped, strict=True)
-        )
+        both = all_mapped(count, mapped, x, y)
         result = self.overload(*(t.movedim(0, -3).flatten(-3, -2) for t in both), form, taps)
         return result.unflatten(-2, (count, x.shape[-2])).movedim(-3, 0)
 

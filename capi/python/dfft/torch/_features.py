@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._context import Context
 from ._execution import Step, local_executor, strides_of
-from ._operator import Operator, Point, is_transformed, register
+from ._operator import Operator, Point, all_mapped, is_transformed, register
 from ._stft import framed_transform
 from ._types import readable, real_type
 
@@ -155,11 +155,7 @@ class FeaturesGradient(Operator):
     def batched(
         self, count: int, mapped: list[bool], x: Tensor, gradient: Tensor, settings: str
     ) -> Tensor:
-        both = (
-            t if has else t.expand(count, *t.shape)
-            for t, has in zip((x, gradient), mapped, strict=True)
-        )
-        return self.overload(*both, settings)
+        return self.overload(*all_mapped(count, mapped, x, gradient), settings)
 
     def saves(self, needs: Sequence[bool]) -> Sequence[bool]:
         return any(needs), needs[0]
@@ -167,9 +163,10 @@ class FeaturesGradient(Operator):
     def backward(self, at: Point, needs: Sequence[bool], gradient: Tensor) -> Sequence[Any]:
         x, weights = at.tensors
         near = _Linearised(x, at.arguments[0], at.shapes[1])
-        return near.second(weights, gradient) if needs[0] else None, near.first(gradient) if needs[
-            1
-        ] else None
+        return (
+            near.second(weights, gradient) if needs[0] else None,
+            near.first(gradient) if needs[1] else None,
+        )
 
     def tangent(self, at: Point, tangents: Sequence[Any]) -> Tensor:
         (x, weights), (settings,) = at.tensors, at.arguments

@@ -50,6 +50,11 @@ class Operator:
     call: Callable[..., Tensor]
 
 
+def all_mapped(count: int, mapped: Sequence[bool], *tensors: Tensor) -> list[Tensor]:
+    """For Operator.batched: those that lack vmap's axis are repeated along it."""
+    return [t if has else t.expand(count, *t.shape) for t, has in zip(tensors, mapped, strict=True)]
+
+
 def is_transformed() -> bool:
     """Whether eager code runs in forward mode, or within a function of torch.func."""
     return not torch.compiler.is_compiling() and (
