@@ -53,6 +53,11 @@ bool AxisSteps::weighs_ends(const Dims& axes, Direction direction) const {
   return problem_.end_weight(direction) != 1 && is_listed(axes, problem_.halved_axis().value());
 }
 
+bool AxisSteps::weighs_or_converts(const Dims& axes, Direction direction, const ArrayView& from,
+                                   const ArrayView& to) const {
+  return weighs_ends(axes, direction) || is_half(from.dtype) || is_half(to.dtype);
+}
+
 auto AxisSteps::groups_of(const Dims& axes, bool round_trip, bool plain) const
     -> std::vector<Group> {
   std::vector<Group> groups;
@@ -98,7 +103,7 @@ double AxisSteps::scale_of(const Dims& axes, Direction direction) const {
 void AxisSteps::add(Direction direction, const Dims& axes, const ArrayView& from,
                     const ArrayView& to) {
   std::vector<std::pair<Group, Action>> chain;
-  const bool plain = !weighs_ends(axes, direction) && !is_half(from.dtype) && !is_half(to.dtype);
+  const bool plain = !weighs_or_converts(axes, direction, from, to);
   for (Group& group : groups_of(axes, false, plain))
     chain.emplace_back(std::move(group),
                        direction == Direction::forward ? Action::forward : Action::inverse);
@@ -184,8 +189,7 @@ void AxisSteps::add_step(const Group& group, Action action, const Response* resp
     product.combination = response->combination;
     return program_.add(Operation(std::move(product)));
   }
-  const bool converts = is_half(from.dtype) || is_half(to.dtype);
-  if (is_plain(group) && !round_trip && !converts && !weighs_ends(axes, direction))
+  if (is_plain(group) && !round_trip && !weighs_or_converts(axes, direction, from, to))
     return program_.add_transform(from, to, axes, lengths, direction, scale_of(axes, direction));
 
   // The pipeline starts each array in a buffer of its own, so that other tiles can share it.

@@ -44,6 +44,9 @@ class AxisSteps {
   bool widens(const Group& group) const;
   bool is_plain(const Group& group) const;
   bool weighs_ends(const Dims& axes, Direction direction) const;
+  // A TransformStep can do neither.
+  bool weighs_or_converts(const Dims& axes, Direction direction, const ArrayView& from,
+                          const ArrayView& to) const;
   void add_chain(const std::vector<std::pair<Group, Action>>& chain, const Response* response,
                  const ArrayView& from, const ArrayView& to);
   void add_step(const Group& group, Action action, const Response* response, const ArrayView& from,
