@@ -5,5 +5,5 @@ dfft_layer(comm
   schedule/algorithms.cpp schedule/allreduce_algorithms.cpp schedule/executor.cpp
   schedule/schedule.cpp schedule/striped_broadcast.cpp
   training/broadcaster.cpp training/buffer_list.cpp training/reducer.cpp training/sparse_delta.cpp
-  tuning/algorithm_selector.cpp tuning/cost.cpp tuning/tuner.cpp tuning/tuning_file.cpp)
+  tuning/algorithm_selector.cpp tuning/algorithm_costs.cpp tuning/cost.cpp tuning/round_loads.cpp tuning/tuner.cpp tuning/tuning_file.cpp)
 target_link_libraries(dfft_comm PUBLIC dfft_device)

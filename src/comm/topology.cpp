@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <map>
+#include <utility>
 
 #include "core/error.hpp"
 
@@ -42,6 +43,7 @@ std::vector<RankLocation> read_locations(std::string_view text, int size) {
   std::vector<RankLocation> locations;
   if (const std::vector<int> counts = read_counts(text); !counts.empty()) {
     check_described(std::accumulate(counts.begin(), counts.end(), 1.0, std::multiplies{}), size);
+    locations.reserve(size);
     for (int rank = 0; rank < size; ++rank) {
       std::vector<int> parts(counts.size() - 1);
       int ranks_in_part = size;
@@ -69,16 +71,23 @@ Topology::Topology(const std::vector<RankLocation>& locations)
     std::map<std::pair<int, std::string_view>, int> numbers;
     for (int rank = 0; rank < size(); ++rank) {
       const int outer = level == 0 ? 0 : divisions_[level - 1].parts[rank];
+      const bool follows_last = rank > 0 && locations[rank][level] == locations[rank - 1][level] &&
+                                (level == 0 || outer == divisions_[level - 1].parts[rank - 1]);
+      if (follows_last) {
+        own.parts.push_back(own.parts.back());
+        continue;
+      }
       const auto [entry, is_new] =
           numbers.try_emplace({outer, locations[rank][level]}, static_cast<int>(numbers.size()));
       own.parts.push_back(entry->second);
       if (is_new) own.leaders.push_back(rank);
     }
   }
-  std::ranges::sort(order_, {}, [this](int rank) {
+  const auto place_of = [this](int rank) {
     return std::array{part_of(TopologyLevel::rack, rank), host_of(rank),
                       part_of(TopologyLevel::domain, rank), rank};
-  });
+  };
+  if (!std::ranges::is_sorted(order_, {}, place_of)) std::ranges::sort(order_, {}, place_of);
   int outer_count = 1;
   for (const TopologyLevel level :
        {TopologyLevel::rack, TopologyLevel::host, TopologyLevel::domain}) {
@@ -97,39 +106,43 @@ RankSubset Topology::neighbours(int rank) const {
   return RankSubset::of(std::move(ranks), rank);
 }
 
-int Topology::distance(int a, int b) const {
-  if (host_of(a) == host_of(b)) return 0;
-  return part_of(TopologyLevel::rack, a) == part_of(TopologyLevel::rack, b) ? 1 : 2;
+std::vector<int> Topology::sizes(TopologyLevel level) const {
+  std::vector<int> sizes(count(level));
+  for (const int part : division(level).parts) ++sizes[part];
+  return sizes;
 }
 
 int Topology::common_size(TopologyLevel level) const {
-  std::vector<int> sizes(count(level));
-  for (const int part : division(level).parts) ++sizes[part];
-  return std::accumulate(sizes.begin(), sizes.end(), 0, std::gcd<int, int>);
+  const std::vector<int> all = sizes(level);
+  return std::accumulate(all.begin(), all.end(), 0, std::gcd<int, int>);
+}
+
+auto Topology::layers(int head) const -> std::vector<Layer> {
+  std::vector<int> members = order_;
+  std::rotate(members.begin(), std::ranges::find(members, head), members.end());
+  std::vector<Layer> layers;
+  for (const TopologyLevel level : levels_) {
+    Layer& layer = layers.emplace_back(count(level));
+    for (const int member : std::exchange(members, {})) {
+      std::vector<int>& subset = layer[part_of(level, member)];
+      if (subset.empty()) members.push_back(member);
+      subset.push_back(member);
+    }
+  }
+  layers.push_back({std::move(members)});
+  return layers;
 }
 
 std::vector<RankSubset> Topology::subsets_of(int rank, int head) const {
-  std::vector<int> members = order_;
-  std::rotate(members.begin(), std::ranges::find(members, head), members.end());
+  std::vector<Layer> all = layers(head);
   std::vector<RankSubset> subsets;
-  for (const TopologyLevel level : levels_) {
-    std::vector<int> own;
-    std::vector<int> leaders;
-    std::vector<bool> led(count(level));
-    for (const int member : members) {
-      const int part = part_of(level, member);
-      if (part == part_of(level, rank)) own.push_back(member);
-      if (!led[part]) leaders.push_back(member);
-      led[part] = true;
-    }
-    subsets.push_back(RankSubset::of(std::move(own), rank));
-    members = std::move(leaders);
-    if (subsets.back().me != 0) {
-      members.clear();
-      break;
-    }
+  for (std::size_t i = 0; i < levels_.size(); ++i) {
+    subsets.push_back(RankSubset::of(std::move(all[i][part_of(levels_[i], rank)]), rank));
+    if (subsets.back().me == 0) continue;
+    subsets.emplace_back();
+    return subsets;
   }
-  subsets.push_back(RankSubset::of(std::move(members), rank));
+  subsets.push_back(RankSubset::of(std::move(all.back().front()), rank));
   return subsets;
 }
 

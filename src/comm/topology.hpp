@@ -70,14 +70,21 @@ class Topology {
   const std::vector<int>& order() const { return order_; }
   RankSubset in_order(int rank) const { return RankSubset::of(order_, rank); }
   // 0 within a host, 1 within a rack, and else 2.
-  int distance(int a, int b) const;
+  int distance(int a, int b) const {
+    if (host_of(a) == host_of(b)) return 0;
+    return part_of(TopologyLevel::rack, a) == part_of(TopologyLevel::rack, b) ? 1 : 2;
+  }
+  // The ranks in each part.
+  std::vector<int> sizes(TopologyLevel level) const;
   // The greatest number of ranks that divides the size of every part.
   int common_size(TopologyLevel level) const;
 
   // A hierarchy has up to three layers: a subset in each part of one or two levels, and the top
-  // subset of their leaders. This gives the subsets that `rank` is in, from the bottom up and each
-  // with its leader first; the top subset is empty for the ranks that do not reach it. `head` leads
-  // all of its.
+  // subset of their leaders. They are listed from the bottom up, and each subset with its leader
+  // first. `head` leads all of its.
+  using Layer = std::vector<std::vector<int>>;
+  std::vector<Layer> layers(int head) const;
+  // Those that `rank` is in. The top subset is empty for the ranks that do not reach it.
   std::vector<RankSubset> subsets_of(int rank, int head) const;
   int top_subset_size() const { return levels_.empty() ? size() : count(levels_.back()); }
 

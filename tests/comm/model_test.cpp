@@ -97,7 +97,7 @@ TEST_CASE("the model gives the textbook times") {
   const auto check = [](double seconds, double expected) {
     CHECK(std::abs(seconds / expected - 1) < 1e-9);
   };
-  for (const int size : {2, 3, 8, 100, 4096}) {
+  for (const int size : {2, 3, 8, 100, 131072}) {
     INFO(size << " ranks");
     check(predicted(Pattern::allreduce, Algorithm::ring, size, kBytes, kBytes),
           2 * (size - 1) * (kAlpha + kBytes / (size * kBeta)));
@@ -106,7 +106,13 @@ TEST_CASE("the model gives the textbook times") {
     check(predicted(Pattern::alltoall, Algorithm::direct, size, kMiB, kMiB),
           (size - 1) * (kAlpha + kMiB / kBeta));
   }
-  for (const int rounds : {1, 4, 12}) {
+  // The ranks beyond a power of two add a round at each end.
+  check(predicted(Pattern::allreduce, Algorithm::butterfly, 13, kBytes, kBytes),
+        (3 + 2) * (kAlpha + kBytes / kBeta));
+  // Each level of a tree over 2^17 - 1 ranks has two messages, up and down.
+  check(predicted(Pattern::allreduce, Algorithm::tree, 131071, kBytes, kBytes),
+        2 * 16 * 2 * (kAlpha + kBytes / kBeta));
+  for (const int rounds : {1, 4, 17}) {
     const int size = 1 << rounds;
     check(predicted(Pattern::allreduce, Algorithm::butterfly, size, kBytes, kBytes),
           rounds * (kAlpha + kBytes / kBeta));

@@ -25,10 +25,6 @@ TreeNeighbours neighbours_of(const RankSubset& subset, int root, int fan_out) {
   return neighbours;
 }
 
-int fan_out_of(Algorithm algorithm, int size) {
-  return algorithm == ring ? 1 : algorithm == direct ? std::max(size - 1, 1) : 2;
-}
-
 void broadcast_by_level(Schedule& schedule, int rank, int root, const Topology& topology) {
   for (std::vector<RankSubset> subsets = topology.subsets_of(rank, root); !subsets.empty();
        subsets.pop_back()) {
@@ -98,6 +94,10 @@ std::span<const Algorithm> algorithms_for(Pattern pattern, bool striped) {
     default:
       return std::span(kAll).first(1);
   }
+}
+
+int fan_out_of(Algorithm algorithm, int size) {
+  return algorithm == ring ? 1 : algorithm == direct ? std::max(size - 1, 1) : 2;
 }
 
 Schedule make_schedule(const ScheduleKey& method, int rank, const Topology& topology) {

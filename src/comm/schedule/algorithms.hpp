@@ -31,6 +31,24 @@ struct ScheduleKey {
 
 Schedule make_schedule(const ScheduleKey& method, int rank, const Topology& topology);
 
+// Shared with the cost model.
+
+// Node 0 is the root, and every other comes after its parent.
+struct RankTree {
+  std::vector<int> ranks;
+  std::vector<int> parents;  // nodes
+};
+
+// Of an allreduce within each subset below the top of a hierarchy.
+constexpr int kHierarchyFanOut = 4;
+
+int fan_out_of(Algorithm algorithm, int size);
+TorusShape torus_of(const ScheduleKey& method, const Topology& topology);
+// One of the two of an allreduce.
+RankTree binary_tree(std::span<const int> order, int shift);
+// From the stripe's root to all the ranks that are not roots.
+RankTree stripe_tree(const ScheduleKey& method, const Topology& topology, int stripe);
+
 // Shared by the files that write Schedules.
 
 Schedule allreduce_schedule(const ScheduleKey& method, int rank, const Topology& topology);

@@ -150,22 +150,30 @@ struct TreeNode {
 // A binary search tree over the labels 1 to size, in which a label's lowest set bit is its height:
 // odd labels are leaves. Rank r has the label (r + shift) % size + 1, so a rank with children in
 // the tree of shift 0 is a leaf in that of shift 1.
-TreeNode node_of(int rank, int size, int shift) {
-  const auto rank_of = [&](int label) { return (label - 1 - shift + size) % size; };
-  const auto left_of = [](int label) { return label - (label & -label) / 2; };
-  const auto right_of = [size](int label) {
+struct TreeLabels {
+  int size;
+  int shift;
+
+  int root() const { return power_of_two_within(size); }
+  int rank_of(int label) const { return (label - 1 - shift + size) % size; }
+  // A child that is missing has its parent's label.
+  std::array<int, 2> children_of(int label) const {
     int step = (label & -label) / 2;
+    const int left = label - step;
     while (label + step > size) step /= 2;
-    return label + step;
-  };
-  const int own = (rank + shift) % size + 1;
-  TreeNode node;
-  for (int label = power_of_two_within(size); label != own; ++node.depth) {
-    node.parent = rank_of(label);
-    label = own < label ? left_of(label) : right_of(label);
+    return {left, label + step};
   }
-  for (const int child : {left_of(own), right_of(own)}) {
-    if (child != own) node.children.push_back(rank_of(child));
+};
+
+TreeNode node_of(int rank, const TreeLabels& labels) {
+  const int own = (rank + labels.shift) % labels.size + 1;
+  TreeNode node;
+  for (int label = labels.root(); label != own; ++node.depth) {
+    node.parent = labels.rank_of(label);
+    label = labels.children_of(label)[own < label ? 0 : 1];
+  }
+  for (const int child : labels.children_of(own)) {
+    if (child != own) node.children.push_back(labels.rank_of(child));
   }
   return node;
 }
@@ -180,7 +188,7 @@ Schedule binary_trees(const RankSubset& subset, int trees) {
   std::vector<TreeNode> nodes;
   std::vector<std::vector<BlockLocation>> operands(trees, {input});
   for (int tree = 0; tree < trees; ++tree) {
-    const TreeNode& node = nodes.emplace_back(node_of(subset.me, size, tree));
+    const TreeNode& node = nodes.emplace_back(node_of(subset.me, {size, tree}));
     for (const int child : node.children) {
       operands[tree].push_back(schedule.add_scratch(1));
       schedule.receive(subset[child], {tree}, operands[tree].back(), height - node.depth - 1);
@@ -224,7 +232,6 @@ Schedule all_direct(const RankSubset& subset, bool small) {
 }
 
 Schedule by_levels(int rank, const Topology& topology, bool small) {
-  constexpr int kFanOut = 4;
   std::vector<RankSubset> subsets = topology.subsets_of(rank, topology.order().front());
   const RankSubset top = std::move(subsets.back());
   subsets.pop_back();
@@ -232,14 +239,35 @@ Schedule by_levels(int rank, const Topology& topology, bool small) {
   Schedule schedule(small ? 1 : power_of_two_within(topology.top_subset_size()));
   BlockLocation own = input;
   for (const RankSubset& subset : subsets) {
-    reduce_up(schedule, subset, 0, kFanOut, std::exchange(own, output), false);
+    reduce_up(schedule, subset, 0, kHierarchyFanOut, std::exchange(own, output), false);
   }
   if (top.size() > 0) by_doubling(schedule, top, own, !small);
-  for (; !subsets.empty(); subsets.pop_back()) broadcast_down(schedule, subsets.back(), 0, kFanOut);
+  for (; !subsets.empty(); subsets.pop_back())
+    broadcast_down(schedule, subsets.back(), 0, kHierarchyFanOut);
   return schedule;
 }
 
 }  // namespace
+
+TorusShape torus_of(const ScheduleKey& method, const Topology& topology) {
+  return method.grid[0] != 0 ? method.grid : choose_grid(topology);
+}
+
+RankTree binary_tree(std::span<const int> order, int shift) {
+  const TreeLabels labels{static_cast<int>(order.size()), shift};
+  std::vector<int> found = {labels.root()};
+  RankTree tree{{}, {-1}};
+  for (int node = 0; node < labels.size; ++node) {
+    const int label = found[node];
+    tree.ranks.push_back(order[labels.rank_of(label)]);
+    for (const int child : labels.children_of(label)) {
+      if (child == label) continue;
+      found.push_back(child);
+      tree.parents.push_back(node);
+    }
+  }
+  return tree;
+}
 
 Schedule allreduce_schedule(const ScheduleKey& method, int rank, const Topology& topology) {
   const int size = topology.size();
@@ -248,7 +276,7 @@ Schedule allreduce_schedule(const ScheduleKey& method, int rank, const Topology&
     case Algorithm::ring:
       return over_torus(subset, {1, 1, size});
     case Algorithm::torus:
-      return over_torus(subset, method.grid[0] != 0 ? method.grid : choose_grid(topology));
+      return over_torus(subset, torus_of(method, topology));
     case Algorithm::tree:
       return binary_trees(subset, 1);
     case Algorithm::double_binary_tree:

@@ -65,9 +65,8 @@ void Schedule::reduce(BlockRange blocks, const std::vector<BlockLocation>& from,
 
 void Schedule::add(ScheduleStep::Kind kind, int peer, BlockRange blocks, BlockLocation place,
                    std::span<const BlockLocation> operands, int lag) {
-  steps_.push_back({kind, std::exchange(starts_round_, false), static_cast<std::uint16_t>(lag),
-                    peer, blocks, place, static_cast<int>(operands_.size()),
-                    static_cast<int>(operands.size())});
+  steps_.push_back({kind, std::exchange(starts_round_, false), lag, peer, blocks, place,
+                    static_cast<int>(operands_.size()), static_cast<int>(operands.size())});
   operands_.insert(operands_.end(), operands.begin(), operands.end());
   longest_lag_ = std::max(longest_lag_, lag);
 }

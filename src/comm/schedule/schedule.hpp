@@ -36,7 +36,7 @@ struct ScheduleStep {
   Kind kind;
   bool starts_round;
   // In the loop's i-th turn the step works on segment i - lag, which makes a pipeline.
-  std::uint16_t lag;
+  int lag;
   int peer;
   BlockRange blocks;
   BlockLocation place;  // what a send reads, and what any other step writes

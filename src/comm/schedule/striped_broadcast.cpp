@@ -7,23 +7,11 @@
 namespace dfft::comm {
 namespace {
 
-// One stripe's way. Node 0 is its root, and every other node comes after its parent.
+// The receivers of one stripe, of which the first `relays` pass it on.
 struct StripePath {
-  std::vector<int> receivers;  // nodes 1 and up
+  std::vector<int> receivers;
   int fan_out;
-  int staged_messages;  // the first so many receivers pass the stripe on
-
-  // The root sends its stripe once, unless nobody relays.
-  int parent_of(int node) const {
-    return node == 1 || staged_messages == 0
-               ? 0
-               : 1 + std::min((node - 2) / fan_out, staged_messages - 1);
-  }
-  int depth_of(int node) const {
-    int depth = 0;
-    for (; node != 0; node = parent_of(node)) ++depth;
-    return depth;
-  }
+  int relays;
 };
 
 // Rings that take different strides round the root and its receivers share no link. The second is
@@ -45,35 +33,45 @@ StripePath path_in_ring(const std::vector<int>& receivers, int stripe) {
 // children as there are trees, a relay sends what it would in a chain.
 StripePath path_in_tree(std::vector<int> receivers, int stripe, int stripes) {
   const int trees = std::min(stripes, static_cast<int>(receivers.size()));
-  const Range staged_messages = balanced_share(std::ssize(receivers), trees, stripe % trees);
-  std::rotate(receivers.begin(), receivers.begin() + staged_messages.begin, receivers.end());
-  return {std::move(receivers), trees, static_cast<int>(staged_messages.size())};
+  const Range relays = balanced_share(std::ssize(receivers), trees, stripe % trees);
+  std::rotate(receivers.begin(), receivers.begin() + relays.begin, receivers.end());
+  return {std::move(receivers), trees, static_cast<int>(relays.size())};
 }
 
 }  // namespace
 
-// As in the binary trees, a segment descends one level in each turn of the loop.
-Schedule striped_broadcast(const ScheduleKey& method, int rank, const Topology& topology) {
+// The root sends its stripe once, unless nobody relays.
+RankTree stripe_tree(const ScheduleKey& method, const Topology& topology, int stripe) {
   const std::vector<int> roots = method.roots.empty() ? std::vector{method.root} : method.roots;
   std::vector<int> receivers = topology.order();
   std::rotate(receivers.begin(), std::ranges::find(receivers, method.root), receivers.end());
   std::erase_if(receivers, [&](int other) { return std::ranges::count(roots, other) > 0; });
+  RankTree tree{{roots[stripe % roots.size()]}, {-1}};
+  if (receivers.empty()) return tree;
+  const StripePath path = method.algorithm == Algorithm::ring ? path_in_ring(receivers, stripe)
+                          : method.algorithm == Algorithm::tree
+                              ? path_in_tree(receivers, stripe, method.stripes())
+                              : StripePath{receivers, 1, 0};
+  for (int i = 0; i < std::ssize(receivers); ++i) {
+    tree.ranks.push_back(path.receivers[i]);
+    const bool from_root = i == 0 || path.relays == 0;
+    tree.parents.push_back(from_root ? 0 : 1 + std::min((i - 1) / path.fan_out, path.relays - 1));
+  }
+  return tree;
+}
+
+// As in the binary trees, a segment descends one level in each turn of the loop.
+Schedule striped_broadcast(const ScheduleKey& method, int rank, const Topology& topology) {
   Schedule schedule(method.stripes());
-  for (int stripe = 0; stripe < method.stripes() && !receivers.empty(); ++stripe) {
-    const StripePath path = method.algorithm == Algorithm::ring ? path_in_ring(receivers, stripe)
-                            : method.algorithm == Algorithm::tree
-                                ? path_in_tree(receivers, stripe, method.stripes())
-                                : StripePath{receivers, 1, 0};
-    RankSubset nodes = RankSubset::of({roots[stripe % roots.size()]}, rank);
-    nodes.ranks.insert(nodes.ranks.end(), path.receivers.begin(), path.receivers.end());
-    const int own = nodes.position_of(rank);
-    if (own == nodes.size()) continue;
-    const int depth = path.depth_of(own);
-    if (own != 0)
-      schedule.receive(nodes[path.parent_of(own)], {stripe}, BlockLocation::output, depth - 1);
-    for (int node = own + 1; node < nodes.size() && path.parent_of(node) <= own; ++node) {
-      if (path.parent_of(node) == own)
-        schedule.send(nodes[node], {stripe}, BlockLocation::output, depth);
+  for (int stripe = 0; stripe < method.stripes(); ++stripe) {
+    const auto [ranks, parents] = stripe_tree(method, topology, stripe);
+    const Index own = std::ranges::find(ranks, rank) - ranks.begin();
+    if (own == std::ssize(ranks)) continue;
+    int depth = 0;
+    for (Index node = own; node != 0; node = parents[node]) ++depth;
+    if (own != 0) schedule.receive(ranks[parents[own]], {stripe}, BlockLocation::output, depth - 1);
+    for (Index node = own + 1; node < std::ssize(ranks); ++node) {
+      if (parents[node] == own) schedule.send(ranks[node], {stripe}, BlockLocation::output, depth);
     }
   }
   return schedule;

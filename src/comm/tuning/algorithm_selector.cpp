@@ -34,8 +34,8 @@ Index largest_segment(const ScheduleKey& method, int slices, const Topology& top
   const bool one_host = topology.host_count() == 1;
   const bool direct = method.algorithm == Algorithm::direct;
   if (!reduces(method.pattern)) {
-    const bool staged_messages = !direct && topology.size() > 2;
-    const bool chunked = staged_messages && (one_host || method.pattern != Pattern::broadcast);
+    const bool has_relays = !direct && topology.size() > 2;
+    const bool chunked = has_relays && (one_host || method.pattern != Pattern::broadcast);
     return chunked || method.pattern == Pattern::alltoall ? 2 * kChunkBytes : kLargestSegmentBytes;
   }
   const Index bytes = one_host ? std::min(kChunkBytes * std::max(slices, 1), kLargestSegmentBytes)

@@ -11,7 +11,7 @@
 
 namespace dfft::comm {
 
-constexpr int kMostModelledRanks = 4096;
+constexpr int kMostModelledRanks = 1 << 20;
 
 struct AlgorithmChoice {
   Algorithm algorithm = Algorithm::automatic;

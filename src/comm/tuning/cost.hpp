@@ -48,8 +48,7 @@ struct ScheduleCost {
   double seconds(Index bytes, Index segment_bytes) const;
 };
 
-// Follows the Schedules of all ranks. Where those are long, as in a ring of thousands, ranks move
-// in step with each other, and it follows the first few and the last.
+// Takes time for size * log(size) messages at most.
 ScheduleCost cost_of(const ScheduleKey& method, const Topology& topology, const LinkSpeeds& links);
 
 }  // namespace dfft::comm

@@ -6,7 +6,7 @@
 namespace dfft::cli {
 namespace {
 
-constexpr int kMostModelledRanks = 4096;
+constexpr int kMostModelledRanks = 1 << 20;
 constexpr int kModelFactor = 8;
 
 Context dry_run_context(const CommandLine& arguments, Index rank) {
@@ -127,7 +127,7 @@ Command model_command() {
             .help = "fft, or a collective such as allreduce, broadcast or alltoall",
             .required = true},
            {.name = "--ranks",
-            .help = "How many, up to 4096; each has a host unless --topology says otherwise",
+            .help = "How many, up to 2^20; each has a host unless --topology says otherwise",
             .short_name = "-n",
             .required = true},
            {"--shape", "Of the array, all of whose axes fft transforms, such as 512,512,512"},
