@@ -237,6 +237,16 @@ std::vector<std::string> SubsetRendezvous::exchange(std::string_view record) {
   return records;
 }
 
+std::vector<std::string> SubsetRendezvous::exchange_each(std::span<const std::string> records) {
+  std::vector<std::string> received(records.begin(), records.end());
+  for (int step = 1; step < size(); ++step) {
+    const int to = subset_.wrap(rank() + step);
+    const int from = subset_.wrap(rank() - step);
+    swap_bytes(subset_[to], records[to], subset_[from], received[from]);
+  }
+  return received;
+}
+
 void SubsetRendezvous::swap_bytes(int to, std::string_view sent, int from, std::string& received) {
   progress_.swap(to, std::as_bytes(std::span(sent)), from,
                  std::as_writable_bytes(std::span(received)));

@@ -137,6 +137,7 @@ class SubsetRendezvous final : public Rendezvous {
   int rank() const override { return subset_.me; }
   int size() const override { return subset_.size(); }
   std::vector<std::string> exchange(std::string_view record) override;
+  std::vector<std::string> exchange_each(std::span<const std::string> records) override;
 
  private:
   void swap_bytes(int to, std::string_view sent, int from, std::string& received);

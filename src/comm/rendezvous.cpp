@@ -30,6 +30,16 @@ std::string distinguishing_words(std::string_view call, std::span<const std::str
 
 }  // namespace
 
+std::vector<std::string> Rendezvous::exchange_each(std::span<const std::string> records) {
+  const std::size_t bytes = records.front().size();
+  std::vector<std::string> all = exchange(join(records, ""));
+  for (std::string& theirs : all) {
+    if (theirs.size() != bytes * size()) refuse_record();
+    theirs = theirs.substr(rank() * bytes, bytes);
+  }
+  return all;
+}
+
 std::vector<std::string> all_or_none(Rendezvous& ranks,
                                      const std::function<std::string()>& make_record) {
   std::string report;

@@ -22,6 +22,9 @@ class Rendezvous {
   virtual int size() const = 0;
   // Collective, under the deadline. Gives every rank's bytes, by rank.
   virtual std::vector<std::string> exchange(std::string_view record) = 0;
+  // The same, where `records` has one for each rank, and all ranks' are of one size. Gives those
+  // that are for this one. By default, every rank gets all and drops the others.
+  virtual std::vector<std::string> exchange_each(std::span<const std::string> records);
 };
 
 // A failure that every rank has learnt of at the same point, so that they are still in step.

@@ -20,6 +20,7 @@ struct LibraryServices {
 struct TransportSettings {
   double timeout_seconds = 0;
   bool one_host = false;
+  int ranks_on_host = 1;
   std::string interface = {};        // empty: the library chooses
   std::optional<int> mpi_comm = {};  // a Fortran handle
 };

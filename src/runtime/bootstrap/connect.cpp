@@ -48,6 +48,7 @@ std::unique_ptr<comm::Transport> connect_gloo(comm::Rendezvous& ranks, const Opt
     gloo = open_transport_library(
         "gloo", {.timeout_seconds = options.number(Key::timeout),
                  .one_host = topology.host_count() == 1,
+                 .ranks_on_host = topology.neighbours(ranks.rank()).size(),
                  .interface = options.has(Key::interface) ? options.text(Key::interface) : ""});
     return "";
   });

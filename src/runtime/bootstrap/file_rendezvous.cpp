@@ -1,7 +1,8 @@
-// Each process makes up a random token, and writes a record under it: its rank, the size, and every
-// token that it has seen. A record that lists this process's token was written after this process
-// came, so its owner is not left over from a crashed run; and no clock or lock is needed to tell.
-// Once every rank has such a record, each round of records is one more file for each token.
+// Each process makes up a random token, and writes a record under it: its rank, the size, and a
+// digest of the tokens in the folder, which it keeps up to date. A record with a digest that this
+// process has had too was written after this process came, so its owner is not left over from a
+// crashed run; and no clock or lock is needed to tell. Once every rank has such a record, each
+// round of records is one more file for each token.
 #include "runtime/bootstrap/file_rendezvous.hpp"
 
 #include <dirent.h>
@@ -54,28 +55,49 @@ class FileRendezvous final : public comm::Rendezvous {
 
   void gather(double seconds, std::string_view remedy) {
     wait(seconds, remedy, [this] {
+      update_own_record(list());
       read_rank_records();
       RankList rank_list = list_ranks(own_record_, present_, path_);
       rank_list_ = std::move(rank_list.tokens);
       return rank_list.missing;
     });
     // Two processes with one rank may each have been seen by some.
-    for (const std::string& record : exchange(comm::pack(rank_list_))) {
-      check_same_ranks(rank_list_, record, path_);
+    const std::string own_list = comm::pack(rank_list_);
+    const std::string digest = comm::to_record(comm::Digest::of(own_list));
+    if (std::ranges::count(exchange(digest), digest) != size()) {
+      for (const std::string& record : exchange(own_list))
+        check_same_ranks(rank_list_, record, path_);
     }
     if (rank() == 0) remove_leftovers();
   }
 
   std::vector<std::string> exchange(std::string_view record) override {
+    return exchange_files(record, [this](const std::string& name) { return read(name); });
+  }
+
+  std::vector<std::string> exchange_each(std::span<const std::string> records) override {
+    return exchange_files(join(records, ""), [&](const std::string& name) {
+      std::optional<std::string> part = records.front();
+      const FileDescriptor file(open(path_of(name).c_str(), O_RDONLY | O_CLOEXEC));
+      const Index bytes = std::ssize(*part);
+      return pread(file.get(), part->data(), bytes, rank() * bytes) == bytes ? part : std::nullopt;
+    });
+  }
+
+ private:
+  std::vector<std::string> exchange_files(
+      std::string_view record,
+      const std::function<std::optional<std::string>(const std::string&)>& read_record) {
     const std::string suffix = concat(".", rounds_++);
     write(token_ + suffix, record);
     std::vector<std::optional<std::string>> records(size());
     wait(timeout_seconds_, "check that every rank is alive, or raise the option timeout", [&] {
       const std::set<std::string> names = list();
+      if (rounds_ == 1) update_own_record(names);  // others may still be gathering
       std::vector<int> missing;
       for (int r = 0; r < size(); ++r) {
         if (!records[r] && names.contains(rank_list_[r] + suffix))
-          records[r] = read(rank_list_[r] + suffix);
+          records[r] = read_record(rank_list_[r] + suffix);
         if (records[r]) continue;
         if (!names.contains(rank_list_[r]) && !read(rank_list_[r])) {
           fail(DFFT_ERROR_PEER, "rank ", r, " gave up the rendezvous at ", escaped(path_),
@@ -90,7 +112,6 @@ class FileRendezvous final : public comm::Rendezvous {
     return all;
   }
 
- private:
   std::string path_of(const std::string& name) const { return concat(folder_, "/", stem_, name); }
 
   [[noreturn]] void refuse_path(const char* action) const {
@@ -130,14 +151,19 @@ class FileRendezvous final : public comm::Rendezvous {
     return names;
   }
 
+  void update_own_record(const std::set<std::string>& names) {
+    std::set<std::string> tokens = {token_};
+    for (const std::string& name : names) tokens.insert(name.substr(0, kTokenLetters));
+    if (tokens == listed_) return;
+    listed_ = std::move(tokens);
+    write(token_, record_text(own_record_, *digests_.insert(digest_of(listed_)).first));
+  }
+
   void read_rank_records() {
-    const std::size_t known = seen_.size();
-    seen_.insert(token_);
-    for (const std::string& name : list()) seen_.insert(name.substr(0, kTokenLetters));
-    if (seen_.size() > known) write(token_, record_text(own_record_, seen_));
-    for (const std::string& token : seen_) {
+    for (const std::string& token : listed_) {
+      seen_.insert(token);
       if (present_.contains(token)) continue;
-      if (const auto rank_record = read_rank_record(read(token).value_or(""), token_))
+      if (const auto rank_record = read_rank_record(read(token).value_or(""), digests_))
         present_[token] = *rank_record;
     }
   }
@@ -174,7 +200,9 @@ class FileRendezvous final : public comm::Rendezvous {
   std::string token_ = comm::random_token(kTokenLetters);
   int exceptions_at_start_ = std::uncaught_exceptions();
 
-  std::set<std::string> seen_;
+  std::set<std::string> listed_;     // tokens, at the last look
+  std::set<std::uint64_t> digests_;  // of those, at every look
+  std::set<std::string> seen_;       // until the list of ranks was complete
   std::map<std::string, RankRecord> present_;
   std::vector<std::string> rank_list_;  // tokens by rank
   int rounds_ = 0;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "comm/collective.hpp"
 #include "comm/rendezvous.hpp"
 
 namespace dfft {
@@ -15,14 +16,21 @@ struct RankRecord {
   int size;
 };
 
-inline std::string record_text(RankRecord rank_record, const std::set<std::string>& seen_tokens) {
-  return comm::to_record(rank_record) + join(seen_tokens, " ");
+// Stands for the tokens that a process sees in the folder.
+inline std::uint64_t digest_of(const std::set<std::string>& tokens) {
+  return comm::Digest::of(join(tokens, " ")).call;
 }
 
-// Nothing unless its owner has seen `own_token`.
+inline std::string record_text(RankRecord rank_record, std::uint64_t seen) {
+  return comm::to_record(rank_record) + comm::to_record(seen);
+}
+
+// Nothing unless its owner has seen the same tokens as this process has at some time.
 inline std::optional<RankRecord> read_rank_record(std::string_view text,
-                                                  std::string_view own_token) {
-  if (text.find(own_token, sizeof(RankRecord)) == std::string_view::npos) return std::nullopt;
+                                                  const std::set<std::uint64_t>& seen) {
+  if (text.size() != sizeof(RankRecord) + sizeof(std::uint64_t) ||
+      !seen.contains(comm::from_record<std::uint64_t>(text.substr(sizeof(RankRecord)))))
+    return std::nullopt;
   return comm::from_record<RankRecord>(text.substr(0, sizeof(RankRecord)));
 }
 

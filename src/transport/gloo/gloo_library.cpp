@@ -2,9 +2,11 @@
 #include <gloo/transport/tcp/device.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "comm/transport_library.hpp"
 #include "core/os/files.hpp"
@@ -72,10 +74,36 @@ std::shared_ptr<gloo::transport::Device> open_device(const comm::TransportSettin
   return device;
 }
 
+// A rank listens on a port of its own for each other rank, keeps a socket to it, and in an
+// all-to-all has two threads wait for it.
+void check_limits(Index ranks, Index ranks_on_host) {
+  constexpr Index kMostRanks = 4096;
+  constexpr std::string_view kRemedy = "; or start the ranks with mpirun, and use MPI";
+  if (ranks > kMostRanks) {
+    fail(DFFT_ERROR_UNSUPPORTED, "there are ", ranks, " ranks, but Gloo connects at most ",
+         kMostRanks, ", with up to two threads for each peer; use fewer", kRemedy);
+  }
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < static_cast<rlim_t>(ranks)) {
+    fail(DFFT_ERROR_UNAVAILABLE, "Gloo needs a socket for each of the ", ranks - 1,
+         " other ranks, but this process may open ", files.rlim_cur, " files; raise ulimit -n",
+         kRemedy);
+  }
+  std::istringstream range(read_file("/proc/sys/net/ipv4/ip_local_port_range").value_or(""));
+  Index first = 0;
+  Index last = 0;
+  if (range >> first >> last && ranks_on_host * (ranks - 1) > last - first) {
+    fail(DFFT_ERROR_UNAVAILABLE, "Gloo needs ", ranks_on_host * (ranks - 1), " ports for the ",
+         ranks_on_host, " ranks of this host, one for each of their peers, but there are ",
+         last - first + 1, "; widen net.ipv4.ip_local_port_range", kRemedy);
+  }
+}
+
 class GlooLibrary final : public comm::TransportLibrary {
  public:
   explicit GlooLibrary(const comm::TransportSettings& settings)
       : timeout_(static_cast<Index>(std::ceil(settings.timeout_seconds * 1000))),
+        ranks_on_host_(settings.ranks_on_host),
         device_(open_device(settings)) {}
 
   // Each rank listens once for every other, and tells each where. A listener takes whoever comes
@@ -85,23 +113,25 @@ class GlooLibrary final : public comm::TransportLibrary {
     std::shared_ptr<gloo::transport::Context> mesh;
     std::vector<std::string> expected(ranks.size());
     std::vector<std::string> shown(ranks.size());
-    const std::vector<std::string> listeners = comm::all_or_none(ranks, [&] {
+    std::vector<std::string> listeners(ranks.size());
+    comm::all_or_none(ranks, [&] {
+      check_limits(ranks.size(), ranks_on_host_);
       mesh = device_->createContext(ranks.rank(), ranks.size());
       mesh->setTimeout(timeout_);
-      std::vector<std::string> addresses(ranks.size());
       for_each_peer(ranks, "listen for", [&](int peer) {
         const std::vector<char> address = mesh->createPair(peer)->address().bytes();
         expected[peer] = comm::random_token(kSecretLetters);
-        addresses[peer] =
-            comm::pack(std::array{std::string(address.begin(), address.end()), expected[peer]});
+        listeners[peer] = expected[peer] + std::string(address.begin(), address.end());
       });
-      return comm::pack(addresses);
+      listeners[ranks.rank()].resize(listeners[ranks.rank() == 0 ? 1 : 0].size());
+      return "";
     });
+    listeners = ranks.exchange_each(listeners);
     comm::all_or_none(ranks, [&] {
       for_each_peer(ranks, "connect to", [&](int peer) {
-        const auto listener = comm::unpack(comm::unpack(listeners[peer]).at(ranks.rank()));
-        shown[peer] = listener.at(1);
-        mesh->getPair(peer)->connect({listener[0].begin(), listener[0].end()});
+        const std::string& listener = listeners[peer];
+        shown[peer] = listener.substr(0, kSecretLetters);
+        mesh->getPair(peer)->connect({listener.begin() + kSecretLetters, listener.end()});
       });
       return "";
     });
@@ -130,6 +160,7 @@ class GlooLibrary final : public comm::TransportLibrary {
   }
 
   std::chrono::milliseconds timeout_;
+  int ranks_on_host_;
   std::shared_ptr<gloo::transport::Device> device_;
 };
 
