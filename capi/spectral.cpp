@@ -100,7 +100,7 @@ dfft_status capi::plan_on_axes(const char* name, PlanKind kind, dfft_context con
                                          array.axes, given, kind == PlanKind::stft ? 1 : 0),
               given});
           if (complete) complete(*request);
-          return spectral::planning_call(*request);
+          return spectral::planning_call(request);
         });
       });
   if (status == DFFT_OK) (*plan)->request = std::move(request);
@@ -151,8 +151,8 @@ dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, int32_t n
                   kMaxTransformLength);
       bytes = checked_multiply(bytes, filter_shape[i], "the filter's size in bytes");
     }
-    if (filter != nullptr)
-      request.filter = {static_cast<const std::byte*>(filter), static_cast<std::size_t>(bytes)};
+    const auto* first = static_cast<const std::byte*>(filter);
+    if (first != nullptr) request.filter.assign(first, first + bytes);
   };
   return plan_on_axes(__func__, PlanKind::convolve, context, {dtype, ndim, shape, naxes, axes},
                       options, plan, read_filter);

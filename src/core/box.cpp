@@ -56,16 +56,19 @@ bool intersects(const Box& a, const Box& b) {
   return true;
 }
 
-Box intersection(const Box& a, const Box& b) {
-  Box common = a;
+Box intersection(Box a, const Box& b) {
   for (Index axis = 0; axis < std::ssize(a.lower); ++axis) {
-    common = with_range(std::move(common), axis, common_range(a, b, axis));
+    const Range common = common_range(a, b, axis);
+    a = with_range(std::move(a), axis, common);
   }
-  return common;
+  return a;
 }
 
 bool contains(const Box& outer, const Box& inner) {
-  return inner.empty() || intersection(outer, inner) == inner;
+  for (Index axis = 0; axis < std::ssize(outer.lower); ++axis) {
+    if (common_range(outer, inner, axis) != range_of(inner, axis)) return inner.empty();
+  }
+  return true;
 }
 
 std::string describe(const Box& box) {

@@ -19,7 +19,7 @@ struct Box {
   static Box whole(const Dims& shape) { return {Dims(shape.size(), 0), shape}; }
 
   bool empty() const;
-  bool operator==(const Box&) const = default;
+  auto operator<=>(const Box&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // 0, 1, ... up to ndim - 1.
@@ -38,7 +38,7 @@ Box stretched(Box box, const Dims& axes, const Dims& shape);
 Index product_of(const Dims& extent);
 inline Index volume(const Box& box) { return product_of(box.extent); }
 bool intersects(const Box& a, const Box& b);
-Box intersection(const Box& a, const Box& b);
+Box intersection(Box a, const Box& b);
 // Any Box contains an empty one.
 bool contains(const Box& outer, const Box& inner);
 // "[0, 4) x [2, 3)"

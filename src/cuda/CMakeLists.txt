@@ -8,7 +8,7 @@ set_property(GLOBAL PROPERTY DFFT_CUDA_KERNELS ${kernels})
 set(library complex plan chirp butterfly exchange passes)
 list(TRANSFORM library REPLACE .+ ${PROJECT_SOURCE_DIR}/include/dfft/device/\\0.cuh)
 set(parts block access load transforms trigonometric filter epilogue store overlap_add sums
-  projection)
+  projection planes)
 list(TRANSFORM parts REPLACE .+ jit/parts/\\0.cuh)
 set(headers jit/parts/prologue.cuh ../core/index.hpp ../core/options/option_values.hpp
   ../device/stage_values.hpp ../device/response.hpp kernels/formats.cuh jit/arguments.hpp
@@ -26,7 +26,8 @@ add_library(dfft_cuda_host OBJECT
   copies.cpp cuda_device.cpp stages.cpp transform.cpp runtime/runtime.cpp
   cufft/cufft_steps.cpp cufft/cufft_sequence.cpp
   jit/design.cpp jit/disk_cache.cpp jit/fft_setting.cpp jit/fused_pipeline.cpp
-  jit/fused_transform.cpp jit/kernel_loader.cpp jit/nvrtc.cpp jit/row_order.cpp jit/step_tables.cpp
+  jit/fused_transform.cpp jit/kernel_loader.cpp jit/nvrtc.cpp jit/plane_design.cpp
+  jit/row_order.cpp jit/step_tables.cpp
   ${joined})
 target_link_libraries(dfft_cuda_host PUBLIC dfft_device dfft_cuda_headers ${CMAKE_DL_LIBS})
 

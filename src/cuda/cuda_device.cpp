@@ -40,8 +40,16 @@ class CudaDevice final : public CudaRuntime {
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
     FusionResult fused = fuse(pipeline, *this, loader_);
     if (fused.kernel) return std::move(fused.kernel);
+    if (pipeline.lies_in_pieces())
+      fail(DFFT_ERROR_UNAVAILABLE, "a kernel has failed to load, because ", fused.why_not);
     return compile_in_tiles(
         pipeline, *this, concat("; stage kernels and cuFFT, not fused, because ", fused.why_not));
+  }
+
+  bool fuses(const RowPipeline& pipeline) override {
+    const DesignResult design = design_of(pipeline, loader_);
+    const auto* kernel = std::get_if<KernelDesign>(&design);
+    return kernel != nullptr && kernel->coalesced && fuse(pipeline, *this, loader_).kernel;
   }
 
   bool chooses_fusion(const FusionSettings& fusion) const override {

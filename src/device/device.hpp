@@ -26,8 +26,14 @@ class Device {
   virtual std::unique_ptr<Kernel> plan(const Operation& operation) = 0;
   // How much of an array a plan should take through several steps at a time.
   virtual Index tile_bytes() const = 0;
+  // Of memory of its own; 0 if it has none.
+  virtual Index free_bytes() { return 0; }
+  // Whether arrays of the host go through it in tiles, which plans must then know how to cut.
+  virtual bool streams_host_arrays() const { return false; }
 
   virtual std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) = 0;
+  // Whether compile() makes one kernel of it. Only then may its lines lie in pieces.
+  virtual bool fuses(const RowPipeline& /*pipeline*/) { return false; }
   // Whether the device could take either way, and nobody has told it which.
   virtual bool chooses_fusion(const FusionSettings& /*fusion*/) const { return false; }
   // The longest power of two whose Fft goes into one kernel with the rest of its pipeline, or 0.

@@ -5,6 +5,8 @@
 // the CPU. So code that only calls a Device, and touches no buffer itself, runs on either.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <memory>
 #include <string>
 
@@ -115,6 +117,12 @@ class Gpu : public Device {
   virtual void push_range(const char* name) noexcept = 0;
   virtual void pop_range() noexcept = 0;
 };
+
+// What a Gpu takes to lend so many bytes.
+// Scratch grows in steps of an eighth to a quarter, so that rising sizes leave few blocks behind.
+inline Index borrowed_bytes(Index bytes) {
+  return round_up(bytes, std::max<Index>(std::bit_floor<std::uint64_t>(bytes) / 4, 256));
+}
 
 // Fails if the GPU's Scope may not wait, which it would have to for `reason`.
 inline void require_waiting(const Gpu& gpu, std::string_view reason) {

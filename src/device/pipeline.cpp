@@ -34,6 +34,11 @@ Multiply Multiply::by_table(DType dtype, Address table, const Dims& extent, cons
   return {{term}, {}, true};
 }
 
+bool RowPipeline::lies_in_pieces() const {
+  const auto* lines = std::get_if<LoadLines>(&load);
+  return lines != nullptr && !(lines->pieces.empty() && std::get<StoreLines>(store).pieces.empty());
+}
+
 RowPipeline RowPipeline::of_lines(std::string name, LoadLines load, std::vector<Step> steps,
                                   StoreLines store) {
   const Index lines = volume(load.from.batch.box);

@@ -62,6 +62,13 @@ struct Lines {
   bool operator==(const Lines&) const = default;
 };
 
+// Elements [begin, begin + length()) of every line of an array whose lines lie in several places.
+struct LinePiece : Lines {
+  Index begin;
+
+  bool operator==(const LinePiece&) const = default;
+};
+
 // Drops axes of extent 1, and joins those that continue each other. Row-major numbers stay.
 void join_axes(Dims& extent, Dims& strides);
 
@@ -73,6 +80,8 @@ struct LoadLines {
   std::optional<Address> line_weights = {};  // and one for each index of the others, row-major
   bool removes_mean = false;
   std::optional<Address> factors = {};  // instead, a complex one for each element; see StoreLines
+  // If there are any, the lines lie there, and `from` only has their shape and usual strides.
+  std::vector<LinePiece> pieces = {};
 };
 
 struct LoadFrames {
@@ -178,6 +187,7 @@ struct StoreLines {
   Lines to;
   Epilogue epilogue = {};
   std::optional<Address> factors = {};  // instead, if the load has such too
+  std::vector<LinePiece> pieces = {};   // as in LoadLines
 };
 
 // Writes `count` elements for each frame: the row's, or its bands, finished.
@@ -238,7 +248,7 @@ struct SumCrossSpectra {
 struct RowPipeline {
   using Step = std::variant<Fft, Multiply, BinGradient, Trigonometric, Project>;
   // Its addresses are in buffers below this.
-  static constexpr int kBuffers = 4 + kMaxResponseTerms;
+  static constexpr int kBuffers = 6 + kMaxResponseTerms;
 
   std::string name;
   Index signals;  // at least 1; of lines, each is a signal of one frame
@@ -252,6 +262,7 @@ struct RowPipeline {
   static RowPipeline of_lines(std::string name, LoadLines load, std::vector<Step> steps,
                               StoreLines store);
 
+  bool lies_in_pieces() const;
   // The first step, if it is of that kind.
   template <class Kind>
   const Kind* first_step() const {

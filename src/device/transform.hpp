@@ -14,7 +14,7 @@ enum class Direction : dfft_direction { forward = DFFT_FORWARD, inverse = DFFT_I
 // Whether a GPU generates a kernel for some work.
 struct FusionSettings {
   std::optional<Fuse> fuse = {};  // by default, as the context's option says
-  bool may_compile = true;        // in the course of an execution, only loaded kernels serve
+  bool may_compile = true;        // in the course of an execution, only compiled kernels serve
 
   bool operator==(const FusionSettings&) const = default;
 };

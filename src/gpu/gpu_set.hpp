@@ -41,6 +41,9 @@ class GpuSet final : public Device {
     return first().plan(operation);
   }
   Index tile_bytes() const override { return first().tile_bytes(); }
+  Index free_bytes() override { return first().free_bytes(); }
+  bool streams_host_arrays() const override { return true; }
+  bool fuses(const RowPipeline& pipeline) override { return first().fuses(pipeline); }
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
     return first().compile(pipeline);
   }

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/buffer.hpp"
 #include "core/error.hpp"
 
 namespace dfft {
@@ -15,19 +14,12 @@ namespace {
 constexpr Index kLeastTileBytes = 2 * kMiB;
 constexpr Index kMostTileBytes = 32 * kMiB;
 constexpr Index kTilesPerGpu = 32;
+// Parts of time get no smaller, whatever the limit on memory.
+constexpr Index kLeastPartBytes = kKiB;
 constexpr Index kSlots = std::tuple_size_v<decltype(GpuSet::Member::tile_streams)>;
 constexpr Index kGpuAlignment = 256;
 
 bool on_host(Memory memory) { return PointerAttributes{memory}.on_host(); }
-
-// Outermost first in `order`.
-Dims batch_axes(const StreamedWork& work, const Layout& order) {
-  Dims axes = axes_by_stride(order);
-  std::erase_if(axes, [&](Index axis) {
-    return order.box.extent[axis] == 1 || !is_listed(work.batch, axis);
-  });
-  return axes;
-}
 
 Layout packed_like(const Layout& layout) {
   return {layout.dtype, layout.box, strides_in_order(layout.box.extent, axes_by_stride(layout))};
@@ -73,7 +65,7 @@ class HostStreamer::TileSlot {
     const Gpu::Scope scope(gpu_, stream_);
     Index in_bytes = 0;
     Index out_bytes = 0;
-    for (const auto& [extent, shape] : owner.shapes_) {
+    for (const auto& [kind, shape] : owner.shapes_) {
       if (shape.in.repack)
         in_bytes = std::max(in_bytes, round_up(shape.in.bytes.size(), kGpuAlignment));
       if (shape.out.repack) out_bytes = std::max(out_bytes, shape.out.bytes.size());
@@ -94,37 +86,52 @@ class HostStreamer::TileSlot {
     }
   }
 
-  void start(const HostTile& tile, const WholeWork& whole) {
+  void start(const HostTile& tile, const Arrays& arrays, const WholeWork& whole) {
     const Gpu::Scope scope(gpu_, stream_);
-    const auto& [from, to, transforms, workspace, gpu_bytes] = *tile.shape;
+    const TileShape& shape = *tile.shape;
+    const TileTransfer& from = shape.in;
+    const TileTransfer& to = shape.out;
+    const std::byte* const given = arrays.in + tile.in;
+    std::byte* const wanted = arrays.out + tile.out;
     std::byte* const in = memory_.get() + from.first;
     std::byte* const out = memory_.get() + to.first;
     const bool uploads = from.bytes.size() > 0;
     const bool downloads = to.bytes.size() > 0;
-    if (from.repack) from.repack->run(std::array{const_cast<std::byte*>(tile.in), pinned_.get()});
-    if (uploads) copy(from.repack ? pinned_.get() : tile.in, in, from.bytes);
-    if (downloads && !work_.writes_all) copy(tile.out, out, to.bytes);
+    if (from.repack) from.repack->run(std::array{const_cast<std::byte*>(given), pinned_.get()});
+    if (uploads) copy(from.repack ? pinned_.get() : given, in, from.bytes);
+    if (downloads && !work_.writes_all) copy(wanted, out, to.bytes);
     const bool one_buffer = work_.in_place && !work_.plan_tile;
-    const std::byte* const source = uploads || one_buffer ? in : tile.in;
-    std::byte* const target = downloads || one_buffer ? out : tile.out;
+    const std::byte* const source = uploads || one_buffer ? in : given;
+    std::byte* const target = downloads || one_buffer ? out : wanted;
     if (work_.plan_tile) {
-      transforms[member_]->run(work_.direction, source, target, memory_.get() + workspace);
+      shape.work.at(member_).run(source, target, memory_.get() + shape.workspace,
+                                 upload_operand(tile, arrays.operand));
     } else {
-      whole(source, target, memory_.get() + workspace);
+      whole(source, target, memory_.get() + shape.workspace);
     }
-    if (downloads) copy(out, to.repack ? incoming_ - to.bytes.begin : tile.out, to.bytes);
+    if (downloads) copy(out, to.repack ? incoming_ - to.bytes.begin : wanted, to.bytes);
     arrival_ = gpu_.record_event();
     tile_ = tile;
+    output_ = wanted;
   }
 
   void finish() {
     if (!arrival_) return;
     std::exchange(arrival_, nullptr)->wait();
     const TileTransfer& to = tile_.shape->out;
-    if (to.repack) to.repack->run(std::array{incoming_ - to.bytes.begin, tile_.out});
+    if (to.repack) to.repack->run(std::array{incoming_ - to.bytes.begin, output_});
   }
 
  private:
+  // Unless the slot's last tile has left it there.
+  const std::byte* upload_operand(const HostTile& tile, const std::byte* operand) const {
+    if (tile.operand.size() == 0) return nullptr;
+    std::byte* const place = memory_.get() + tile.shape->operand;
+    if (tile.shape != tile_.shape || tile.operand != tile_.operand)
+      gpu_.copy(operand + tile.operand.begin, place, tile.operand.size(), {});
+    return place;
+  }
+
   void copy(const std::byte* from, std::byte* to, Range bytes) const {
     gpu_.copy(from + bytes.begin, to + bytes.begin, bytes.size(), {});
   }
@@ -137,6 +144,7 @@ class HostStreamer::TileSlot {
   std::byte* incoming_;
   std::shared_ptr<std::byte> memory_;
   HostTile tile_{};
+  std::byte* output_ = nullptr;
   std::shared_ptr<const Event> arrival_;
 };
 
@@ -145,7 +153,7 @@ HostStreamer::HostStreamer(StreamedWork work, ArrayMemories memories, GpuSet& gp
   if (work_.plan_tile) {
     choose_tiles();
   } else {
-    shapes_.emplace(1, make_shape(1));
+    deal(HostTiling(work_, true));
   }
 }
 
@@ -160,77 +168,85 @@ void HostStreamer::choose_tiles() {
     work_.input = aside;
     memories_.in = Memory::host;
   }
-  Index parts = 1;
-  for (const Index axis : work_.batch) parts *= work_.output.box.extent[axis];
+  if (work_.plan_finish && !on_host(memories_.out)) work_.time.reset();
+  const bool has_sums = work_.time && work_.time->sum_bytes > 0;
+  HostTiling tiling(work_, (on_host(memories_.out) && !has_sums) || work_.input.box.empty());
   const Index bytes = packed_bytes(work_.input) + packed_bytes(work_.output);
   const Index limit = gpu_set_.tile_memory();
-  Index tile_bytes =
-      std::clamp(bytes / (kTilesPerGpu * std::ssize(members_)), kLeastTileBytes, kMostTileBytes);
-  if (limit > 0) tile_bytes = std::min(tile_bytes, limit / kSlots);
-  // What cuFFT needs besides is known only once it has planned.
-  for (Index most = std::max<Index>(tile_bytes / (bytes / parts), 1);; most /= 2) {
-    cut(most);
-    if (limit == 0 || kSlots * slot_bytes() <= limit || most == 1) break;
+  const auto units_in = [&](Index tile_bytes) {
+    const double share = static_cast<double>(tile_bytes) / static_cast<double>(bytes);
+    return std::max<Index>(static_cast<Index>(share * static_cast<double>(tiling.units())), 1);
+  };
+  Index most = std::max(units_in(std::clamp(bytes / (kTilesPerGpu * std::ssize(members_)),
+                                            kLeastTileBytes, kMostTileBytes)),
+                        8 * tiling.least_useful_units());
+  const Index fewest = work_.time ? units_in(kLeastPartBytes) : 1;
+  if (limit > 0) most = std::clamp(units_in(limit / kSlots), fewest, most);
+  // What cuFFT needs besides is known only once it has planned. Fewer tiles in flight are better
+  // than tiles that mostly overlap.
+  for (;; most /= 2) {
+    tiling.cut(most);
+    deal(tiling);
+    const Index slots = most > tiling.least_useful_units() ? kSlots : 1;
+    if (limit == 0 || slots * slot_bytes() <= limit || most <= fewest) break;
   }
   if (limit > 0 && slot_bytes() > limit) {
     fail(DFFT_ERROR_MEMORY, "one transform takes ", slot_bytes(), " bytes on a GPU, but option ",
          "gpu_tile_memory is ", limit, "; raise it, or share the transform among ranks");
   }
+  sum_bytes_ = tiling.sum_bytes();
+  if (work_.plan_finish && tiling.time_parts() > 1)
+    finish_ = work_.plan_finish(tiling.time_parts());
 }
 
-void HostStreamer::cut(Index most_parts) {
-  const bool by_output = on_host(memories_.out) || work_.input.box.empty();
-  cut_axes_ = batch_axes(work_, by_output ? work_.output : work_.input);
-  const Dims& extent = work_.output.box.extent;
-  while (!cut_axes_.empty() && extent[cut_axes_.back()] <= most_parts) {
-    most_parts /= extent[cut_axes_.back()];
-    cut_axes_.pop_back();
-  }
-  const Index last_extent = cut_axes_.empty() ? 1 : extent[cut_axes_.back()];
-  tiles_ = ceil_div(last_extent, most_parts);
-  step_ = ceil_div(last_extent, tiles_);
-  for (std::size_t i = 0; i + 1 < cut_axes_.size(); ++i) tiles_ *= extent[cut_axes_[i]];
-  if (tiles_ < std::ssize(members_)) members_.resize(tiles_);
-
+// Each tile goes to the GPU that has the least so far.
+void HostStreamer::deal(const HostTiling& tiling) {
   shapes_.clear();
-  for (const Index size : {step_, last_extent % step_}) {
-    if (size > 0) shapes_.emplace(size, make_shape(size));
+  tiles_.assign(std::min(std::ssize(members_), tiling.count()), {});
+  Dims loads(tiles_.size());
+  for (Index number = 0; number < tiling.count(); ++number) {
+    const HostTiling::Tile tile = tiling[number];
+    const auto member = static_cast<int>(std::ranges::min_element(loads) - loads.begin());
+    if (!shapes_.contains(tile.kind))
+      shapes_.emplace(tile.kind, make_shape(tile, tiling.count() == 1));
+    TileShape& shape = shapes_.at(tile.kind);
+    if (work_.plan_tile && !shape.work.contains(member)) {
+      const TileWork& planned = shape.work[member] = work_.plan_tile(
+          shape.in_layout, shape.out_layout, shape.part, *gpu_set_[members_[member]].gpu);
+      shape.gpu_bytes = std::max(shape.gpu_bytes, shape.workspace + planned.workspace_bytes);
+    }
+    loads[member] += tile.units;
+    tiles_[member].push_back({&shape, tile.in.offset, tile.out.offset, tile.operand});
   }
 }
 
-HostStreamer::TileShape HostStreamer::make_shape(Index last_extent) const {
-  Layout in = work_.input;
-  Layout out = work_.output;
-  for (const Index axis : cut_axes_) {
-    in.box.extent[axis] = out.box.extent[axis] = axis == cut_axes_.back() ? last_extent : 1;
-  }
-  TileShape shape{
-      make_transfer(in, memories_.in, true), make_transfer(out, memories_.out, false), {}};
+HostStreamer::TileShape HostStreamer::make_shape(const HostTiling::Tile& tile,
+                                                 bool is_alone) const {
+  TileShape shape{tile.in.layout, tile.out.layout, tile.part, {}, {}};
+  const bool gives_sums = tile.part && work_.time.value().sum_bytes > 0;
+  shape.in = make_transfer(shape.in_layout, memories_.in, true, is_alone);
+  shape.out =
+      make_transfer(shape.out_layout, gives_sums ? Memory::host : memories_.out, false, is_alone);
   const auto place = [&shape](Range bytes) {
     const Index first = shape.workspace + round_up(-bytes.begin, kGpuAlignment);
     shape.workspace = round_up(first + bytes.end, kGpuAlignment);
     return first;
   };
-  Index workspace_bytes = 0;
   if (work_.in_place && !work_.plan_tile) {
     shape.in.first = shape.out.first = place(hull(shape.in.bytes, shape.out.bytes));
   } else {
     shape.in.first = place(shape.in.bytes);
     shape.out.first = place(shape.out.bytes);
   }
-  if (!work_.plan_tile) workspace_bytes = work_.workspace_bytes;
-  for (std::size_t i = 0; work_.plan_tile && i < members_.size(); ++i) {
-    shape.transforms.push_back(work_.plan_tile(in, out, *gpu_set_[members_[i]].gpu));
-    workspace_bytes = std::max(workspace_bytes, shape.transforms.back()->workspace_bytes());
-  }
-  shape.gpu_bytes = shape.workspace + workspace_bytes;
+  shape.operand = place({0, tile.operand.size()});
+  shape.gpu_bytes = shape.workspace + (work_.plan_tile ? 0 : work_.workspace_bytes);
   return shape;
 }
 
 // Changes `layout` to what the GPU will find. CUDA stages pageable memory by itself, but meanwhile
 // holds up the thread, which is as good only if there is no other tile to see to.
-HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory memory,
-                                                       bool is_input) const {
+HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory memory, bool is_input,
+                                                       bool is_alone) const {
   if (!on_host(memory) || layout.box.empty()) return {};
   const Layout array = work_.plan_tile ? std::exchange(layout, packed_like(layout)) : layout;
   TileTransfer transfer{layout.byte_range(), nullptr};
@@ -238,7 +254,7 @@ HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory me
   const bool copies_as_it_lies =
       ArrayView::of(array, {}).has_strides(ArrayView::of(layout, {}).strides) &&
       (is_input || packed_bytes(layout) == transfer.bytes.size());
-  if (copies_as_it_lies && (memory == Memory::pinned || tiles_ == 1)) return transfer;
+  if (copies_as_it_lies && (memory == Memory::pinned || is_alone)) return transfer;
   transfer.repack = gpu_set_.host().plan(
       copy_between(is_input ? array : layout, is_input ? layout : array, StoreMode::streaming));
   return transfer;
@@ -246,34 +262,19 @@ HostStreamer::TileTransfer HostStreamer::make_transfer(Layout& layout, Memory me
 
 Index HostStreamer::slot_bytes() const {
   Index most = 0;
-  for (const auto& [extent, shape] : shapes_) most = std::max(most, shape.gpu_bytes);
-  return most;
-}
-
-HostStreamer::HostTile HostStreamer::tile_at(Index number, const std::byte* in,
-                                             std::byte* out) const {
-  const Layout& input = work_.input;
-  const Layout& output = work_.output;
-  Index size = step_;
-  for (auto axis = cut_axes_.rbegin(); axis != cut_axes_.rend(); ++axis) {
-    const Index extent = output.box.extent[*axis];
-    const Index step = axis == cut_axes_.rbegin() ? step_ : 1;
-    const Index first = number % ceil_div(extent, step) * step;
-    number /= ceil_div(extent, step);
-    if (axis == cut_axes_.rbegin()) size = std::min(step, extent - first);
-    if (!input.box.empty()) in += first * input.strides[*axis] * bytes_of(input.dtype);
-    out += first * output.strides[*axis] * bytes_of(output.dtype);
-  }
-  return {&shapes_.at(size), in, out};
+  for (const auto& [kind, shape] : shapes_) most = std::max(most, shape.gpu_bytes);
+  return borrowed_bytes(most);
 }
 
 HostStreamer::Execution::Execution(const HostStreamer& streamer)
-    : streamer_(streamer), slots_(streamer.members_.size()) {
+    : streamer_(streamer), slots_(streamer.tiles_.size()) {
+  if (streamer.set_aside_) aside_ = HostBuffer(packed_bytes(streamer.work_.input));
+  if (streamer.sum_bytes_ > 0) sums_ = HostBuffer(streamer.sum_bytes_);
   const Index limit = streamer.gpu_set_.tile_memory();
   const Index fitting = limit > 0 ? limit / std::max<Index>(streamer.slot_bytes(), 1) : kSlots;
-  const Index wanted = std::clamp<Index>(
-      fitting, 1, std::min(kSlots, ceil_div(streamer.tiles_, std::ssize(slots_))));
   for (int member = 0; member < std::ssize(slots_); ++member) {
+    const Index wanted =
+        std::clamp<Index>(fitting, 1, std::min(kSlots, std::ssize(streamer.tiles_[member])));
     try {
       for (int i = 0; i < wanted; ++i)
         slots_[member].push_back(std::make_unique<TileSlot>(streamer, member, i));
@@ -283,41 +284,41 @@ HostStreamer::Execution::Execution(const HostStreamer& streamer)
   }
 }
 
-HostStreamer::Execution::~Execution() = default;
+// They may still be copying from the buffers.
+HostStreamer::Execution::~Execution() { slots_.clear(); }
 
-void HostStreamer::Execution::feed(int member, const std::byte* in, std::byte* out,
-                                   const WholeWork& whole) {
+void HostStreamer::Execution::feed(int member, const Arrays& arrays, const WholeWork& whole) {
   const std::vector<std::unique_ptr<TileSlot>>& slots = slots_[member];
   std::size_t turn = 0;
-  for (Index number = member; number < streamer_.tiles_; number += std::ssize(slots_)) {
+  for (const HostTile& tile : streamer_.tiles_[member]) {
     TileSlot& slot = *slots[turn++ % slots.size()];
     slot.finish();
-    slot.start(streamer_.tile_at(number, in, out), whole);
+    slot.start(tile, arrays, whole);
   }
   for (std::size_t i = 0; i < slots.size(); ++i) slots[turn++ % slots.size()]->finish();
 }
 
-void HostStreamer::Execution::run(const std::byte* in, std::byte* out, const WholeWork& whole) {
+void HostStreamer::Execution::run(Arrays arrays, const WholeWork& whole) {
   GpuSet& gpu_set = streamer_.gpu_set_;
   if (streamer_.work_.plan_tile) gpu_set[gpu_set.current()].gpu->finish();
-  HostBuffer aside;
   if (streamer_.set_aside_) {
-    aside = HostBuffer(packed_bytes(streamer_.work_.input));
-    streamer_.set_aside_->run(std::array{const_cast<std::byte*>(in), aside.data()});
-    in = aside.data();
+    streamer_.set_aside_->run(std::array{const_cast<std::byte*>(arrays.in), aside_.data()});
+    arrays.in = aside_.data();
   }
+  std::byte* const output = arrays.out;
+  if (streamer_.sum_bytes_ > 0) arrays.out = sums_.data();
   std::vector<std::shared_ptr<const WorkResult>> outcomes;
   outcomes.reserve(slots_.size());
   try {
     for (int member = 1; member < std::ssize(slots_); ++member)
-      outcomes.push_back(gpu_set[member].worker.submit([&, member] { feed(member, in, out, {}); }));
-    feed(0, in, out, whole);
+      outcomes.push_back(gpu_set[member].worker.submit([&, member] { feed(member, arrays, {}); }));
+    feed(0, arrays, whole);
     for (const auto& outcome : outcomes) outcome->get();
   } catch (...) {
     for (const auto& outcome : outcomes) outcome->wait();
-    slots_.clear();  // they may still be copying from `aside`
     throw;
   }
+  if (streamer_.finish_.run) streamer_.finish_.run(sums_.data(), output, nullptr, nullptr);
 }
 
 }  // namespace dfft

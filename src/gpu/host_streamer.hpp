@@ -1,33 +1,20 @@
 // Runs work on a GPU whose arrays lie on the host.
 //
-// Work that can be planned again is cut into tiles along its batch, and the GPUs take those in
-// turn. Each has three in flight, in three streams, so one is uploaded while another is transformed
-// and a third downloaded. A tile that the GPU cannot copy as it lies is packed into pinned memory
-// by the host's threads, and comes back the same way, straight into the output. Any other work is
-// one tile, which keeps its strides and runs in the current stream.
+// Work that can be planned again is cut into tiles along its batch and along time, and the GPUs
+// share those evenly. Each has three in flight, in three streams, so one is uploaded while another
+// is transformed and a third downloaded. A tile that the GPU cannot copy as it lies is packed into
+// pinned memory by the host's threads, and comes back the same way, straight into the output. Any
+// other work is one tile, which keeps its strides and runs in the current stream.
 #pragma once
 
 #include <compare>
 #include <map>
 
+#include "core/buffer.hpp"
 #include "gpu/gpu_set.hpp"
+#include "gpu/host_tiling.hpp"
 
 namespace dfft {
-
-// One direction of a plan.
-struct StreamedWork {
-  Direction direction;
-  Layout input;
-  Layout output;
-  bool in_place;
-  bool writes_all;        // the elements of its output
-  Index workspace_bytes;  // of all the work at once
-  // If it can be planned again: the axes along which its parts are independent, and the work, out
-  // of place, on a part that has other strides.
-  Dims batch = {};
-  std::function<std::unique_ptr<Transform>(const Layout& in, const Layout& out, Gpu&)> plan_tile =
-      {};
-};
 
 // The work on arrays of its own layouts, in a GPU's memory.
 using WholeWork = std::function<void(const std::byte* in, std::byte* out, std::byte* workspace)>;
@@ -44,6 +31,12 @@ class HostStreamer {
     auto operator<=>(const ArrayMemories&) const = default;
   };
 
+  struct Arrays {
+    const std::byte* in;
+    std::byte* out;
+    const std::byte* operand;  // anywhere, and only for tiles
+  };
+
   HostStreamer(StreamedWork work, ArrayMemories memories, GpuSet& gpu_set);
 
   // One execution. It gets all its memory first, so that one that lacks some has written nothing.
@@ -54,13 +47,15 @@ class HostStreamer {
 
     // Starts after the current stream's work, and has ended when it returns. `whole` does work that
     // is one tile, on the first GPU.
-    void run(const std::byte* in, std::byte* out, const WholeWork& whole);
+    void run(Arrays arrays, const WholeWork& whole);
 
    private:
-    void feed(int member, const std::byte* in, std::byte* out, const WholeWork& whole);
+    void feed(int member, const Arrays& arrays, const WholeWork& whole);
 
     const HostStreamer& streamer_;
     std::vector<std::vector<std::unique_ptr<TileSlot>>> slots_;  // by member
+    HostBuffer aside_;
+    HostBuffer sums_;
   };
 
  private:
@@ -71,26 +66,31 @@ class HostStreamer {
     Index first = 0;                 // of that element, in a slot's memory on the GPU
   };
 
-  // The tiles of one extent.
+  // The tiles of one kind.
   struct TileShape {
+    Layout in_layout;  // these two as the GPU finds them
+    Layout out_layout;
+    std::optional<Range> part;
     TileTransfer in;
     TileTransfer out;
-    std::vector<std::unique_ptr<Transform>> transforms;  // for each GPU that works
-    Index workspace = 0;                                 // in a slot's memory
+    std::map<int, TileWork> work = {};  // by member, for those that have such a tile
+    Index operand = 0;                  // these two in a slot's memory
+    Index workspace = 0;
     Index gpu_bytes = 0;
   };
 
+  // Offsets count bytes.
   struct HostTile {
     const TileShape* shape;
-    const std::byte* in;
-    std::byte* out;
+    Index in;
+    Index out;
+    Range operand;
   };
 
   void choose_tiles();
-  void cut(Index most_parts);
-  TileShape make_shape(Index last_extent) const;
-  TileTransfer make_transfer(Layout& layout, Memory memory, bool is_input) const;
-  HostTile tile_at(Index number, const std::byte* in, std::byte* out) const;
+  void deal(const HostTiling& tiling);
+  TileShape make_shape(const HostTiling::Tile& tile, bool is_alone) const;
+  TileTransfer make_transfer(Layout& layout, Memory memory, bool is_input, bool is_alone) const;
   Index slot_bytes() const;
 
   StreamedWork work_;
@@ -98,11 +98,10 @@ class HostStreamer {
   GpuSet& gpu_set_;
   std::unique_ptr<Kernel> set_aside_;  // the input, where a tile would overwrite another's
   std::vector<int> members_;
-  // A tile has one index of each of these axes, but `step_` indices of the last.
-  Dims cut_axes_;
-  Index step_ = 1;
-  Index tiles_ = 1;
-  std::map<Index, TileShape> shapes_;  // by their extent along that axis
+  std::map<Dims, TileShape> shapes_;          // by kind
+  std::vector<std::vector<HostTile>> tiles_;  // by member
+  Index sum_bytes_ = 0;
+  TileWork finish_;
 };
 
 }  // namespace dfft

@@ -1,5 +1,6 @@
 dfft_layer(plan
-  autotune.cpp axis_spec.cpp axis_steps.cpp fft.cpp plan.cpp planner.cpp problem.cpp
+  autotune.cpp axis_spec.cpp axis_steps.cpp fft.cpp plan.cpp plan_tiles.cpp planner.cpp
+  problem.cpp
   distributed/distributed_fft.cpp distributed/packed_exchange.cpp distributed/redistribution.cpp
   distributed/reshape.cpp distributed/split_axis_fft.cpp
   geometry/cover.cpp geometry/decomposition.cpp geometry/distributed_view.cpp

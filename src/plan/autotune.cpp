@@ -83,6 +83,13 @@ class TrialArrays {
   std::optional<NoiseArray> response_;
 };
 
+// Collective.
+Index greatest_of(Index value, comm::Group& group) {
+  for (const std::string& record : group.allgather(comm::to_record(value)))
+    value = std::max(value, comm::from_record<Index>(record));
+  return value;
+}
+
 // Of a collective plan, that of the slowest rank.
 Index time_of(const Plan& plan, PlanResources& resources) {
   Device& device = resources.device();
@@ -94,23 +101,36 @@ Index time_of(const Plan& plan, PlanResources& resources) {
     trial.emplace(plan, device);
     return "the timing of a plan";
   });
-  Index best = trial.value().time(plan, resources.complete);
-  for (const std::string& record : group.allgather(comm::to_record(best))) {
-    best = std::max(best, comm::from_record<Index>(record));
-  }
-  return best;
+  return greatest_of(trial.value().time(plan, resources.complete), group);
 }
 
 using Variation = std::function<void(FftProblem&)>;
 
-std::vector<Variation> variations_of(const FftProblem& problem, bool collective,
+// For the CPU, the sizes of its caches. A GPU has no cache that a tile should fit, but may gain
+// from overlapping a few rounds. Collective.
+Dims tile_sizes_for(const Plan& plan, PlanResources& resources) {
+  if (!resources.device().streams_host_arrays()) return {128 * kKiB, 2 * kMiB, 16 * kMiB};
+  const Index own = std::max(packed_bytes(plan.array(Side::signal).layout),
+                             packed_bytes(plan.array(Side::spectrum).layout));
+  const Index share = greatest_of(own, resources.group());
+  // Beside four tiles, a trial has both sides and an array between them.
+  const Index room = -greatest_of(-resources.free_bytes(), resources.group()) - 3 * share;
+  Dims sizes;
+  for (const Index rounds : {1, 2, 4, 8}) {
+    const Index bytes = std::max<Index>(share / rounds, 64);
+    if (4 * bytes <= room) sizes.push_back(bytes);
+  }
+  return sizes;
+}
+
+std::vector<Variation> variations_of(const FftProblem& problem, const Plan& plan,
                                      PlanResources& resources) {
   std::vector<Variation> variations;
   const auto vary = [&](auto ArrayProblem::*choice, const auto& value) {
     variations.emplace_back([=](FftProblem& variant) { variant.*choice = value; });
   };
   bool chooses_fusion = resources.device().chooses_fusion(problem.fusion());
-  if (collective) {
+  if (plan.is_collective()) {
     const Index ranks = resources.group().size();
     if (problem.distribution == Distribution::pencil && problem.grid.empty() &&
         !problem.signal.lower) {
@@ -121,7 +141,7 @@ std::vector<Variation> variations_of(const FftProblem& problem, bool collective,
     if (problem.exchange == ExchangeMethod::automatic && resources.can_share())
       vary(&ArrayProblem::exchange, ExchangeMethod::messages);
     if (problem.tile_bytes == 0) {
-      for (const Index bytes : {128 * kKiB, 2 * kMiB, 16 * kMiB})
+      for (const Index bytes : tile_sizes_for(plan, resources))
         vary(&ArrayProblem::tile_bytes, bytes);
     }
     const std::vector<std::string> all = resources.group().allgather(chooses_fusion ? "1" : "");
@@ -140,7 +160,7 @@ std::shared_ptr<const Plan> autotune(
     const FunctionRef<std::shared_ptr<const Plan>(const FftProblem&)>& make) {
   if (!problem.measure) return plan;
   const bool collective = plan->is_collective();
-  const std::vector<Variation> variations = variations_of(problem, collective, resources);
+  const std::vector<Variation> variations = variations_of(problem, *plan, resources);
   if (variations.empty()) return plan;
   try {
     FftProblem best = problem;

@@ -31,7 +31,7 @@ class PassList {
  public:
   PassList(Program& program, const FftProblem& problem, const Decomposition& parts,
            const PlanningContext& context)
-      : parts_(parts) {
+      : parts_(parts), takes_pieces_(context.fuses != nullptr) {
     Dims done;
     for (const FftPhase& phase : parts.phases) {
       const DType dtype = problem.dtype_after(done);
@@ -54,13 +54,15 @@ class PassList {
     for (std::size_t n = 0; n < count; ++n) {
       const std::size_t i = forward ? n : count - 1 - n;
       const Dims& axes = parts_.phases[i].axes;
-      passes.push_back({&parts_.phases[i], formats_[i][forward ? 0 : 1],
-                        formats_[i][forward ? 1 : 0],
-                        [&steps, &axes, direction](const ArrayView& from, const ArrayView& to) {
-                          steps.add(direction, axes, from, to);
-                        },
-                        steps.is_one_transform(axes, direction), split_axes_[i].get(), direction,
-                        steps.scale_of(axes, direction)});
+      DistributedFftPass& pass =
+          passes.emplace_back(pass_of(i, formats_[i][forward ? 0 : 1], formats_[i][forward ? 1 : 0],
+                                      [&steps, &axes, direction](const auto& from, const auto& to) {
+                                        return steps.add(direction, axes, from, to);
+                                      }));
+      pass.work_needs_no_tiles = steps.is_one_transform(axes, direction);
+      pass.split_axis = split_axes_[i].get();
+      pass.direction = direction;
+      pass.scale = steps.scale_of(axes, direction);
     }
     return passes;
   }
@@ -69,16 +71,25 @@ class PassList {
     const std::size_t last = formats_.size() - 1;
     const Dims& axes = parts_.phases[last].axes;
     std::vector<DistributedFftPass> passes = one_way(steps, Direction::forward, last);
-    passes.push_back({&parts_.phases[last], formats_[last][0], formats_[last][0],
-                      [&steps, &axes, &response](const ArrayView& from, const ArrayView& to) {
-                        steps.add_round_trip(axes, response, from, to);
-                      }});
+    passes.push_back(pass_of(last, formats_[last][0], formats_[last][0],
+                             [&steps, &axes, &response](const auto& from, const auto& to) {
+                               return steps.add_round_trip(axes, response, from, to);
+                             }));
     std::ranges::move(one_way(steps, Direction::inverse, last), std::back_inserter(passes));
     return passes;
   }
 
  private:
+  // `work` takes either whole tiles or Pieces.
+  DistributedFftPass pass_of(std::size_t phase, const TileFormat& in, const TileFormat& out,
+                             const auto& work) const {
+    DistributedFftPass pass{&parts_.phases[phase], in, out, work};
+    if (takes_pieces_) pass.work_on_pieces = work;
+    return pass;
+  }
+
   const Decomposition& parts_;
+  bool takes_pieces_;
   std::vector<std::unique_ptr<SplitAxisFft>> split_axes_;
   std::vector<std::array<TileFormat, 2>> formats_;  // before and after each phase
 };

@@ -84,6 +84,8 @@ Plan::Plan(PlanDraft draft, RankAndSize placement, bool in_place, PlanResources&
       response_bytes_(draft.response_bytes),
       only_inverse_takes_response_(draft.only_inverse_takes_response),
       signal_sizes_(std::move(draft.signal_sizes)),
+      tiles_(std::move(draft.tiles)),
+      fusion_(fusion),
       alignments_{bytes_of(real_type(array(Side::signal).layout.dtype)),
                   bytes_of(real_type(array(Side::spectrum).layout.dtype))},
       quick_check_(make_quick_check()),

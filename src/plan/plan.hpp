@@ -38,6 +38,8 @@ class Plan {
   // NULL unless an execution gives one.
   const PlanArray* response() const { return response_ ? &*response_ : nullptr; }
   Index response_bytes() const { return response_bytes_; }
+  const PlanTiles& tiles() const { return tiles_; }
+  const FusionSettings& fusion() const { return fusion_; }
   bool writes_all() const { return writes_all_; }
   bool can_run(Direction direction) const {
     return quick_check_.directions[direction == Direction::forward ? 0 : 1];
@@ -110,6 +112,8 @@ class Plan {
   Index response_bytes_;
   bool only_inverse_takes_response_;
   std::function<std::vector<SignalSize>(const Dims&)> signal_sizes_;
+  PlanTiles tiles_;
+  FusionSettings fusion_;
   std::array<Index, 2> alignments_;  // by side
   BufferQuickCheck quick_check_;
   Executor executor_;

@@ -1,6 +1,7 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "plan/autotune.hpp"
 #include "plan/distributed/redistribution.hpp"
@@ -23,9 +24,24 @@ Dims take_numbers(std::string_view& record, std::size_t count) {
   return numbers;
 }
 
-std::optional<Partition> own_box(const RequestedBox& request) {
+// Of a dry run, each rank's; and else one.
+std::optional<Partition> listed_boxes(const RequestedBox& request, int count,
+                                      std::string_view side) {
   if (!request.lower) return std::nullopt;
-  return Partition{{*request.lower, *request.extent}};
+  if (request.lower->size() != count * request.ndim) {
+    fail(DFFT_ERROR_ARGUMENT, "option ", side, "_lower has ", request.lower->size(),
+         " values; it needs ",
+         count == 1 ? "ndim" : "ndim for each rank of a dry run, one rank after another",
+         ", which is ", count * request.ndim);
+  }
+  Partition::Builder boxes(count, request.ndim);
+  for (int rank = 0; rank < count; ++rank) boxes.set(rank, request.box_at(rank));
+  return std::move(boxes).finish();
+}
+
+GivenBoxes listed_boxes(const ArrayProblem& problem, int count) {
+  return {listed_boxes(problem.signal, count, "signal"),
+          listed_boxes(problem.spectrum, count, "spectrum")};
 }
 
 bool splits_batch(const FftProblem& problem, int ranks) {
@@ -34,11 +50,27 @@ bool splits_batch(const FftProblem& problem, int ranks) {
          std::ranges::none_of(choose_grid(problem, problem.axes, ranks).axes, is_transformed);
 }
 
-void require_own_cover(const std::optional<Partition>& box, const Dims& shape,
-                       std::string_view side) {
-  const std::string cover_error = box ? find_cover_error(*box, shape, 0, side) : "";
-  if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
+// All ranks have the same boxes, and so come to the same end.
+template <class Failure>
+void require_cover(const std::optional<Partition>& boxes, const Dims& shape,
+                   std::string_view side) {
+  const std::string cover_error = boxes ? find_cover_error(*boxes, shape, side) : "";
+  if (!cover_error.empty()) throw Failure(DFFT_ERROR_ARGUMENT, cover_error);
 }
+
+template <class Failure>
+void require_covers(const GivenBoxes& boxes, const FftProblem& problem) {
+  require_cover<Failure>(boxes.signal, problem.shape, "signal");
+  require_cover<Failure>(boxes.spectrum, problem.spectrum_shape(), "spectrum");
+}
+
+// A share in one round takes two arrays and two tiles of its size, and the caller may still have to
+// allocate both sides. It is a power of two so that plans seldom differ in it.
+Index ample_share_bytes(Index free_bytes) {
+  return static_cast<Index>(std::bit_floor<std::uint64_t>(free_bytes / 6));
+}
+
+constexpr Index kOneRoundBytes = Index{1} << 50;
 
 }  // namespace
 
@@ -58,46 +90,36 @@ void Planner::agree(const FunctionRef<std::string()>& describe) {
 PlanningContext Planner::gather(const ArrayProblem& problem) {
   PlanningContext all{.placement = placement_, .tile_bytes = resources_.device().tile_bytes()};
   if (dry_run_) {
-    if (!problem.gives_boxes()) return all;
-    fail(DFFT_ERROR_ARGUMENT,
-         "a dry run cannot know the other ranks' boxes; leave out signal_lower ",
-         "and spectrum_lower");
+    all.boxes = listed_boxes(problem, placement_.size);
+    return all;
   }
-  std::string own = to_bytes({all.tile_bytes});
+  std::string own = to_bytes({resources_.free_bytes(), all.tile_bytes});
   for (const RequestedBox* side : {&problem.signal, &problem.spectrum}) {
     if (side->lower) own += to_bytes(*side->lower) + to_bytes(*side->extent);
   }
-  const std::vector<std::string> records = resources_.group().allgather(own);
-  all.digest = comm::Digest::of(comm::pack(records)).call;
-  if (problem.signal.lower) all.boxes.signal.emplace();
-  if (problem.spectrum.lower) all.boxes.spectrum.emplace();
-  for (std::string_view record : records) {
-    all.tile_bytes = std::min(all.tile_bytes, take_numbers(record, 1).front());
-    for (std::optional<Partition>* boxes : {&all.boxes.signal, &all.boxes.spectrum}) {
-      if (!*boxes) continue;
-      const std::size_t ndim =
-          (boxes == &all.boxes.signal ? problem.signal : problem.spectrum).lower->size();
-      Dims lower = take_numbers(record, ndim);
-      (*boxes)->push_back({std::move(lower), take_numbers(record, ndim)});
+  std::vector<std::string> records = resources_.group().allgather(own);
+  std::vector<std::string_view> unread(records.begin(), records.end());
+  const auto least = [&] {
+    Index result = std::numeric_limits<Index>::max();
+    for (std::string_view& record : unread) result = std::min(result, take_numbers(record, 1)[0]);
+    return result;
+  };
+  all.ample_share_bytes = ample_share_bytes(least());
+  all.digest = comm::Digest::of(join(unread, "")).call;
+  all.tile_bytes = least();
+  const auto take_boxes = [&](const RequestedBox& side) -> std::optional<Partition> {
+    if (!side.lower) return std::nullopt;
+    Partition::Builder boxes(placement_.size, side.ndim);
+    for (int rank = 0; rank < placement_.size; ++rank) {
+      Dims lower = take_numbers(unread[rank], side.ndim);
+      boxes.set(rank, {std::move(lower), take_numbers(unread[rank], side.ndim)});
     }
-  }
+    return std::move(boxes).finish();
+  };
+  all.boxes = {take_boxes(problem.signal), take_boxes(problem.spectrum)};
+  // NCCL is at its fastest with few, large messages.
+  if (resources_.group().progress().traits().in_rounds) all.unbounded_tile_bytes = kOneRoundBytes;
   return all;
-}
-
-std::string Planner::first_cover_error(const std::optional<Partition>& boxes, const Dims& shape,
-                                       std::string_view side) {
-  if (!boxes) return "";
-  for (std::string& cover_error :
-       resources_.group().allgather(find_cover_error(*boxes, shape, placement_.rank, side))) {
-    if (!cover_error.empty()) return std::move(cover_error);
-  }
-  return "";
-}
-
-void Planner::require_cover(const std::optional<Partition>& boxes, const Dims& shape,
-                            std::string_view side) {
-  const std::string cover_error = first_cover_error(boxes, shape, side);
-  if (!cover_error.empty()) throw comm::AgreedError(DFFT_ERROR_ARGUMENT, cover_error);
 }
 
 auto Planner::plan(bool local, const FunctionRef<PlanningCall()>& read_call) -> Pointer {
@@ -107,6 +129,7 @@ auto Planner::plan(bool local, const FunctionRef<PlanningCall()>& read_call) -> 
     PlanningCall call;
     agree([&] {
       call = read_call();
+      if (!dry_run_) listed_boxes(call.problem, 1);
       if (call.is_transform && splits_batch(call.problem, placement_.size))
         plan = plan_alone(call, placement_);
       return concat("dfft_plan_",
@@ -119,11 +142,20 @@ auto Planner::plan(bool local, const FunctionRef<PlanningCall()>& read_call) -> 
 
 auto Planner::writer_of(const PlanningCall& call, const FftProblem& variant) const -> Write {
   return [this, &call, &variant](PlanningContext& context) {
-    context.longest_fused_row =
-        resources_.device().longest_fused_row(variant.dtype, variant.fusion());
-    context.takes_split_complex = resources_.device().takes_split_complex();
-    context.plane_bytes = resources_.device().lanes().plane_bytes;
-    return call.write(variant, context);
+    Device& device = resources_.device();
+    context.longest_fused_row = device.longest_fused_row(variant.dtype, variant.fusion());
+    context.takes_split_complex = device.takes_split_complex();
+    context.streams_host_arrays = device.streams_host_arrays();
+    context.plane_bytes = device.lanes().plane_bytes;
+    if (context.longest_fused_row > 0) {
+      context.fuses = [&device, fusion = variant.fusion()](RowPipeline pipeline) {
+        pipeline.fusion = fusion;
+        return device.fuses(pipeline);
+      };
+    }
+    PlanDraft draft = call.write(variant, context);
+    complete_tiles(draft, variant, context, call.write);
+    return draft;
   };
 }
 
@@ -131,10 +163,9 @@ auto Planner::writer_of(const PlanningCall& call, const FftProblem& variant) con
 auto Planner::plan_alone(const PlanningCall& call, RankAndSize placement) -> Pointer {
   const FftProblem& problem = call.problem;
   const auto make = [&] {
-    PlanningContext context{placement, {own_box(problem.signal), own_box(problem.spectrum)}};
+    PlanningContext context{placement, listed_boxes(problem, 1)};
     if (call.is_transform) {
-      require_own_cover(context.boxes.signal, problem.shape, "signal");
-      require_own_cover(context.boxes.spectrum, problem.spectrum_shape(), "spectrum");
+      require_covers<Error>(context.boxes, problem);
       context.boxes = {};
     }
     const auto make_variant = [&](const FftProblem& variant) -> Pointer {
@@ -150,10 +181,7 @@ auto Planner::plan_across(PlanningCall call) -> Pointer {
   const PlanningContext context = gather(problem);
   problem.others = context.digest;
   if (Pointer plan = call.cacheable ? cached_on_all(problem) : nullptr) return plan;
-  if (call.is_transform) {
-    require_cover(context.boxes.signal, problem.shape, "signal");
-    require_cover(context.boxes.spectrum, problem.spectrum_shape(), "spectrum");
-  }
+  if (call.is_transform) require_covers<comm::AgreedError>(context.boxes, problem);
   Pointer plan = make_together(problem, context, writer_of(call, problem));
   if (problem.measure && !plan->is_collective()) {
     agree([&] {
@@ -190,13 +218,15 @@ auto Planner::plan_redistribution(const FunctionRef<RedistributionProblem()>& re
     RedistributionProblem problem;
     agree([&] {
       problem = read_problem();
+      if (!dry_run_) listed_boxes(problem, 1);
       return concat("dfft_plan_", problem.describe());
     });
     const PlanningContext context = gather(problem);
-    require_cover(context.boxes.signal, problem.shape, "signal");
-    const std::string no_inverse =
-        problem.halo ? "it fills halos"
-                     : first_cover_error(context.boxes.spectrum, problem.shape, "spectrum");
+    require_cover<comm::AgreedError>(context.boxes.signal, problem.shape, "signal");
+    const std::optional<Partition>& written = context.boxes.spectrum;
+    const std::string no_inverse = problem.halo ? "it fills halos"
+                                   : written ? find_cover_error(*written, problem.shape, "spectrum")
+                                             : "";
     plan = logged(make_together(problem, context, [&](const PlanningContext& given) {
       return dfft::plan_redistribution(problem, given, no_inverse);
     }));
@@ -207,11 +237,14 @@ auto Planner::plan_redistribution(const FunctionRef<RedistributionProblem()>& re
 // Involves no other rank. Only a collective plan is still to be prepared.
 std::shared_ptr<Plan> Planner::compile(const ArrayProblem& problem, PlanningContext context,
                                        const Write& write) {
-  if (problem.tile_bytes > 0) context.tile_bytes = problem.tile_bytes;
+  if (problem.tile_bytes > 0)
+    context.tile_bytes = context.unbounded_tile_bytes = problem.tile_bytes;
   PlanDraft draft = write(context);
   if (!draft.warning.empty()) logger_.log(LogLevel::warn, draft.warning);
   if (problem.gives_boxes() && context.placement.size > 1)
     draft.title += concat(" boxes=", context.digest);
+  if (context.ample_share_bytes > 0 && draft.forward.collective)
+    draft.title += concat(" ample_share_bytes=", context.ample_share_bytes);
   auto plan = std::make_shared<Plan>(std::move(draft), context.placement, problem.in_place,
                                      resources_, problem.fusion());
   if (!plan->is_collective()) plan->prepare();

@@ -7,6 +7,7 @@
 #include "core/lru_cache.hpp"
 #include "core/os/log.hpp"
 #include "plan/plan.hpp"
+#include "plan/plan_tiles.hpp"
 #include "plan/problem.hpp"
 
 namespace dfft {
@@ -15,7 +16,7 @@ namespace dfft {
 struct PlanningCall {
   FftProblem problem;
   // The planner, for that problem or a variant of it.
-  std::function<PlanDraft(const FftProblem&, const PlanningContext&)> write;
+  PlanWriter write;
   std::string title = {};  // the same on every rank; empty for a plain transform
   bool cacheable = true;   // the problem tells the plan from any other
   // Its boxes are a plain transform's: they cover the array, and the option measure may vary them.
@@ -51,10 +52,6 @@ class Planner {
   void collectively(const FunctionRef<void()>& work);
   void agree(const FunctionRef<std::string()>& describe);
   PlanningContext gather(const ArrayProblem& problem);
-  std::string first_cover_error(const std::optional<Partition>& boxes, const Dims& shape,
-                                std::string_view side);
-  void require_cover(const std::optional<Partition>& boxes, const Dims& shape,
-                     std::string_view side);
 
   Write writer_of(const PlanningCall& call, const FftProblem& variant) const;
   Pointer plan_alone(const PlanningCall& call, RankAndSize placement);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/error.hpp"
 
@@ -90,27 +91,39 @@ constexpr Index kMaxCoordinate = Index{1} << 60;
 
 RequestedBox read_side(const Options& options, Key lower, Key extent, Key strides, std::size_t ndim,
                        bool split) {
+  const std::size_t given = options.has(lower) ? options.integers(lower).size() : 0;
+  const std::size_t count = given > 0 && given % ndim == 0 ? given : ndim;
+  const char* count_name = count == ndim ? "ndim" : "as many as the lower corners have";
   RequestedBox side{
-      read_list(options, lower, ndim, "ndim"), read_list(options, extent, ndim, "ndim"),
-      read_list(options, strides, ndim + (split ? 1 : 0), split ? "ndim + 1" : "ndim")};
+      read_list(options, lower, count, count_name), read_list(options, extent, count, count_name),
+      read_list(options, strides, ndim + (split ? 1 : 0), split ? "ndim + 1" : "ndim"), ndim};
   if (side.lower.has_value() != side.extent.has_value()) {
     fail(DFFT_ERROR_ARGUMENT, "only one of the options ", spec_of(lower).name, " and ",
          spec_of(extent).name, " is set; set both or neither");
   }
-  for (std::size_t axis = 0; side.lower && axis < ndim; ++axis) {
-    const Index first = (*side.lower)[axis];
-    if (first < -kMaxCoordinate || std::max(first, (*side.extent)[axis]) > kMaxCoordinate) {
+  for (std::size_t first = 0; side.lower && first < count; first += ndim) {
+    const Box box = side.box_at(first / ndim);
+    if (std::ranges::min(box.lower) < -kMaxCoordinate ||
+        std::max(std::ranges::max(box.lower), std::ranges::max(box.extent)) > kMaxCoordinate) {
       fail(DFFT_ERROR_ARGUMENT, "options ", spec_of(lower).name, " and ", spec_of(extent).name,
-           " are ", *side.lower, " and ", *side.extent, "; their values must be within 2^60");
+           " are ", box.lower, " and ", box.extent, "; their values must be within 2^60");
     }
+    check_size(box.extent, DType::uint8, spec_of(extent).name);
   }
-  if (side.extent) check_size(*side.extent, DType::uint8, spec_of(extent).name);
   return side;
 }
 
 std::string_view origin_of(const RequestedBox& side) { return side.lower ? "given" : "chosen"; }
 
 }  // namespace
+
+Box RequestedBox::box_at(std::size_t number) const {
+  const auto part_of = [&](const Dims& all) {
+    const auto part = std::span(all).subspan(number * ndim, ndim);
+    return Dims(part.begin(), part.end());
+  };
+  return {part_of(lower.value()), part_of(extent.value())};
+}
 
 ArrayProblem ArrayProblem::from_arguments(DType dtype, std::int32_t ndim, const std::int64_t* shape,
                                           const Options& options, std::int32_t added_axes) {

@@ -21,7 +21,9 @@ struct RequestedBox {
   std::optional<Dims> lower;  // given with `extent`
   std::optional<Dims> extent;
   std::optional<Dims> strides;
+  std::size_t ndim = 0;  // in a dry run, `lower` and `extent` have that many for each rank
 
+  Box box_at(std::size_t number) const;
   auto operator<=>(const RequestedBox&) const = default;
 };
 

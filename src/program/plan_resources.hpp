@@ -63,6 +63,12 @@ class PlanResources : public DeviceCollectives {
     }
   }
 
+  // Of the device, with what a larger workspace would replace.
+  Index free_bytes() const {
+    const Index unused = device_.free_bytes();
+    return unused > 0 ? unused + workspace_bytes_ : 0;
+  }
+
   std::byte* workspace(Index bytes) {
     if (bytes > workspace_bytes_) {
       release_workspace();

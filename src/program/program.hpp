@@ -35,7 +35,10 @@ constexpr int kPendingPosts = 4;
 // By rank, the memory that ranks on one host share.
 constexpr int kFirstWindow = kFirstPost + 2 * kPendingPosts;
 
-static_assert(kOperand + kMaxResponseTerms == RowPipeline::kBuffers);
+// Within a RowPipeline, the terms of a response follow kOperand, and then come these two.
+constexpr int kReceived = kOperand + kMaxResponseTerms;
+constexpr int kSent = kReceived + 1;
+static_assert(kSent + 1 == RowPipeline::kBuffers);
 }  // namespace buffer
 
 struct TransformStep {

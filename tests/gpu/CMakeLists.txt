@@ -66,6 +66,11 @@ if(TARGET simulated)
   simulated_test(counts 2 "" test_gpu_counts ~[profile])
   simulated_test(traffic 1 SIMULATOR_PROFILES=1 test_gpu_counts [profile])
 
+  add_executable(test_gpu_scale scale_test.cpp)
+  target_link_libraries(test_gpu_scale PRIVATE dfft_test_main dfft_test_transforms gpu_simulator)
+  simulated_test(scale 8 "" test_gpu_scale ~[profile])
+  simulated_test(traffic.ranks 8 SIMULATOR_PROFILES=1 test_gpu_scale [profile])
+
   dfft_python_tests(cache nvrtc)
   set_tests_properties(gpu.nvrtc PROPERTIES TIMEOUT 1800)
   if(TARGET dfft_cli)

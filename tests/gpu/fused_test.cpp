@@ -21,6 +21,13 @@ void check_fused(dfft_context context, const Pipeline& pipeline) {
                             : check_fused<double>(context, pipeline);
 }
 
+void check_both_directions(dfft_context context, TransformCase job) {
+  for (const dfft_direction direction : {DFFT_FORWARD, DFFT_INVERSE}) {
+    job.direction = direction;
+    CHECK(Trial(job).run(context).relative() <= job.tolerance());
+  }
+}
+
 TEST_CASE("the main pipelines are fused, and give the CPU's results at any alignment", "[fused]") {
   const ContextHandle context = gpu_context({{"fuse", "1"}});
   for (const auto& [name, pipeline] : main_pipelines()) check_fused(context.get(), pipeline);
@@ -91,11 +98,27 @@ TEST_CASE("plain transforms keep their accuracy, padded, in place and along seve
     const PlanHandle plan =
         make_plan(context.get(), job.dtype, job.shape, job.axes, job.plan_settings());
     CHECK_THAT(description_of(plan.get()), !mentions("not fused"));
-    CHECK(plan_query(plan.get(), "launches") == static_cast<double>(job.axes.size()));
-    for (const dfft_direction direction : {DFFT_FORWARD, DFFT_INVERSE}) {
-      job.direction = direction;
-      CHECK(Trial(job).run(context.get()).relative() <= job.tolerance());
-    }
+    // The last two of three axes are a plane.
+    CHECK(plan_query(plan.get(), "launches") == (job.axes.size() == 1 ? 1 : 2));
+    check_both_directions(context.get(), job);
+  }
+}
+
+TEST_CASE("two short axes take one kernel by default", "[fused]") {
+  const ContextHandle context = gpu_context({{"fuse", "auto"}});
+  const std::vector<TransformCase> jobs = {
+      {DFFT_COMPLEX64, {3, 64, 64}, {1, 2}},
+      {DFFT_COMPLEX64, {37, 8, 8}, {1, 2}, DFFT_FORWARD, {}, "ortho", true},
+      {DFFT_FLOAT32, {2, 128, 128}, {1, 2}},
+      {DFFT_FLOAT64, {20, 3, 28}, {0, 2}}};
+  for (TransformCase job : jobs) {
+    job.input_memory = job.output_memory = DFFT_MEMORY_DEVICE;
+    INFO(job.describe());
+    const PlanHandle plan =
+        make_plan(context.get(), job.dtype, job.shape, job.axes, job.plan_settings());
+    CHECK_THAT(description_of(plan.get()), mentions(" plane") && !mentions("not fused"));
+    CHECK(plan_query(plan.get(), "launches") == 1);
+    check_both_directions(context.get(), job);
   }
 }
 

@@ -17,10 +17,10 @@ from spread import PLANS
 
 FEW = {
     75: ["whisper", "real-8192", "fir-257", "bins"],
-    80: ["welch", "complex-1009"],
+    80: ["welch", "complex-1009", "plane-complex64-64"],
     86: ["dct-columns", "real-prime"],
     90: ["log-magnitude", "stft-512", "complex-16384"],
-    100: ["mel-double", "dst-4"],
+    100: ["mel-double", "dst-4", "slabs"],
     120: ["circular", "decibels", "frames"],
 }
 

@@ -40,6 +40,12 @@ PLANS = {
     },
     **{f"real-{length}": rows("float32", length) for length in (400, 1024, 8192, 16000, 32768)},
     **{f"double-{length}": rows("complex128", length) for length in (256, 4096, 8192, 509)},
+    **{
+        f"plane-{dtype}-{side}": ("fft", (500, side, side), dtype, {"axes": [1, 2]})
+        for dtype, side in [("complex64", 64), ("float32", 128), ("float64", 28), ("complex64", 8)]
+    },
+    "slabs": ("fft", (512, 512, 512), "complex64", {"axes": [0, 1, 2], "distribution": "slab"}),
+    "pencils": ("fft", (384, 384, 384), "float64", {"axes": [0, 1, 2], "distribution": "pencil"}),
     "real-odd": rows("float32", 2205, output="phase"),
     "real-prime": rows("float64", 257, window="hann", detrend="mean"),
     "decibels": ("stft", CLIPS, "float32", {"output": "db"}),
@@ -80,9 +86,13 @@ def write_sources(folder, names):
 
     os.environ["SIMULATOR_SOURCES"] = folder
     context = dfft.Context(devices="cuda", fuse=1, kernel_cache="none")
+    rank = dfft.Context(
+        devices="cuda", fuse=1, kernel_cache="none", rendezvous="dry_run", rank=1, size=4
+    )
     for name in names:
         kind, shape, dtype, options = PLANS[name]
-        getattr(context, "plan_" + kind)(shape, dtype, **options)
+        planner = rank if "distribution" in options else context
+        getattr(planner, "plan_" + kind)(shape, dtype, **options)
         for number, path in enumerate(
             sorted(Path(folder).glob("[0-9]*.cu"), key=lambda p: int(p.stem))
         ):

@@ -20,6 +20,11 @@ PlanHandle dry_plan(int rank, int size, dfft_dtype dtype, const Ints& shape, con
   return make_plan(context.get(), dtype, shape, axes, settings);
 }
 
+std::string box(const PlanHandle& plan, dfft_side side) {
+  const SideInfo info = side_of(plan.get(), side);
+  return list_text(info.lower) + " " + list_text(info.extent);
+}
+
 std::int64_t workspace_of(const PlanHandle& plan) {
   std::int64_t bytes = 0;
   ok(dfft_plan_workspace_bytes(plan.get(), &bytes));
@@ -36,10 +41,6 @@ const Ints kAll = {0, 1, 2};
 }  // namespace
 
 TEST_CASE("The split follows the documented rule") {
-  const auto box = [](const PlanHandle& plan, dfft_side side) {
-    const SideInfo info = side_of(plan.get(), side);
-    return list_text(info.lower) + " " + list_text(info.extent);
-  };
   CHECK(box(dry_plan(0, 4, DFFT_FLOAT32, {1001, 64}, {1}), DFFT_SIGNAL) == "0,0 251,64");
   CHECK(box(dry_plan(3, 4, DFFT_FLOAT32, {1001, 64}, {1}), DFFT_SPECTRUM) == "751,0 250,33");
   CHECK(box(dry_plan(2, 3, DFFT_FLOAT32, {2, 64}, {1}), DFFT_SIGNAL) == "2,0 0,64");
@@ -174,4 +175,30 @@ TEST_CASE("Bad options for ranks are refused by name") {
                 "no rank holds [3, 4) x [0, 6)");
   check_refused(planning(box_settings("spectrum", {{0, 0}, {4, 6}})), "outside the spectrum");
   check_refused(planning(box_settings("signal", {{INT64_MAX, 0}, {4, 6}})), "within 2^60");
+}
+
+TEST_CASE("a dry run takes the boxes of all ranks, and counts what they send") {
+  const Ints shape = {10, 6};
+  Settings boxes = {{"signal_lower", "0,0,7,0,7,0"},
+                    {"signal_extent", "7,6,0,6,3,6"},
+                    {"spectrum_lower", "0,0,0,2,0,4"},
+                    {"spectrum_extent", "10,2,10,2,10,2"}};
+  const PlanHandle plan = dry_plan(2, 3, DFFT_COMPLEX64, shape, {0, 1}, boxes);
+  CHECK(box(plan, DFFT_SIGNAL) == "7,0 3,6");
+  CHECK(plan_query(plan.get(), "sent_bytes") == 3 * 4 * 8);
+  boxes["signal_extent"] = "8,6,0,6,3,6";
+  CHECK_THROWS_WITH(dry_plan(1, 3, DFFT_COMPLEX64, shape, {0, 1}, boxes),
+                    mentions("ranks 0 and 2 overlap in [7, 8) x [0, 6)"));
+  CHECK_THROWS_WITH(dry_plan(0, 3, DFFT_COMPLEX64, shape, {0, 1},
+                             {{"signal_lower", "0,0"}, {"signal_extent", "7,6"}}),
+                    mentions("ndim for each rank of a dry run"));
+}
+
+// Each of the two exchanges keeps the part of one rank in 512 or 256, and sends the rest.
+TEST_CASE("a dry run of 131,072 ranks has a time for its messages") {
+  const PlanHandle plan = dry_plan(0, 131072, DFFT_COMPLEX128, {4096, 4096, 4096}, {0, 1, 2},
+                                   {{"distribution", "pencil"}, {"spectrum_layout", "transposed"}});
+  constexpr double kShare = 8 << 20;
+  CHECK(plan_query(plan.get(), "sent_bytes") == kShare * (511.0 / 512 + 255.0 / 256));
+  CHECK(plan_query(plan.get(), "message_seconds") > (511 + 255) * 1e-5);
 }

@@ -235,6 +235,13 @@ cudaError_t cudaDeviceSynchronize() {
   });
 }
 
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  return runtime_call(__func__, [&] {
+    *total = capacity();
+    *free = std::max<std::int64_t>(capacity() - usage(current_gpu()).bytes, 0);
+  });
+}
+
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   return allocation_call(__func__, pointer, cudaMemoryTypeDevice, bytes);
 }
@@ -264,6 +271,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     if (attributes_of(from).type == cudaMemoryTypeHost &&
         attributes_of(to).type == cudaMemoryTypeHost)
       may_wait("a copy within the host");
+    if (attributes_of(from).type != cudaMemoryTypeDevice &&
+        attributes_of(to).type == cudaMemoryTypeDevice)
+      usage(attributes_of(to).device).uploaded_bytes += static_cast<std::int64_t>(bytes);
     Access access;
     for (const void* end : {from, static_cast<const void*>(to)}) {
       if (attributes_of(end).type == cudaMemoryTypeUnregistered)

@@ -165,11 +165,12 @@ std::mt19937_64& random_source() { return machine().random; }
 int gpu_count() { return static_cast<int>(machine().gpus.size()); }
 Usage& usage(int gpu) { return machine().gpus.at(gpu); }
 
+std::int64_t capacity() { return machine().capacity; }
+
 void* allocate(cudaMemoryType type, std::size_t bytes) {
   const int gpu = current_gpu();
   const auto size = static_cast<std::int64_t>(bytes);
-  if (type == cudaMemoryTypeDevice ? size > machine().capacity - usage(gpu).bytes
-                                   : bytes >> 34 != 0)
+  if (type == cudaMemoryTypeDevice ? size > capacity() - usage(gpu).bytes : bytes >> 34 != 0)
     return nullptr;
   const std::size_t page_bytes = rounded(bytes, page_size());
   void* mapping =

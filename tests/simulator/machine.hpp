@@ -55,6 +55,7 @@ inline bool one_in(unsigned odds) { return random_source()() % odds == 0; }
 
 int gpu_count();
 Usage& usage(int gpu);
+std::int64_t capacity();  // of each GPU
 // This thread's. Asking starts its context, as any use of the runtime does.
 int current_gpu();
 

@@ -40,7 +40,8 @@ struct Usage {
   std::int64_t busy_streams;      // most at once, since the last call
   std::int64_t nccl_collectives;  // not counting sends and receives
   std::int64_t nccl_messages;
-  std::int64_t nccl_kernels;  // that have yet to end
+  std::int64_t uploaded_bytes;  // from the host
+  std::int64_t nccl_kernels;    // that have yet to end
 };
 SIMULATOR_API Usage usage_of(int gpu);
 

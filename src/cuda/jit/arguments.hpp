@@ -33,6 +33,20 @@ struct StridedArray {
   Index strides[kMaxBatchAxes - 1];
 };
 
+// As LinePiece. Its array has no buffer of its own, and starts where element 0 would lie.
+struct ArrayPiece {
+  StridedArray array;
+  int buffer;  // 0 or 1
+  int begin;
+  int end;
+};
+
+struct PiecewiseArray {
+  char* buffers[2];
+  const ArrayPiece* pieces;
+  const int* piece_of;  // by the index in a line
+};
+
 struct KernelArguments {
   // Row r is frame r % inner of signal r / inner, or with `signals_inner` the other way round.
   Index rows;
@@ -43,6 +57,7 @@ struct KernelArguments {
   const SignalSize* sizes;
 
   StridedArray from;
+  PiecewiseArray from_pieces;
   FrameLayout loaded;
   Index samples;  // negative: as the sizes say
   SignalExtension extension;
@@ -63,6 +78,7 @@ struct KernelArguments {
   const void* inverse_turns;  // of the cosine transform that ends a round trip
 
   StridedArray to;
+  PiecewiseArray to_pieces;
   FrameLayout stored;
   Range stored_samples;
   Epilogue epilogue;

@@ -1,11 +1,10 @@
 #include "cuda/jit/design.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <numeric>
 
-#include "core/text.hpp"
+#include "cuda/jit/source_text.hpp"
 #include "device/tiled/trigonometric_terms.hpp"
 #include "dfft/device/plan.cuh"
 
@@ -13,49 +12,6 @@ namespace dfft::cuda {
 namespace {
 
 using device::detail::kMostThreads;
-
-// CUDA keeps so much of a multiprocessor's shared memory for each block.
-constexpr int kReservedSharedBytes = 1024;
-
-// ---- Source text ----
-
-std::string word(bool value) { return value ? "true" : "false"; }
-std::string word(std::integral auto value) { return std::to_string(value); }
-std::string word(const std::string& text) { return text; }
-std::string word(const char* text) { return text; }
-std::string word(DType dtype) {
-  const std::string real = real_type(computed_type(dtype)) == DType::float32 ? "float" : "double";
-  return is_complex(dtype) ? "Complex<" + real + ">" : real;
-}
-std::string word(Access access) {
-  constexpr const char* kNames[] = {"contiguous", "strided", "across"};
-  return concat("Access::", kNames[static_cast<int>(access)]);
-}
-std::string word(Quantity quantity) {
-  constexpr const char* kNames[] = {"value", "root", "magnitude", "power", "phase"};
-  return concat("Quantity::", kNames[static_cast<int>(quantity)]);
-}
-
-std::string format_of(DType dtype) {
-  if (is_half(dtype)) return dtype == DType::float16 ? "Float16" : "BFloat16";
-  return "NativeFormat<" + word(real_type(dtype)) + ">";
-}
-
-template <class... Arguments>
-std::string instance(std::string_view name, const Arguments&... arguments) {
-  return concat(name, "<", join(std::array{word(arguments)...}, ", "), ">");
-}
-
-std::string alias(std::string_view name, const std::string& type) {
-  return concat("using ", name, " = ", type, ";\n");
-}
-
-std::string entry(std::string_view name, int threads, int blocks, std::string_view function) {
-  return concat("extern \"C\" __global__ void __launch_bounds__(", threads, ", ", blocks, ")\n",
-                name, "(const __grid_constant__ KernelArguments a) { ", function, "(a); }\n");
-}
-
-constexpr std::string_view kOpening = "using namespace dfft;\nusing namespace dfft::cuda;\n";
 
 std::string logarithm_of(const Epilogue& epilogue, bool of_bands) {
   if (!epilogue.logarithm) return "Logarithm::none";
@@ -66,8 +22,6 @@ std::string logarithm_of(const Epilogue& epilogue, bool of_bands) {
 }
 
 // ---- Kernels whose rows lie in the registers of a block ----
-
-constexpr int kWhole = 1 << 20;  // a limit that any row's points are within
 
 // Exchanging the points in two halves takes more registers, which a real transform cannot spare. So
 // it is the last resort of complex ones.
@@ -103,6 +57,8 @@ class KernelDesigner {
     std::string too_long =
         concat("a row of ", std::max(inputs_, outputs_), " does not fit a block");
     if (!choose_threads() || !choose_rows()) return too_long;
+    if (!order_.to_pieces.empty() && std::get<StoreLines>(pipeline_.store).to.length() > outputs_)
+      return "zeros follow the result";
     design_.source = source();
     return std::move(design_);
   }
@@ -136,9 +92,12 @@ class KernelDesigner {
       data_registers_ = static_cast<int>(ceil_div(words, row_threads_));
       return true;
     }
+    // A line that is contiguous at either end needs the threads to fill its sectors.
+    const bool across =
+        lines_ == nullptr ? is_across() : order_.load == order_.store && is_across();
     const FftUsage use = overlap_ != nullptr ? FftUsage::overlap_add
                          : crosses_          ? FftUsage::pairs
-                         : is_across()       ? FftUsage::across
+                         : across            ? FftUsage::across
                                              : FftUsage::along;
     design_.fft = choose_fft(fft_->lengths[0], fft_->signal, use);
     if (!design_.fft) return false;
@@ -171,6 +130,7 @@ class KernelDesigner {
       beside = 8;
     }
     if (pipeline_.job.precision == DType::float64) beside += filters() && is_real ? 56 : 16;
+    if (pipeline_.lies_in_pieces()) beside += 8;
     // The occupancy of sm_90 follows what was timed there. The others keep a margin.
     if (gpu_.architecture != 90) beside += 8;
     return std::max(data_registers_ + 32, 2 * data_registers_) + beside;
@@ -227,9 +187,6 @@ class KernelDesigner {
 
   bool fit_shared_memory(int rows) {
     const int threads = rows * row_threads_;
-    constexpr int kMaxBlocks = 16;
-    int blocks = std::min(kMaxBlocks, gpu_.threads / static_cast<int>(round_up(threads, 32)));
-    while (blocks > 1 && register_limit(threads, blocks) < wanted_registers()) --blocks;
     const int carried = carried_bytes(rows);
     int exchange = 0;
     if (design_.fft) {
@@ -240,24 +197,12 @@ class KernelDesigner {
     design_.rows = rows;
     design_.threads = threads;
     design_.shared_bytes = main_bytes_ + carried;
-    design_.blocks =
-        std::clamp(gpu_.shared_bytes / (design_.shared_bytes + kReservedSharedBytes), 1, blocks);
+    design_.blocks = resident_blocks(design_, wanted_registers(), gpu_);
     return design_.shared_bytes <= gpu_.block_shared_bytes;
   }
 
   std::string transform() const {
-    const FftSetting& fft = design_.fft.value();
-    const DType real = real_type(fft.signal);
-    const bool halved = !is_complex(fft.signal) && !fft.bluestein;
-    const int length = halved ? fft.length : fft.points;
-    std::string type = instance(halved ? "device::RealBlockFft" : "device::BlockFft", length, real,
-                                length / fft.threads(), "device::Exchange::kAutomatic",
-                                "device::Twiddles::kPowers", exchange_limit_);
-    if (fft.bluestein) type = instance("device::BluesteinFft", fft.length, real, type);
-    const char* name = halved                   ? "RealTransform"
-                       : is_complex(fft.signal) ? "ComplexTransform"
-                                                : "WidenedTransform";
-    type = instance(name, "Block", type, fft.length);
+    const std::string type = transform_type("Block", design_.fft.value(), exchange_limit_);
     return is_pruned() ? instance("Pruned", type, fft_->bins()[0]) : type;
   }
 
@@ -316,7 +261,7 @@ class KernelDesigner {
 
   std::string load() const {
     Range framed{0, inputs_};
-    std::string origin = "FromLines";
+    std::string origin = order_.from_pieces.empty() ? "FromLines" : "FromPieces";
     if (frames_ != nullptr) {
       framed = {frames_->frames.lead, frames_->frames.lead + frames_->frames.count};
       origin = instance("FromFrames", frames_->extension.padding != Padding::zeros);
@@ -342,7 +287,8 @@ class KernelDesigner {
       return instance("StoreBands", "Block", "Step", order_.store == Access::across,
                       epilogue.quantity, logarithm_of(epilogue, true), finds_peaks());
     }
-    const char* target = lines != nullptr          ? "RowTarget::lines"
+    const char* target = !order_.to_pieces.empty() ? "RowTarget::pieces"
+                         : lines != nullptr        ? "RowTarget::lines"
                          : spectrogram_ != nullptr ? "RowTarget::frames"
                                                    : "RowTarget::hops";
     return instance("StoreRows", "Block", "Step", target, order_.store, epilogue.quantity,
@@ -418,16 +364,25 @@ bool has_many_partial_sums(const RowPipeline& pipeline) {
 
 }  // namespace
 
+int resident_blocks(const KernelDesign& design, int registers, const GpuLimits& gpu) {
+  constexpr int kMaxBlocks = 16;
+  // CUDA keeps so much of a multiprocessor's shared memory for each block.
+  constexpr int kReservedSharedBytes = 1024;
+  int blocks = std::min(kMaxBlocks, gpu.threads / static_cast<int>(round_up(design.threads, 32)));
+  while (blocks > 1 && register_limit(design.threads, blocks) < registers) --blocks;
+  return std::clamp(gpu.shared_bytes / (design.shared_bytes + kReservedSharedBytes), 1, blocks);
+}
+
 DesignResult design_kernel(const RowPipeline& pipeline, const RowOrder& order,
                            const GpuLimits& gpu) {
-  if (const Fft* fft = pipeline.first_step<Fft>(); fft != nullptr && fft->lengths.size() > 1)
-    return "the transform has several axes";
-  if (const auto* step = pipeline.first_step<Trigonometric>();
-      step != nullptr && !step->is_symmetric())
-    return "halfcomplex and Hartley transforms have no generated kernel";
   if (std::max(order.from.batch.size(), order.to.batch.size()) > kMaxBatchAxes)
     return concat("the batch has more than ", kMaxBatchAxes,
                   " axes that do not continue each other");
+  if (const Fft* fft = pipeline.first_step<Fft>(); fft != nullptr && fft->lengths.size() > 1)
+    return design_planes(pipeline, order, gpu);
+  if (const auto* step = pipeline.first_step<Trigonometric>();
+      step != nullptr && !step->is_symmetric())
+    return "halfcomplex and Hartley transforms have no generated kernel";
   if (pipeline.first_step<Project>() != nullptr) return design_projection(pipeline, order);
   if (has_many_partial_sums(pipeline)) return "the partial sums would outgrow the signal";
   return KernelDesigner(pipeline, order, gpu).design();

@@ -20,7 +20,7 @@ struct GpuLimits {
 
 struct KernelDesign {
   // It follows the text of parts/, and has the kernels `first` and, if a store needs it, `second`.
-  std::string source;
+  std::string source = {};
   bool has_second = false;
   int threads = 0;  // of a block
   int rows = 1;
@@ -34,6 +34,13 @@ struct KernelDesign {
 using DesignResult = std::variant<KernelDesign, std::string>;
 DesignResult design_kernel(const RowPipeline& pipeline, const RowOrder& order,
                            const GpuLimits& gpu);
+
+// The same for an Fft of several axes, of which a block takes `rows` whole planes.
+DesignResult design_planes(const RowPipeline& pipeline, const RowOrder& order,
+                           const GpuLimits& gpu);
+
+// That a multiprocessor holds, if each of their threads is to have so many registers.
+int resident_blocks(const KernelDesign& design, int registers, const GpuLimits& gpu);
 
 // The longest power of two whose contiguous rows fit a block.
 Index longest_row(DType signal, const GpuLimits& gpu);

@@ -59,6 +59,11 @@ class FusedKernel final : public PipelineKernel {
       a_.terms[addresses_.terms.size()] = strided(term);
       addresses_.terms.push_back(term.origin.buffer);
     }
+    if (const auto* lines = std::get_if<LoadLines>(&pipeline.load)) {
+      addresses_.from_pieces = add_pieces(lines->pieces, order.from_pieces);
+      addresses_.to_pieces =
+          add_pieces(std::get<StoreLines>(pipeline.store).pieces, order.to_pieces);
+    }
     set_rows(job.frames);
     if (design.fft && design.fft->bluestein)
       addresses_.chirp = add_chirp(host_tables_, *design.fft);
@@ -105,15 +110,22 @@ class FusedKernel final : public PipelineKernel {
                      " in a thread; ");
     }
     return concat(text, first_.blocks, " blocks of ", first_.threads, " threads, ", design_.rows,
-                  design_.rows == 1 ? " row and " : " rows and ", first_.shared_bytes,
-                  " shared bytes", second_ ? "; then a second" : "");
+                  takes_planes_ ? " plane" : " row", design_.rows == 1 ? "" : "s", " and ",
+                  first_.shared_bytes, " shared bytes", second_ ? "; then a second" : "");
   }
 
  private:
   enum Buffer : int { kTables = RowPipeline::kBuffers, kWorkspace, kBuffers };
 
+  struct PieceTables {
+    std::array<int, 2> buffers;
+    Address pieces;
+    Address piece_of;
+  };
+
   // What the arguments point to.
   struct Addresses {
+    std::optional<PieceTables> from_pieces, to_pieces;
     int from = 0;
     int to = 0;
     std::vector<int> terms;
@@ -126,7 +138,15 @@ class FusedKernel final : public PipelineKernel {
     const auto at = [buffers](const std::optional<Address>& address) -> void* {
       return address ? locate(buffers, *address) : nullptr;
     };
+    const auto piecewise = [&](const PieceTables& tables) -> PiecewiseArray {
+      return {{reinterpret_cast<char*>(buffers[tables.buffers[0]]),
+               reinterpret_cast<char*>(buffers[tables.buffers[1]])},
+              static_cast<const ArrayPiece*>(at(tables.pieces)),
+              static_cast<const int*>(at(tables.piece_of))};
+    };
     KernelArguments bound = a_;
+    if (addresses_.from_pieces) bound.from_pieces = piecewise(*addresses_.from_pieces);
+    if (addresses_.to_pieces) bound.to_pieces = piecewise(*addresses_.to_pieces);
     bound.from.buffer = reinterpret_cast<char*>(buffers[addresses_.from]);
     bound.to.buffer = reinterpret_cast<char*>(buffers[addresses_.to]);
     bound.sizes = static_cast<const SignalSize*>(at(addresses_.sizes));
@@ -146,6 +166,25 @@ class FusedKernel final : public PipelineKernel {
     bound.lows = at(addresses_.lows);
     bound.partials = at(addresses_.partials);
     return bound;
+  }
+
+  std::optional<PieceTables> add_pieces(const std::vector<LinePiece>& pieces,
+                                        const std::vector<Signals>& arrays) {
+    if (pieces.empty()) return std::nullopt;
+    std::array buffers = {arrays[0].origin.buffer, arrays[0].origin.buffer};
+    std::vector<ArrayPiece> table;
+    std::vector<int> piece_of;
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      const auto begin = static_cast<int>(pieces[i].begin);
+      const auto end = static_cast<int>(begin + pieces[i].length());
+      const int buffer = arrays[i].origin.buffer == buffers[0] ? 0 : 1;
+      buffers[buffer] = arrays[i].origin.buffer;
+      table.push_back({strided(arrays[i]), buffer, begin, end});
+      table.back().array.origin -= begin * arrays[i].step;
+      piece_of.resize(std::max<std::size_t>(piece_of.size(), end));
+      std::fill(piece_of.begin() + begin, piece_of.begin() + end, static_cast<int>(i));
+    }
+    return PieceTables{buffers, host_tables_.add(table), host_tables_.add(piece_of)};
   }
 
   void set_rows(Index of_each_signal) {
@@ -175,6 +214,7 @@ class FusedKernel final : public PipelineKernel {
   }
 
   void add(const Fft& fft) {
+    takes_planes_ = fft.lengths.size() > 1;
     a_.inverse = fft.direction == Direction::inverse;
     a_.scale = fft.scale;
     a_.end_weight = fft.end_weight;
@@ -297,6 +337,7 @@ class FusedKernel final : public PipelineKernel {
   KernelDesign design_;
   DType precision_;
   Index reals_in_sample_;
+  bool takes_planes_ = false;
   Index resident_rows_;  // that the GPU works on at once
   KernelArguments a_ = {};
   Addresses addresses_;

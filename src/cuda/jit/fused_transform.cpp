@@ -48,13 +48,30 @@ class PipelinePerAxis {
       if (is_needed) order_.push_back(i);
     }
     if (!forward_) std::ranges::reverse(order_);
-    ArrayView data = ArrayView::of(forward_ ? spec.signal : spec.spectrum, {kIn});
-    if (forward_) data.box.extent = used_extent();
+    arrays_ = {ArrayView::of(forward_ ? spec.signal : spec.spectrum, {kIn})};
+    if (forward_) arrays_[0].box.extent = used_extent();
     for (const std::size_t i : order_) {
-      ArrayView next = target_of(i, data);
-      add_pass(i, data, next);
-      data = std::move(next);
+      arrays_.push_back(target_of(i, arrays_.back()));
+      add_pass(i, arrays_.end()[-2], arrays_.back());
     }
+  }
+
+  // Makes one pass of the two that are next to the signal, if `fits` takes that.
+  void join_planes(const std::function<bool(const RowPipeline&)>& fits) {
+    if (order_.size() < 2) return;
+    const std::size_t first = forward_ ? 0 : order_.size() - 2;
+    const std::size_t inner = order_[forward_ ? first : first + 1];
+    const std::size_t outer = order_[forward_ ? first + 1 : first];
+    const Dims axes = {spec_.axes[outer], spec_.axes[inner]};
+    Fft fft = *pipelines_[forward_ ? first : first + 1].first_step<Fft>();
+    fft.lengths = {spec_.lengths[outer], spec_.lengths[inner]};
+    fft.scale = pipelines_[first + 1].first_step<Fft>()->scale;
+    const RowPipeline planes = pipeline_of(concat("axes ", join(axes, " and "), ", "), fft, axes,
+                                           arrays_[first], arrays_[first + 2]);
+    if (!fits(planes)) return;
+    pipelines_[first] = planes;
+    pipelines_.erase(pipelines_.begin() + static_cast<Index>(first) + 1);
+    if (pipelines_.size() == 1) scratch_bytes_ = 0;
   }
 
   const std::vector<RowPipeline>& pipelines() const { return pipelines_; }
@@ -103,16 +120,22 @@ class PipelinePerAxis {
                                             : spec_.inverse_scale;
     const Fft fft{
         direction_, is_complex(from.dtype) ? to.dtype : from.dtype, {spec_.lengths[i]}, scale};
-    const LoadLines load{Lines(from, {axis})};
-    const StoreLines store{Lines(to, {axis})};
-    pipelines_.push_back(RowPipeline::of_lines(concat("axis ", axis, ", "), load, {fft}, store));
-    pipelines_.back().fusion = spec_.fusion;
+    pipelines_.push_back(pipeline_of(concat("axis ", axis, ", "), fft, {axis}, from, to));
+  }
+
+  RowPipeline pipeline_of(std::string name, const Fft& fft, const Dims& axes, const ArrayView& from,
+                          const ArrayView& to) const {
+    RowPipeline pipeline =
+        RowPipeline::of_lines(std::move(name), {Lines(from, axes)}, {fft}, {Lines(to, axes)});
+    pipeline.fusion = spec_.fusion;
+    return pipeline;
   }
 
   const TransformSpec& spec_;
   Direction direction_;
   bool forward_;
   std::vector<std::size_t> order_;
+  std::vector<ArrayView> arrays_;  // before each pass, and after the last
   std::vector<RowPipeline> pipelines_;
   Index scratch_bytes_ = 0;
   std::string why_not_;
@@ -144,11 +167,16 @@ std::variant<std::unique_ptr<TransformSteps>, std::string> fuse_transform(
     const TransformSpec& spec, Direction direction, const CufftSequence& sequence, CudaRuntime& gpu,
     KernelLoader& loader) {
   if (std::string why_not = loader.why_not(spec.fusion); !why_not.empty()) return why_not;
-  const PipelinePerAxis passes(spec, direction);
+  PipelinePerAxis passes(spec, direction);
   if (!passes.why_not().empty()) return passes.why_not();
+  const std::size_t axes = passes.pipelines().size();
+  passes.join_planes([&](const RowPipeline& planes) {
+    return std::holds_alternative<KernelDesign>(design_of(planes, loader));
+  });
   const std::vector<RowPipeline>& pipelines = passes.pipelines();
   const bool forced = loader.choice(spec.fusion) == Fuse::always;
-  bool wins = forced || sequence.launches() > 1;
+  // Within its one call, cuFFT makes a pass for each axis.
+  bool wins = forced || sequence.launches() > 1 || pipelines.size() < axes;
   for (const RowPipeline& pipeline : pipelines) {
     const DesignResult design = design_of(pipeline, loader);
     if (const auto* why_not = std::get_if<std::string>(&design)) return *why_not;

@@ -137,7 +137,10 @@ std::pair<std::string, std::string> KernelLoader::cubin_of(const std::string& so
 
 auto KernelLoader::load(const KernelDesign& design, const FusionSettings& fusion) -> LoadResult {
   if (auto kernel = find_loaded(design.source)) return {std::move(kernel), "from memory"};
-  if (!fusion.may_compile) return {nullptr, "execution compiles nothing"};
+  // Another GPU may have compiled it.
+  if (!fusion.may_compile &&
+      !CompiledKernels::instance().cubins.find(nvrtc_.value().identity() + design.source))
+    return {nullptr, "execution compiles nothing"};
   std::pair<std::string, std::string> cubin;
   try {
     cubin = cubin_of(design.source);

@@ -1,5 +1,6 @@
 #include "cuda/jit/row_order.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "cuda/jit/fft_setting.hpp"
@@ -16,11 +17,16 @@ Access access_of(const Signals& array, Index next) {
 
 Index next_signal(const Signals& array) { return array.strides.empty() ? 0 : array.strides.back(); }
 
-// Without a batch. The stride of a lone element may be anything.
+// Without a batch. The stride of a lone element may be anything. A plane has that of its rows for
+// its pitch.
 Signals line_of(const Lines& lines) {
   const ArrayView& row = lines.row;
-  return {row.dtype, row.first, {},
-          {},        0,         lines.length() > 1 ? row.strides[0] : bytes_of(row.dtype)};
+  return {.dtype = row.dtype,
+          .origin = row.first,
+          .batch = {},
+          .strides = {},
+          .pitch = row.strides.size() > 1 ? row.strides[0] : 0,
+          .step = lines.length() > 1 ? row.strides.back() : bytes_of(row.dtype)};
 }
 
 void add_batch(Signals& array, Index extent, Index stride) {
@@ -53,32 +59,59 @@ Signals target_of(const SumFrames& store) {
 
 }  // namespace
 
+void RowOrder::number_lines(const Lines& source, const Lines& target,
+                            const std::vector<Lines>& response) {
+  from = line_of(source);
+  to = line_of(target);
+  std::vector strides = {&source.batch.strides, &target.batch.strides};
+  for (const Lines& term : response) {
+    terms.push_back(line_of(term));
+    strides.push_back(&term.batch.strides);
+  }
+  auto loops = loops_over_some<2 + kMaxResponseTerms>(source.batch.box.extent, strides);
+  if (!loops.empty()) {
+    const auto nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
+    loops.insert(loops.begin(), nearest);
+  }
+  for (const auto& loop : std::views::reverse(loops)) {
+    add_batch(from, loop.extent, loop.strides[0]);
+    add_batch(to, loop.extent, loop.strides[1]);
+    for (std::size_t k = 0; k < terms.size(); ++k)
+      add_batch(terms[k], loop.extent, loop.strides[2 + k]);
+  }
+}
+
+// Each piece has strides of its own, so no axes are joined.
+void RowOrder::number_pieces(const LoadLines& source, const StoreLines& target,
+                             const std::vector<Lines>& response) {
+  const bool loads_along = line_of(source.from).step == bytes_of(source.from.row.dtype);
+  const ArrayView& nearest = (loads_along ? target.to : source.from).batch;
+  Dims axes = all_axes(nearest.strides.size());
+  std::erase_if(axes, [&](Index axis) { return nearest.box.extent[axis] == 1; });
+  std::ranges::stable_sort(axes, std::greater{},
+                           [&](Index axis) { return std::abs(nearest.strides[axis]); });
+  const auto in_order = [&](const Lines& lines) {
+    Signals array = line_of(lines);
+    for (const Index axis : axes)
+      add_batch(array, nearest.box.extent[axis], lines.batch.strides[axis]);
+    return array;
+  };
+  from = in_order(source.from);
+  to = in_order(target.to);
+  std::ranges::transform(response, std::back_inserter(terms), in_order);
+  std::ranges::transform(source.pieces, std::back_inserter(from_pieces), in_order);
+  std::ranges::transform(target.pieces, std::back_inserter(to_pieces), in_order);
+}
+
 RowOrder::RowOrder(const RowPipeline& pipeline)
     : from{}, to(std::visit([](const auto& part) { return target_of(part); }, pipeline.store)) {
   const std::vector<Lines> none;
   const auto* multiply = pipeline.middle_step<Multiply>();
   const std::vector<Lines>& response = multiply != nullptr ? multiply->terms : none;
   if (const auto* lines = std::get_if<LoadLines>(&pipeline.load)) {
-    const Lines& source = lines->from;
-    const Lines& target = std::get<StoreLines>(pipeline.store).to;
-    from = line_of(source);
-    to = line_of(target);
-    std::vector strides = {&source.batch.strides, &target.batch.strides};
-    for (const Lines& term : response) {
-      terms.push_back(line_of(term));
-      strides.push_back(&term.batch.strides);
-    }
-    auto loops = loops_over_some<2 + kMaxResponseTerms>(source.batch.box.extent, strides);
-    if (!loops.empty()) {
-      const auto nearest = take_nearest(loops, from.step == bytes_of(from.dtype) ? 1 : 0);
-      loops.insert(loops.begin(), nearest);
-    }
-    for (const auto& loop : std::views::reverse(loops)) {
-      add_batch(from, loop.extent, loop.strides[0]);
-      add_batch(to, loop.extent, loop.strides[1]);
-      for (std::size_t k = 0; k < terms.size(); ++k)
-        add_batch(terms[k], loop.extent, loop.strides[2 + k]);
-    }
+    const auto& target = std::get<StoreLines>(pipeline.store);
+    pipeline.lies_in_pieces() ? number_pieces(*lines, target, response)
+                              : number_lines(lines->from, target.to, response);
     load = access_of(from, next_signal(from));
     store = access_of(to, next_signal(to));
     return;

@@ -110,11 +110,6 @@ std::string identity_in(const cudaDeviceProp& properties) {
   return {properties.uuid.bytes, sizeof properties.uuid.bytes};
 }
 
-// Scratch grows in steps of an eighth to a quarter, so that rising sizes leave few blocks behind.
-Index rounded_size(Index bytes) {
-  return round_up(bytes, std::max<Index>(std::bit_floor<std::uint64_t>(bytes) / 4, 256));
-}
-
 }  // namespace
 
 void check(cudaError_t result, std::string_view doing) {
@@ -328,6 +323,14 @@ std::shared_ptr<std::byte> CudaRuntime::allocate_as(Memory memory, Index bytes) 
        bytes, " more bytes; free some memory, or work on smaller arrays");
 }
 
+Index CudaRuntime::free_bytes() {
+  const Scope current(*this, nullptr);
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&unused, &total), "asking for its free memory");
+  return static_cast<Index>(unused);
+}
+
 bool CudaRuntime::trim() {
   Blocks dropped;
   const std::lock_guard lock(idle_mutex_);
@@ -362,7 +365,7 @@ CudaRuntime::Blocks CudaRuntime::take_block(Memory memory, Index bytes) {
     }
   }
   outgrown.clear();
-  const Index roomy = rounded_size(bytes);
+  const Index roomy = borrowed_bytes(bytes);
   if (auto data = try_allocate(memory, roomy)) return {{memory, roomy, std::move(data)}};
   return {{memory, bytes, allocate_as(memory, bytes)}};
 }

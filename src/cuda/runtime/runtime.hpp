@@ -56,6 +56,7 @@ class CudaRuntime : public Gpu {
   ~CudaRuntime() override;
 
   std::string describe() const override;
+  Index free_bytes() override;
   int ordinal() const override { return ordinal_; }
   const cudaDeviceProp& properties() const { return properties_; }
   std::string identity() const override;

@@ -1,6 +1,7 @@
 // Between two passes the array is stored somewhere. Which ranks hold it then is settled by the
 // boxes alone, so all ranks agree; where in its memory, each settles by itself. The output is used
-// wherever it can be, which mostly leaves the workspace to tiles.
+// wherever it can be, which mostly leaves the workspace to tiles. A GPU that has the memory stores
+// the array so that each message arrives in its place.
 #include "plan/distributed/distributed_fft.hpp"
 
 #include <algorithm>
@@ -14,6 +15,7 @@ struct IntermediateArray {
   DistributedView view;
   int buffer;
   const Layout* layout = nullptr;  // the caller's, if it follows one
+  Dims order = {};                 // of the axes in the messages that fill it, unless row-major
 };
 
 class DistributedFftWriter {
@@ -55,15 +57,18 @@ class DistributedFftWriter {
                      const IntermediateArray& to) const {
     const DistributedFftPass& pass = passes_[i];
     const Dims& axes = pass.phase->axes;
-    return {concat(axes.size() == 1 ? "axis " : "axes ", join(axes, ", ")),
-            from.view,
-            to.view,
-            axes,
-            pass.phase->regions,
-            pass.in,
-            pass.out,
-            pass.work,
-            pass.work_needs_no_tiles};
+    Reshape reshape{concat(axes.size() == 1 ? "axis " : "axes ", join(axes, ", ")),
+                    from.view,
+                    to.view,
+                    axes,
+                    pass.phase->regions,
+                    pass.in,
+                    pass.out,
+                    pass.work,
+                    pass.work_needs_no_tiles,
+                    pass.work_on_pieces};
+    if (!to.order.empty()) reshape.in.order = reshape.out.order = to.order;
+    return reshape;
   }
 
   void add_pass(std::size_t i, const IntermediateArray& from, const IntermediateArray& to) {
@@ -94,7 +99,7 @@ class DistributedFftWriter {
 
   IntermediateArray copied_aside(const IntermediateArray& from) {
     IntermediateArray aside{from.view, free_array(from.buffer)};
-    const Box& box = from.view.boxes[rank_].front();
+    const Box box = from.view.boxes_of(rank_).front();
     aside.view.own = {program_.make_array(box, from.view.dtype, aside.buffer, order_)};
     Copies copies;
     add_copies(copies, from.view.own, aside.view.own, box);
@@ -105,25 +110,22 @@ class DistributedFftWriter {
   // How the ranks hold an array of `shape` at no cost in exchanges to a phase.
   Partition held_at(const FftPhase& phase, const Dims& shape) const {
     if (phase.splits_axis()) return split(Box::whole(shape), phase.axes, {context_.placement.size});
-    Partition boxes = phase.regions;
-    for (Box& box : boxes) box = stretched(box, phase.axes, shape);
-    return boxes;
+    return stretched(phase.regions, phase.axes, shape);
   }
 
   // Along the halved axis, a real side has about the room of its half spectrum.
-  bool has_room(const SideDistribution& side, const TileFormat& format, const Box& box,
-                int rank) const {
-    if (side.layout.dtype == format.dtype || box.empty()) return contains(side.boxes[rank], box);
+  bool has_room(DType dtype, const Box& held, const TileFormat& format, const Box& box) const {
+    if (dtype == format.dtype || box.empty()) return contains(held, box);
     if (!halved_ || !is_complex(format.dtype)) return false;
     return box.extent[*halved_] == format.shape[*halved_] &&
-           contains(side.boxes[rank], with_range(box, *halved_, {0, problem_.shape[*halved_]}));
+           contains(held, with_range(box, *halved_, {0, problem_.shape[*halved_]}));
   }
 
   // A real side lends its rows as complex pairs, and the columns left over go to the workspace.
   std::optional<IntermediateArray> borrow(const SideDistribution& side, const TileFormat& format,
                                           const Partition& boxes) const {
-    const Box& box = boxes[rank_];
-    if (!has_room(side, format, box, rank_)) return std::nullopt;
+    const Box box = boxes[rank_];
+    if (!has_room(side.layout.dtype, side.boxes[rank_], format, box)) return std::nullopt;
     ArrayView lent = ArrayView::of(side.layout, {output_.buffer});
     if (lent.dtype == format.dtype) {
       return IntermediateArray{DistributedView::of(boxes, {lent.within(box)}), output_.buffer,
@@ -143,14 +145,44 @@ class DistributedFftWriter {
                              output_.buffer, &side.layout};
   }
 
+  // The senders differ along the axes that the next pass needs whole. With those outermost, what
+  // each sends is one stretch of memory.
+  std::optional<IntermediateArray> in_message_order(std::size_t i, const IntermediateArray& from) {
+    const DistributedFftPass& pass = passes_[i];
+    const FftPhase& next = *passes_[i + 1].phase;
+    if (context_.ample_share_bytes == 0 || pass.phase->splits_axis() || next.splits_axis())
+      return std::nullopt;
+    const Partition senders = held_at(*pass.phase, pass.out.shape);
+    const Partition boxes = held_at(next, pass.out.shape);
+    if (largest_volume(boxes) * bytes_of(pass.out.dtype) > context_.ample_share_bytes ||
+        senders.contains_each(boxes))
+      return std::nullopt;
+    Dims order = order_;
+    std::stable_partition(order.begin(), order.end(), [&](Index axis) {
+      return is_listed(next.axes, axis) && !are_whole(senders, pass.out.shape, {axis});
+    });
+    std::optional<IntermediateArray> to = borrow(output_.side, pass.out, boxes);
+    if (!to || to->view.own.size() != 1 || !to->view.own.front().is_packed(order) ||
+        to->view.own.front().first.buffer != output_.buffer || from.buffer == output_.buffer) {
+      const int array = free_array(from.buffer);
+      to = {DistributedView::of(boxes,
+                                {program_.make_array(boxes[rank_], pass.out.dtype, array, order)}),
+            array};
+    }
+    to->order = std::move(order);
+    return to;
+  }
+
   IntermediateArray intermediate_after(std::size_t i, const IntermediateArray& from) {
+    if (std::optional<IntermediateArray> ordered = in_message_order(i, from))
+      return std::move(*ordered);
     const DistributedFftPass& pass = passes_[i];
     Partition boxes = held_at(*pass.phase, pass.out.shape);
-    for (int rank = 0; rank < context_.placement.size; ++rank) {
-      if (has_room(output_.side, pass.out, boxes[rank], rank)) continue;
+    const auto fits = [&](const Box& held, const Box& box) {
+      return has_room(output_.side.layout.dtype, held, pass.out, box);
+    };
+    if (!std::ranges::equal(output_.side.boxes, boxes, fits))
       boxes = held_at(*passes_[i + 1].phase, pass.out.shape);
-      break;
-    }
     const bool inverse_in_place = problem_.in_place && pass.direction == Direction::inverse;
     for (const SideDistribution* side :
          {inverse_in_place ? &input_.side : &output_.side, &output_.side}) {
@@ -166,8 +198,8 @@ class DistributedFftWriter {
     IntermediateArray to{DistributedView::of(boxes, {own}), array};
     // Lines can go back to where they came from.
     if (from.layout == nullptr && pass.split_axis == nullptr && pass.in == pass.out &&
-        from.view.boxes == to.view.boxes)
-      return from;
+        from.view.layers == to.view.layers)
+      return {from.view, from.buffer};
     program_.reserve(own);
     return to;
   }

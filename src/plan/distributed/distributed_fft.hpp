@@ -12,7 +12,9 @@ struct DistributedFftPass {
   TileFormat in;
   TileFormat out;
   std::function<void(const ArrayView& from, const ArrayView& to)> work;  // on one tile
-  bool work_needs_no_tiles = false;                                      // as in Reshape
+  // These two as in Reshape.
+  bool work_needs_no_tiles = false;
+  std::function<bool(const Pieces& from, const Pieces& to)> work_on_pieces = {};
   // In place of `work`, if the phase splits its axis.
   const SplitAxisFft* split_axis = nullptr;
   Direction direction = Direction::forward;

@@ -14,30 +14,38 @@ std::optional<Address> PackedExchange::lies_ready(std::span<const MessagePart> i
   return std::nullopt;
 }
 
-Address PackedExchange::stage(comm::SendOrReceive way, std::span<const MessagePart> items) {
+Pieces PackedExchange::add_without_copies(comm::SendOrReceive way, int peer,
+                                          std::span<const MessagePart> items, DType dtype) {
+  if (items.empty()) return {};
   Index& used = staged_bytes_[static_cast<int>(way)];
   used = round_up(used, kCacheLineBytes);
   const Address first{buffer::kFirstPost + 2 * post_.slot + static_cast<int>(way), used};
-  for (const auto& [box, pieces] : items) {
-    const ArrayView staged =
-        ArrayView::packed(box, pieces.front().dtype, {first.buffer, used}, order_);
-    program_.reserve(staged);
-    used += staged.bytes();
-    if (way == comm::SendOrReceive::send) {
-      add_copies(packing_, pieces, {&staged, 1}, box);
-    } else {
-      add_copies(unpacking_, {&staged, 1}, pieces, box, store_);
-    }
+  Pieces staged;
+  for (const MessagePart& item : items) {
+    staged.push_back(ArrayView::packed(item.box, dtype, {first.buffer, used}, order_));
+    program_.reserve(staged.back());
+    used += staged.back().bytes();
   }
-  return first;
+  add_message(way, peer, first, used - first.offset);
+  return staged;
 }
 
 void PackedExchange::add(comm::SendOrReceive way, int peer, std::span<const MessagePart> items) {
   if (items.empty()) return;
-  Index bytes = 0;
-  for (const auto& [box, pieces] : items) bytes += volume(box) * bytes_of(pieces.front().dtype);
-  const std::optional<Address> ready = lies_ready(items);
-  const Address first = ready ? *ready : stage(way, items);
+  const DType dtype = items.front().pieces.front().dtype;
+  if (const std::optional<Address> ready = lies_ready(items))
+    return add_message(way, peer, *ready, volume(items.front().box) * bytes_of(dtype));
+  const Pieces staged = add_without_copies(way, peer, items, dtype);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (way == comm::SendOrReceive::send) {
+      add_copies(packing_, items[i].pieces, {&staged[i], 1}, items[i].box);
+    } else {
+      add_copies(unpacking_, {&staged[i], 1}, items[i].pieces, items[i].box, store_);
+    }
+  }
+}
+
+void PackedExchange::add_message(comm::SendOrReceive way, int peer, Address first, Index bytes) {
   for (Index done = 0; done < bytes; done += comm::kMaxMessageBytes) {
     post_.messages.push_back({way, peer, Address{first.buffer, first.offset + done},
                               std::min(bytes - done, comm::kMaxMessageBytes)});

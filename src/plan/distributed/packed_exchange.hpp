@@ -23,6 +23,9 @@ class PackedExchange {
   // One message, unless there are no items. The other end lists the same boxes. What already lies
   // in memory as it travels is not copied.
   void add(comm::SendOrReceive way, int peer, std::span<const MessagePart> items);
+  // The same, for a kernel that writes or reads the message itself. Gives where the boxes lie.
+  Pieces add_without_copies(comm::SendOrReceive way, int peer, std::span<const MessagePart> items,
+                            DType dtype);
 
   // Add their steps to the program, each once.
   void start();
@@ -30,7 +33,7 @@ class PackedExchange {
 
  private:
   std::optional<Address> lies_ready(std::span<const MessagePart> items) const;
-  Address stage(comm::SendOrReceive way, std::span<const MessagePart> items);
+  void add_message(comm::SendOrReceive way, int peer, Address first, Index bytes);
 
   Program& program_;
   PostStep post_;

@@ -47,6 +47,14 @@ std::vector<PeriodicImage> images_of(const Box& box, const Dims& shape, const Di
   return images;
 }
 
+Index message_bytes(const PlanningContext& context, const DistributedArray& from,
+                    const DistributedArray& to) {
+  const Index share =
+      std::max(largest_volume(from.boxes), largest_volume(to.boxes)) * bytes_of(from.view.dtype);
+  const Index tile = context.ample_tile_bytes(share).value_or(context.tile_bytes);
+  return std::max(2 * tile / context.placement.size, std::min(tile, kShortMessageBytes));
+}
+
 class RedistributionWriter {
  public:
   RedistributionWriter(Program& program, const PlanningContext& context,
@@ -57,10 +65,9 @@ class RedistributionWriter {
         to_(to),
         periodic_(periodic),
         placement_(context.placement),
+        held_(from.boxes[placement_.rank]),
         order_(all_axes(from.shape.size())),
-        elements_(std::max(2 * context.tile_bytes / placement_.size,
-                           std::min(context.tile_bytes, kShortMessageBytes)) /
-                  bytes_of(from.view.dtype)) {}
+        elements_(message_bytes(context, from, to) / bytes_of(from.view.dtype)) {}
 
   void write() {
     const Index earlier_messages = program_.costs.messages;
@@ -101,11 +108,9 @@ class RedistributionWriter {
     std::vector<MessagePart> items;
   };
 
-  const Box& held() const { return from_.boxes[placement_.rank]; }
-
   void copy_own() {
     Copies copies;
-    add_copies(copies, {&from_.view, 1}, wanted_, held());
+    add_copies(copies, {&from_.view, 1}, wanted_, held_);
     std::erase_if(copies, [](const Copy& copy) { return copy.from == copy.to; });
     program_.add(std::move(copies));
   }
@@ -113,7 +118,7 @@ class RedistributionWriter {
   void list_messages(int peer) {
     std::vector<MessagePart> sent;
     for (const PeriodicImage& image : images_of(to_.boxes[peer], from_.shape, periodic_)) {
-      sent.push_back({intersection(image.original, held()), {&from_.view, 1}});
+      sent.push_back({intersection(image.original, held_), {&from_.view, 1}});
     }
     assign_to_rounds(comm::SendOrReceive::send, peer, sent);
     std::vector<MessagePart> received;
@@ -146,6 +151,7 @@ class RedistributionWriter {
   const DistributedArray& to_;
   const Dims& periodic_;
   RankAndSize placement_;
+  Box held_;
   Dims order_;
   Index elements_;                 // in a message
   std::vector<ArrayView> wanted_;  // the images of this rank's target, as their originals
@@ -158,21 +164,22 @@ Decomposition decompose(const RedistributionProblem& problem, RankAndSize placem
   const ProcessGrid grid = choose_grid(problem, {}, placement.size);
   const Partition by_grid = split(Box::whole(problem.shape), grid.axes, grid.sides);
   const Partition read = given.signal.value_or(by_grid);
-  Partition written = problem.halo ? read : given.spectrum.value_or(by_grid);
   const auto layout_of = [&](const Box& box, const RequestedBox& request) {
     return Layout{problem.dtype, box, request.strides.value_or(packed_strides(box.extent))};
   };
   if (!problem.halo) {
+    const Partition written = given.spectrum.value_or(by_grid);
     return {SideDistribution{read, layout_of(read[placement.rank], problem.signal)},
             {written, layout_of(written[placement.rank], problem.spectrum)}};
   }
-  for (Box& box : written) {
-    if (box.empty()) continue;
+  const Partition written = read.with_each([&](Box box, int) {
+    if (box.empty()) return box;
     for (const Index axis : axes) {
       box.lower[axis] -= (*problem.halo)[axis];
       box.extent[axis] += 2 * (*problem.halo)[axis];
     }
-  }
+    return box;
+  });
   const Layout grown = layout_of(written[placement.rank], problem.signal);
   return {SideDistribution{read, grown}, {written, grown}};
 }

@@ -5,7 +5,7 @@
 // cache, and scatters it to the ranks that want them. Rounds overlap: one tile is gathered and
 // another scattered during the work on a third. So a pass needs memory for a few tiles only, and
 // the array may go back to where it came from. A tile that lies in the rank's own memory is used in
-// place.
+// place. On a GPU, the kernels of the work read and write the messages themselves.
 #pragma once
 
 #include <functional>
@@ -38,6 +38,9 @@ struct Reshape {
   std::function<void(const ArrayView& from, const ArrayView& to)> work;
   // The work is one step that minds the cache itself, so tiles serve only to exchange.
   bool work_needs_no_tiles = false;
+  // If it is set, tiles are left in pieces: in the messages, and in this rank's own memory. It adds
+  // the same work on those, or nothing and gives false.
+  std::function<bool(const Pieces& from, const Pieces& to)> work_on_pieces = {};
   std::vector<Box> zeros = {};  // what the source does not hold
 
   // Whether the work runs once on this rank, straight from source to target.

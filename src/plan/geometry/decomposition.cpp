@@ -38,12 +38,15 @@ Dims choose_sides(Index rows, Index columns, Index ranks) {
   return {side, ranks / side};
 }
 
-bool needs_no_other(const FftProblem& problem, const Box& signal, const Box& spectrum) {
-  if (spectrum.empty()) return signal.empty();
-  return std::ranges::all_of(all_axes(signal.lower.size()), [&](Index axis) {
-    if (!problem.transforms(axis)) return range_of(signal, axis) == range_of(spectrum, axis);
-    return signal.extent[axis] == problem.shape[axis] &&
-           spectrum.extent[axis] == problem.spectrum_shape()[axis];
+bool needs_no_other(const FftProblem& problem, const Partition& signals, const Partition& spectra) {
+  const Dims bins = problem.spectrum_shape();
+  const Dims axes = all_axes(bins.size());
+  return std::ranges::equal(signals, spectra, [&](const Box& signal, const Box& spectrum) {
+    if (spectrum.empty()) return signal.empty();
+    return std::ranges::all_of(axes, [&](Index axis) {
+      if (!problem.transforms(axis)) return range_of(signal, axis) == range_of(spectrum, axis);
+      return signal.extent[axis] == problem.shape[axis] && spectrum.extent[axis] == bins[axis];
+    });
   });
 }
 
@@ -60,18 +63,22 @@ Dims default_signal_strides(const FftProblem& problem, const Box& signal) {
 
 }  // namespace
 
-Partition split_alike(Partition boxes, const Dims& from, const Dims& to) {
+Box split_alike(Box box, const Dims& from, const Dims& to) {
   __extension__ using Wide = __int128;
-  for (Box& box : boxes) {
-    if (box.empty()) continue;
-    for (const Index axis : all_axes(from.size())) {
-      const auto moved = [&](Index cut) {
-        return static_cast<Index>((Wide{cut} * to[axis] + from[axis] - 1) / from[axis]);
-      };
-      box = with_range(box, axis, {moved(box.lower[axis]), moved(range_of(box, axis).end)});
-    }
+  if (box.empty()) return box;
+  for (Index axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] == to[axis]) continue;
+    const auto moved = [&](Index cut) {
+      return static_cast<Index>((Wide{cut} * to[axis] + from[axis] - 1) / from[axis]);
+    };
+    const Range range = range_of(box, axis);
+    box = with_range(std::move(box), axis, {moved(range.begin), moved(range.end)});
   }
-  return boxes;
+  return box;
+}
+
+Partition split_alike(const Partition& boxes, const Dims& from, const Dims& to) {
+  return boxes.with_each([&](Box box, int) { return split_alike(std::move(box), from, to); });
 }
 
 ProcessGrid choose_grid(const ArrayProblem& problem, const Dims& transformed, int ranks) {
@@ -104,20 +111,19 @@ Decomposition decompose(const FftProblem& problem, RankAndSize placement, const 
   Partition& signal = parts.signal.boxes;
   Partition& spectrum = parts.spectrum.boxes;
   signal = given.signal ? *given.signal : by_grid(problem.shape);
-  spectrum = given.spectrum             ? *given.spectrum
-             : given.signal && has_data ? split_alike(signal, problem.shape, spectrum_shape)
-                                        : by_grid(spectrum_shape);
-  for (int rank = 0; rank < placement.size; ++rank) {
-    parts.is_local = parts.is_local && needs_no_other(problem, signal[rank], spectrum[rank]);
-  }
+  const bool follows_signal = has_data && (given.signal || spectrum_shape == problem.shape);
+  spectrum = given.spectrum   ? *given.spectrum
+             : follows_signal ? split_alike(signal, problem.shape, spectrum_shape)
+                              : by_grid(spectrum_shape);
+  parts.is_local = needs_no_other(problem, signal, spectrum);
   if (!parts.is_local && has_data) {
     const bool is_open = !given.spectrum && problem.spectrum_layout == SpectrumLayout::transposed;
     parts.phases = find_phases(problem, signal, is_open ? nullptr : &spectrum);
     if (is_open && !parts.phases.back().splits_axis()) spectrum = parts.phases.back().regions;
   }
 
-  const Box& read = signal[placement.rank];
-  const Box& written = spectrum[placement.rank];
+  const Box read = signal[placement.rank];
+  const Box written = spectrum[placement.rank];
   parts.signal.layout = {problem.dtype, read,
                          problem.signal.strides.value_or(default_signal_strides(problem, read))};
   parts.spectrum.layout = {problem.dtype_after(problem.axes), written,

@@ -28,7 +28,8 @@ struct Decomposition {
 };
 
 // The same cuts, moved in proportion along the axes whose extent changes.
-Partition split_alike(Partition boxes, const Dims& from, const Dims& to);
+Box split_alike(Box box, const Dims& from, const Dims& to);
+Partition split_alike(const Partition& boxes, const Dims& from, const Dims& to);
 
 // The axes that the option distribution splits, and the ranks along each.
 struct ProcessGrid {

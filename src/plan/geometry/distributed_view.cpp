@@ -6,7 +6,6 @@
 namespace dfft {
 namespace {
 
-using Pieces = std::vector<ArrayView>;
 using PieceMap = std::function<Pieces(const ArrayView&)>;
 
 // The boxes that a view makes of one, which do not depend on memory.
@@ -19,11 +18,18 @@ std::vector<Box> viewed(const Box& box, const PieceMap& map_piece) {
 }
 
 DistributedView viewed(const DistributedView& view, const PieceMap& map_piece) {
-  DistributedView result{view.dtype, std::vector<std::vector<Box>>(view.boxes.size()), {}};
-  for (std::size_t rank = 0; rank < view.boxes.size(); ++rank) {
-    for (const Box& box : view.boxes[rank]) {
-      std::ranges::move(viewed(box, map_piece), std::back_inserter(result.boxes[rank]));
+  DistributedView result{view.dtype, {}, {}};
+  for (const Partition& layer : view.layers) {
+    std::vector<Partition::Builder> layers;
+    for (int rank = 0; rank < layer.size(); ++rank) {
+      const Box held = layer[rank];
+      const std::vector<Box> boxes = held.empty() ? std::vector<Box>{} : viewed(held, map_piece);
+      for (std::size_t i = 0; i < boxes.size(); ++i) {
+        if (i == layers.size()) layers.emplace_back(layer.size(), boxes[i].lower.size());
+        layers[i].set(rank, boxes[i]);
+      }
     }
+    for (Partition::Builder& made : layers) result.layers.push_back(std::move(made).finish());
   }
   for (const ArrayView& piece : view.own) {
     std::ranges::copy_if(map_piece(piece), std::back_inserter(result.own),
@@ -64,6 +70,14 @@ Pieces fold(const ArrayView& piece, AxisAsMatrix matrix) {
 
 }  // namespace
 
+Pieces pieces_within(std::span<const ArrayView> pieces, const Box& region) {
+  Pieces parts;
+  for (const ArrayView& piece : pieces) {
+    if (intersects(piece.box, region)) parts.push_back(piece.within(region));
+  }
+  return parts;
+}
+
 void add_copies(Copies& copies, std::span<const ArrayView> from, std::span<const ArrayView> to,
                 const Box& region, StoreMode store) {
   for (const ArrayView& holder : from) {
@@ -79,22 +93,27 @@ void add_copies(Copies& copies, std::span<const ArrayView> from, std::span<const
 }
 
 DistributedView DistributedView::of(const Partition& partition, std::vector<ArrayView> own) {
-  DistributedView view{own.front().dtype, {}, std::move(own)};
-  for (const Box& box : partition) {
-    view.boxes.push_back(box.empty() ? std::vector<Box>{} : std::vector{box});
-  }
+  DistributedView view{own.front().dtype, {partition}, std::move(own)};
   std::erase_if(view.own, [](const ArrayView& piece) { return piece.box.empty(); });
   return view;
 }
 
+std::vector<Box> DistributedView::boxes_of(int rank) const {
+  std::vector<Box> boxes;
+  for (const Partition& layer : layers) {
+    if (Box box = layer[rank]; !box.empty()) boxes.push_back(std::move(box));
+  }
+  return boxes;
+}
+
 DistributedView DistributedView::within(const Box& region) const {
-  return viewed(*this, [&](const ArrayView& piece) { return Pieces{piece.within(region)}; });
+  DistributedView result{dtype, {}, pieces_within(own, region)};
+  for (const Partition& layer : layers) result.layers.push_back(intersection(layer, region));
+  return result;
 }
 
 void DistributedView::add(const DistributedView& other) {
-  for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
-    std::ranges::copy(other.boxes[rank], std::back_inserter(boxes[rank]));
-  }
+  std::ranges::copy(other.layers, std::back_inserter(layers));
   std::ranges::copy(other.own, std::back_inserter(own));
 }
 

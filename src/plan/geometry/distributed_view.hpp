@@ -9,17 +9,25 @@
 
 namespace dfft {
 
+// Parts of one array, which may lie anywhere.
+using Pieces = std::vector<ArrayView>;
+
+// Without any that would be empty.
+Pieces pieces_within(std::span<const ArrayView> pieces, const Box& region);
+
 // Adds the copies that move `region` from the pieces that hold it to those that want it.
 void add_copies(Copies& copies, std::span<const ArrayView> from, std::span<const ArrayView> to,
                 const Box& region, StoreMode store = StoreMode::cached);
 
 struct DistributedView {
   DType dtype;
-  std::vector<std::vector<Box>> boxes;  // by rank; none is empty
-  std::vector<ArrayView> own;           // they fill this rank's boxes
+  std::vector<Partition> layers;  // a rank holds its Box of each
+  std::vector<ArrayView> own;     // they fill this rank's Boxes
 
   static DistributedView of(const Partition& partition, std::vector<ArrayView> own);
 
+  // Those that are not empty.
+  std::vector<Box> boxes_of(int rank) const;
   DistributedView within(const Box& region) const;
   // Takes in the elements of another, which holds none of the same.
   void add(const DistributedView& other);

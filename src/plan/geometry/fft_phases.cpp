@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "plan/geometry/decomposition.hpp"
+
 namespace dfft {
 namespace {
 
@@ -21,10 +23,7 @@ Dims without(Dims axes, const Dims& taken) {
 
 // Those of `axes` along which every rank that holds anything holds all of `shape`.
 Dims whole_axes(const Partition& boxes, const Dims& shape, Dims axes) {
-  std::erase_if(axes, [&](Index axis) {
-    return std::ranges::any_of(
-        boxes, [&](const Box& box) { return !box.empty() && box.extent[axis] < shape[axis]; });
-  });
+  std::erase_if(axes, [&](Index axis) { return !are_whole(boxes, shape, {axis}); });
   return axes;
 }
 
@@ -56,7 +55,7 @@ Dims factored_grid(const Box& box, const Dims& axes, Index ranks) {
 // Slabs if they are about as even as any grid. Cutting an axis that is still whole turns pencils
 // into pencils, and cutting an outer one keeps runs long.
 // Batch axes, such as the components of a field, stay together unless ranks would idle.
-Partition divide(const Box& box, Dims axes, const Dims& batch, Index ranks, const Dims& shape) {
+ProcessGrid divide(const Box& box, Dims axes, const Dims& batch, Index ranks, const Dims& shape) {
   const Dims transformed = without(axes, batch);
   Index lines = 1;
   for (const Index axis : transformed) lines *= box.extent[axis];
@@ -66,9 +65,9 @@ Partition divide(const Box& box, Dims axes, const Dims& batch, Index ranks, cons
   const Dims grid = factored_grid(box, axes, ranks);
   const Index best = largest_part(box, axes, grid);
   for (const Index axis : axes) {
-    if (at_most(largest_part(box, {axis}, {ranks}), 1.15, best)) return split(box, {axis}, {ranks});
+    if (at_most(largest_part(box, {axis}, {ranks}), 1.15, best)) return {{axis}, {ranks}};
   }
-  return split(box, axes, grid);
+  return {axes, grid};
 }
 
 // Regions that are whole along `axes`. Ranks that hold the same lines between them share out just
@@ -77,28 +76,41 @@ Partition make_whole(const Partition& previous, const Dims& axes, const Dims& ba
                      const Dims& shape) {
   const Box all = Box::whole(shape);
   const Dims free = without(all_axes(shape.size()), axes);
-  Partition regions(previous.size(), Box::whole(Dims(shape.size(), 0)));
   if (free.empty()) {
-    regions.front() = all;
-    return regions;
+    Partition::Builder regions(previous.size(), shape.size());
+    regions.set(0, all);
+    return std::move(regions).finish();
   }
-  Partition everyone = divide(all, free, batch, std::ssize(previous), shape);
+  const ProcessGrid everyone = divide(all, free, batch, previous.size(), shape);
 
-  std::map<std::pair<Dims, Dims>, std::vector<int>> subsets;
-  for (int rank = 0; rank < std::ssize(previous); ++rank) {
-    const Box lines = stretched(previous[rank], axes, shape);
-    if (!lines.empty()) subsets[{lines.lower, lines.extent}].push_back(rank);
+  std::map<Box, std::vector<int>> subsets;
+  Box box;
+  for (int rank = 0; rank < previous.size(); ++rank) {
+    previous.read(rank, box);
+    box = stretched(std::move(box), axes, shape);
+    if (!box.empty()) subsets[box].push_back(rank);
   }
   // The subsets' lines cover the array, so they are apart if their volumes add up to no more.
   Index unclaimed = volume(all);
-  for (const auto& [corners, ranks] : subsets) {
-    const Box lines{corners.first, corners.second};
+  std::vector<ProcessGrid> grids;
+  for (const auto& [lines, ranks] : subsets) {
     unclaimed -= volume(lines);
-    if (unclaimed < 0) return everyone;
-    const Partition parts = divide(lines, free, batch, std::ssize(ranks), shape);
-    for (std::size_t i = 0; i < ranks.size(); ++i) regions[ranks[i]] = parts[i];
+    const ProcessGrid& grid =
+        grids.emplace_back(divide(lines, free, batch, std::ssize(ranks), shape));
+    if (unclaimed < 0 || !at_most(largest_part(lines, grid.axes, grid.sides), 1.25,
+                                  largest_part(all, everyone.axes, everyone.sides)))
+      return split(all, everyone.axes, everyone.sides);
   }
-  return at_most(largest_volume(regions), 1.25, largest_volume(everyone)) ? regions : everyone;
+  Partition::Builder regions(previous.size(), shape.size());
+  for (auto grid = grids.begin(); const auto& [lines, ranks] : subsets) {
+    for (Index i = 0; i < std::ssize(ranks); ++i) {
+      box = lines;
+      box = part_of(std::move(box), grid->axes, grid->sides, i);
+      regions.set(ranks[i], box);
+    }
+    ++grid;
+  }
+  return std::move(regions).finish();
 }
 
 class PhaseFinder {
@@ -107,8 +119,8 @@ class PhaseFinder {
       : problem_(problem),
         shape_(problem.used_shape()),
         left_(problem.axes),
-        batch_(without(all_axes(shape_.size()), left_)) {
-    for (const Box& box : signal) held_.push_back(intersection(box, Box::whole(shape_)));
+        batch_(without(all_axes(shape_.size()), left_)),
+        held_(intersection(signal, Box::whole(shape_))) {
     // The axis that makes a real signal complex, and then from the innermost on.
     if (problem.is_real()) leading_ = problem.last_fft_axis();
     std::ranges::sort(left_, std::greater{},
@@ -161,7 +173,7 @@ class PhaseFinder {
     const Index load = largest_volume(regions);
     for (const Index axis : without(wanted, axes)) {
       // Pencils trade more exchanges for fewer partners in each.
-      const bool is_whole = !whole_axes(regions, shape_, {axis}).empty();
+      const bool is_whole = are_whole(regions, shape_, {axis});
       if (problem_.distribution == Distribution::pencil && !is_whole) continue;
       axes.push_back(axis);
       Partition wider = is_whole ? regions : make_whole(held_, axes, batch_, shape_);
@@ -177,7 +189,7 @@ class PhaseFinder {
   void add(Dims axes, Partition regions) {
     const Dims before = shape_;
     for (const Index axis : axes) shape_[axis] = problem_.spectrum_shape()[axis];
-    for (Box& region : regions) region = stretched(region, axes, shape_);
+    regions = stretched(regions, axes, shape_);
     held_ = regions.empty() ? split(Box::whole(shape_), axes, {std::ssize(held_)}) : regions;
     left_ = without(left_, axes);
     std::ranges::reverse(axes);

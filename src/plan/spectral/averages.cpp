@@ -30,8 +30,9 @@ class FrameSums {
     return {layout_, weights, parts_.emplace_back(program_.scratch(bytes_))};
   }
 
-  // After them all.
-  void finish() {
+  // After them all; or in their place, for parts from elsewhere.
+  void finish(const std::vector<Address>& others = {}) {
+    parts_.insert(parts_.end(), others.begin(), others.end());
     if (bytes_ == 0 || !in_parts_) return;
     const DType real = real_type(layout_.dtype);
     if (parts_.empty())
@@ -91,6 +92,37 @@ RowJob welch_job(PlanDraft& draft, const SpectralRequest& request, const StftSet
       .front();
 }
 
+// Where the host finds the sums that each tile has left for the signals of `out`.
+std::vector<Address> sums_of_tiles(Index tiles, const ArrayView& out, Index pitch) {
+  std::vector<Address> parts(tiles, {buffer::kIn});
+  const Index bytes = count_signals(out.box, std::ssize(out.strides) - 1) * pitch;
+  for (Index tile = 0; tile < tiles; ++tile) parts[tile].offset = tile * bytes;
+  return parts;
+}
+
+void add_cross_sums(Program& program, const StftSettings& stft, const RowJob& job,
+                    const ArrayView& in, Address sums) {
+  const Index time = std::ssize(in.strides) - 1;
+  const ArrayView first = in.part(with_range(in.box, time - 1, {0, 1}));
+  RowPipeline pipeline =
+      frames_pipeline(stft, add_window(program, stft), count_signals(first.box, time), job,
+                      signals_of(first, time), SumCrossSpectra{stft.bins(), sums});
+  std::get<LoadFrames>(pipeline.load).partner = in.strides[time - 1];
+  program.add(std::move(pipeline));
+}
+
+void finish_cross_sums(Program& program, const StftSettings& stft, const RowJob& sizes,
+                       const std::vector<Address>& parts, const ArrayView& out, bool across_ranks) {
+  const Index time = std::ssize(out.strides) - 1;
+  const Index signals = count_signals(out.box, time);
+  const Address sums = program.add_reduction({DType::float64, Op::sum}, parts,
+                                             signals * stft.bins() * kCrossSums, across_ranks);
+  program.add(
+      CrossSpectrumStage{
+          {stft.bins(), sums}, signals_of(out, time), program.tables->add(bin_weights(stft))},
+      sizes, signals);
+}
+
 // Ranks share the pairs as they would single signals, so the work is planned for the first of each.
 PlanDraft plan_pairs(const SpectralRequest& request, const PlanningContext& context,
                      const StftSettings& stft) {
@@ -110,19 +142,18 @@ PlanDraft plan_pairs(const SpectralRequest& request, const PlanningContext& cont
     fail(DFFT_ERROR_UNSUPPORTED,
          "options signal_lower and signal_extent part the two signals of a pair; give a rank both");
   }
-  const auto with_both = [&](Partition boxes) {
-    for (Box& box : boxes) box = with_range(box, pair, {0, box.extent[pair] > 0 ? 2 : 0});
-    return boxes;
+  const auto with_both = [&](const Box& box, int) {
+    return with_range(box, pair, {0, box.extent[pair] > 0 ? 2 : 0});
   };
   PlanningContext paired = context;
   if (!paired.boxes.signal)
-    paired.boxes.signal = with_both(default_boxes(firsts, firsts.shape, context));
+    paired.boxes.signal = default_boxes(firsts, firsts.shape, context).with_each(with_both);
   const InputBoxFunction needs = samples_needed(request, stft);
   const Dims frames_shape = with_last(problem.shape, stft.framing.count(problem.shape[time]));
   const SidePartitions division =
       SidePartitions::of(problem, paired, frames_shape, std::nullopt, needs);
   const bool across_ranks = shares_signals(division.signal, problem.shape, time);
-  const Box& own = division.signal[context.placement.rank];
+  const Box own = division.signal[context.placement.rank];
 
   const Dims shape = with_last(firsts.shape, stft.bins());
   const auto first_of = [&](const Box& box) {
@@ -143,22 +174,24 @@ PlanDraft plan_pairs(const SpectralRequest& request, const PlanningContext& cont
   const DistributedArray held{problem.shape, division.signal, draft.input(Direction::forward)};
   std::vector<Address> parts;
   for (const auto& [box, source] : fetch(program, context, held, division.results, time, needs)) {
-    RowPipeline pipeline = frames_pipeline(
-        stft, add_window(program, stft), signals, on_frames(sizes, range_of(box, time)),
-        signals_of(source.part(first_of(source.box)), time),
-        SumCrossSpectra{stft.bins(), parts.emplace_back(program.scratch(bytes))});
-    std::get<LoadFrames>(pipeline.load).partner = source.strides[pair];
-    program.add(std::move(pipeline));
+    add_cross_sums(program, stft, on_frames(sizes, range_of(box, time)), source,
+                   parts.emplace_back(program.scratch(bytes)));
   }
   if (bytes == 0) return draft;
   if (parts.empty())
     program.add(zeros(DType::float64, parts.emplace_back(program.scratch(bytes)), bytes));
-  const Address sums = program.add_reduction({DType::float64, Op::sum}, parts,
-                                             bytes / bytes_of(DType::float64), across_ranks);
-  program.add(
-      CrossSpectrumStage{
-          {stft.bins(), sums}, signals_of(out, time), program.tables->add(bin_weights(stft))},
-      sizes, signals);
+  finish_cross_sums(program, stft, sizes, parts, out, across_ranks);
+
+  draft.tiles.uncut_axes = {pair};
+  std::optional<TimeTiles>& tiles = draft.tiles.by_time[0] = frame_tiles(request, stft);
+  if (!tiles) return draft;
+  tiles->axis.sum_bytes = bytes / signals;
+  tiles->write = [=](Program& tile, Range frames, const ArrayView& in, const ArrayView& sums) {
+    add_cross_sums(tile, stft, on_frames(sizes, frames), in, sums.first);
+  };
+  tiles->finish = [=](Program& host, Index count, const ArrayView& to) {
+    finish_cross_sums(host, stft, sizes, sums_of_tiles(count, to, bytes / signals), to, false);
+  };
   return draft;
 }
 
@@ -242,7 +275,7 @@ PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& cont
   const SidePartitions division =
       SidePartitions::of(problem, context, frames_shape, std::nullopt, needs);
   const bool across_ranks = shares_signals(division.signal, problem.shape, time);
-  const Box& own = division.signal[context.placement.rank];
+  const Box own = division.signal[context.placement.rank];
   const Dims shape = with_last(problem.shape, stft.bins());
   const DType real = real_type(problem.dtype);
   PlanDraft draft{array_of(problem.shape, problem.dtype, own, problem.signal),
@@ -265,6 +298,19 @@ PlanDraft plan_welch(const SpectralRequest& request, const PlanningContext& cont
                         sums.next_store(program.tables->add_reals(bin_weights(stft), real))));
   }
   sums.finish();
+
+  std::optional<TimeTiles>& tiles = draft.tiles.by_time[0] = frame_tiles(request, stft);
+  if (!tiles) return draft;
+  const SumsLayout layout{real, stft.bins()};
+  tiles->axis.sum_bytes = layout.pitch();
+  tiles->write = [=](Program& tile, Range frames, const ArrayView& in, const ArrayView& to) {
+    const SumFrames store{layout, tile.tables->add_reals(bin_weights(stft), real), to.first};
+    tile.add(frames_pipeline(stft, add_window(tile, stft), count_signals(in.box, time),
+                             on_frames(sizes, frames), signals_of(in, time), store));
+  };
+  tiles->finish = [=](Program& host, Index count, const ArrayView& to) {
+    FrameSums(host, real, to, epilogue, false, 0).finish(sums_of_tiles(count, to, layout.pitch()));
+  };
   return draft;
 }
 
@@ -283,7 +329,7 @@ PlanDraft plan_bins(const SpectralRequest& request, const PlanningContext& conte
   const bool partial = !are_whole(boxes, problem.shape, {time});
   const bool across_ranks = ranks > 1 && shares_signals(boxes, problem.shape, time);
   if (const std::string cover_error = across_ranks && context.boxes.signal
-                                          ? cover_error_of(boxes, problem.shape, "signal")
+                                          ? find_cover_error(boxes, problem.shape, "signal")
                                           : "";
       !cover_error.empty()) {
     fail(DFFT_ERROR_ARGUMENT, cover_error);

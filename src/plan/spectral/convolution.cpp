@@ -236,6 +236,26 @@ bool fits_one_period(const PlanningContext& context, Index samples) {
          next_fast_length(samples) == samples;
 }
 
+TimeTiles time_tiles(const SpectralRequest& request, const PlanningContext& context,
+                     const ConvolutionAxis& axis, const std::optional<ArrayView>& kernels) {
+  const OverlapSaveBlocks blocks =
+      blocking_for(context.longest_fused_row, request.problem.dtype, axis.taps, axis.results);
+  TimeTiles tiles;
+  tiles.axis.range = {0, axis.results};
+  tiles.axis.input_axis = tiles.axis.output_axis = axis.axis;
+  tiles.axis.input_of = [axis](Range results) {
+    const Range read = axis.reach(results);
+    return Range{std::max<Index>(read.begin, 0), std::min(read.end, axis.samples)};
+  };
+  tiles.write = [=](Program& program, Range /*results*/, const ArrayView& in,
+                    const ArrayView& out) {
+    std::optional<ArrayView> own = kernels;
+    if (own) own->box = with_range(out.box, axis.axis, {0, axis.taps});
+    add_blocks(program, request, blocks, axis, {out.box, in}, out, own ? &*own : nullptr, false);
+  };
+  return tiles;
+}
+
 }  // namespace
 
 // For one kernel, blocks are powers of two, and their hops whole memory sectors. On an H200,
@@ -303,6 +323,8 @@ PlanDraft plan_convolution(const SpectralRequest& request, const PlanningContext
     request.options.refuse_unused({Key::channel_axes},
                                   "a convolution whose filter is given at planning");
   }
+  if (context.streams_host_arrays && axes.size() == 1 && !circular)
+    draft.tiles.by_time[0] = time_tiles(request, context, axes[0], kernels);
   const auto is_cut = [&](Index axis) {
     return !are_whole(division.signal, problem.shape, {axis});
   };

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "core/checked.hpp"
-#include "plan/geometry/cover.hpp"
 
 namespace dfft::spectral {
 namespace {
@@ -87,6 +86,11 @@ ArrayView add_response_array(PlanDraft& draft, const SpectralRequest& request, D
   ArrayView view = ArrayView::of(response.layout, {buffer::kOperand});
   view.box = box;
   for (const Index axis : shared) view.strides[axis] = 0;
+  // A tile's part of the array must be packed too, so tiles cut only the axes before the others.
+  draft.tiles.operand_strides = view.strides;
+  for (const Index axis : varying) {
+    if (axis > std::ranges::min(request.problem.axes)) draft.tiles.uncut_axes.push_back(axis);
+  }
   return view;
 }
 
@@ -98,25 +102,12 @@ Partition default_boxes(const FftProblem& problem, const Dims& shape,
   return split(Box::whole(shape), grid.axes, grid.sides);
 }
 
-bool are_whole(const Partition& boxes, const Dims& shape, const Dims& axes) {
-  return std::ranges::all_of(
-      boxes, [&](const Box& box) { return box.empty() || stretched(box, axes, shape) == box; });
-}
-
 void check_within(const Partition& boxes, const Dims& shape, std::string_view side) {
-  for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
+  for (int rank = 0; rank < boxes.size(); ++rank) {
     if (contains(Box::whole(shape), boxes[rank])) continue;
     fail(DFFT_ERROR_ARGUMENT, "options ", side, "_lower and ", side, "_extent give rank ", rank,
          " the box ", describe(boxes[rank]), ", which reaches outside the shape ", shape);
   }
-}
-
-std::string cover_error_of(const Partition& boxes, const Dims& shape, std::string_view side) {
-  std::string cover_error;
-  for (int rank = 0; rank < std::ssize(boxes) && cover_error.empty(); ++rank) {
-    cover_error = find_cover_error(boxes, shape, rank, side);
-  }
-  return cover_error;
 }
 
 bool shares_signals(const Partition& boxes, const Dims& shape, Index axis) {
@@ -139,16 +130,16 @@ SidePartitions SidePartitions::of(const FftProblem& problem, const PlanningConte
       return {default_boxes(problem, problem.shape, context),
               default_boxes(problem, result_shape, context)};
     }
-    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+    const std::string cover_error = find_cover_error(*given_signal, problem.shape, "signal");
     if (!cover_error.empty()) fail(DFFT_ERROR_ARGUMENT, cover_error);
     return {*given_signal, split_alike(*given_signal, problem.shape, result_shape)};
   }
   check_within(*given_results, result_shape, "spectrum");
-  Partition needed;
-  for (const Box& box : *given_results) needed.push_back(needs_of(box, needs, problem.shape));
+  const Partition needed = given_results->with_each(
+      [&](const Box& box, int) { return needs_of(box, needs, problem.shape); });
   if (!given_signal) return {needed, *given_results};
-  if (!std::ranges::equal(*given_signal, needed, contains)) {
-    const std::string cover_error = cover_error_of(*given_signal, problem.shape, "signal");
+  if (!given_signal->contains_each(needed)) {
+    const std::string cover_error = find_cover_error(*given_signal, problem.shape, "signal");
     if (!cover_error.empty()) {
       fail(DFFT_ERROR_ARGUMENT, "this rank's results need ",
            describe(needed[context.placement.rank]),
@@ -163,26 +154,24 @@ std::vector<OutputWithInput> fetch(Program& program, const PlanningContext& cont
                                    const DistributedArray& held, const Partition& results,
                                    Index axis, const InputBoxFunction& needs, bool periodic) {
   std::vector<Range> inner;
-  for (std::size_t rank = 0; rank < results.size(); ++rank) {
+  for (int rank = 0; rank < results.size(); ++rank) {
     inner.push_back(inner_range(results[rank], axis, held.boxes[rank], needs));
   }
-  const Box& own = results[context.placement.rank];
+  const Box own = results[context.placement.rank];
   const Range own_inner = inner[context.placement.rank];
   std::vector<OutputWithInput> regions;
   if (const Box box = with_range(own, axis, own_inner); !box.empty()) {
     regions.push_back({box, held.view.part(needs(box))});
   }
   for (const bool before : {true, false}) {
-    const auto edge_of = [&](std::size_t rank) {
+    const auto edge_of = [&](int rank) {
       const Range all = range_of(results[rank], axis);
       return with_range(
           results[rank], axis,
           before ? Range{all.begin, inner[rank].begin} : Range{inner[rank].end, all.end});
     };
-    Partition halos;
-    for (std::size_t rank = 0; rank < results.size(); ++rank) {
-      halos.push_back(needs_of(edge_of(rank), needs, held.shape));
-    }
+    const Partition halos = results.with_each(
+        [&](const Box& /*all*/, int rank) { return needs_of(edge_of(rank), needs, held.shape); });
     const ArrayView halo = program.scratch(halos[context.placement.rank], held.view.dtype);
     if (largest_volume(halos) > 0 && !Box::whole(held.shape).empty())
       add_redistribution(program, context, held, {held.shape, halos, halo},

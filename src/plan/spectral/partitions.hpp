@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/distributed/redistribution.hpp"
+#include "plan/geometry/cover.hpp"
 #include "plan/spectral/request.hpp"
 
 namespace dfft::spectral {
@@ -22,12 +23,8 @@ Index count_signals(const Box& box, Index axis);
 // The boxes of an array that the option distribution gives the ranks.
 Partition default_boxes(const FftProblem& problem, const Dims& shape,
                         const PlanningContext& context);
-// Whether each box is empty, or has all of `shape` along `axes`.
-bool are_whole(const Partition& boxes, const Dims& shape, const Dims& axes);
 // Fails for a box that is not within the shape.
 void check_within(const Partition& boxes, const Dims& shape, std::string_view side);
-// Why the boxes do not hold each element once; empty if they do.
-std::string cover_error_of(const Partition& boxes, const Dims& shape, std::string_view side);
 // Whether the ranks' results for a signal must be combined. Fails unless all then have all signals.
 bool shares_signals(const Partition& boxes, const Dims& shape, Index axis);
 

@@ -138,9 +138,18 @@ std::string words_of(const SpectralRequest& request, const List& list) {
   }
   if (request.kind == PlanKind::convolve) {
     text += concat(" filter_shape=", join(request.filter_shape, "x"),
-                   " filter=", list(bytes_in(request.filter)));
+                   " filter=", list(bytes_in<std::byte>(request.filter)));
   }
   return text;
+}
+
+// A tile has fewer signals than the option lists. Its executions give the true lengths.
+void fit_lengths_to_tile(SpectralRequest& request) {
+  if (!request.options.has(Key::signal_lengths)) return;
+  const Dims& shape = request.problem.shape;
+  const Index pair = request.options.choice<PairOutput>(Key::pair) != PairOutput::none ? 2 : 1;
+  const Index signals = product_of({shape.begin(), shape.end() - 1}) / pair;
+  request.options.set(spec_of(Key::signal_lengths), join(Dims(signals, shape.back()), ","));
 }
 
 PlanDraft draft_of(const SpectralRequest& request, const PlanningContext& context) {
@@ -204,7 +213,8 @@ bool has_stages(const Options& options) {
          (options.has(Key::window) && options.text(Key::window) != "rectangular");
 }
 
-PlanningCall planning_call(SpectralRequest& request) {
+PlanningCall planning_call(const std::shared_ptr<SpectralRequest>& shared) {
+  SpectralRequest& request = *shared;
   if (request.kind == PlanKind::dct || request.kind == PlanKind::dst)
     set_trigonometric_kinds(request);
   const bool converts = request.kind == PlanKind::dct || request.kind == PlanKind::dst ||
@@ -215,9 +225,10 @@ PlanningCall planning_call(SpectralRequest& request) {
   }
   request.problem.round_trip = request.kind == PlanKind::filter;
   request.problem.check_axes();
-  const auto write = [&request](const FftProblem& problem, const PlanningContext& context) {
-    SpectralRequest variant = request;
+  const auto write = [shared](const FftProblem& problem, const PlanningContext& context) {
+    SpectralRequest variant = *shared;
     variant.problem = problem;
+    if (problem.shape != shared->problem.shape) fit_lengths_to_tile(variant);
     PlanDraft draft = draft_of(variant, context);
     draft.title = variant.describe();
     return draft;

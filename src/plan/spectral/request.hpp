@@ -33,8 +33,7 @@ struct SpectralRequest {
   std::vector<double> frequencies = {};  // of a chirp-z transform, the first and the step
   Index count = 0;                       // of its points
   Dims filter_shape = {};
-  std::span<const std::byte> filter =
-      {};  // the caller's, so valid during planning only; empty if executions give it
+  std::vector<std::byte> filter = {};  // empty if executions give it
 
   // Everything that must be the same on every rank, as a name and "key=value" words.
   std::string describe() const;
@@ -48,8 +47,8 @@ void check_options(PlanKind kind, const Options& options);
 // Whether dfft_plan_fft has more to do than transform.
 bool has_stages(const Options& options);
 
-// Completes the request's problem as its kind says. The request outlives the planning.
-PlanningCall planning_call(SpectralRequest& request);
+// Completes the request's problem as its kind says.
+PlanningCall planning_call(const std::shared_ptr<SpectralRequest>& shared);
 
 PlanDraft plan_fused_fft(const SpectralRequest& request, const PlanningContext& context);
 PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& context);

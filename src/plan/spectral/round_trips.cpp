@@ -16,8 +16,7 @@ namespace {
 PlanDraft draft_for(const FftProblem& problem, const Decomposition& parts,
                     const PlanningContext& context, DType dtype, const Dims& shape,
                     std::string no_inverse) {
-  const Box own =
-      split_alike({parts.signal.boxes[context.placement.rank]}, problem.shape, shape)[0];
+  const Box own = split_alike(parts.signal.boxes[context.placement.rank], problem.shape, shape);
   PlanDraft draft{PlanArray(problem.shape, parts.signal.layout),
                   array_of(shape, dtype, own, problem.spectrum), std::move(no_inverse)};
   if (problem.in_place && !problem.spectrum.strides) draft.spectrum = draft.signal;

@@ -28,9 +28,9 @@ struct SpectrogramAxes {
     return {inserted(box.lower, bins, 0), inserted(box.extent, bins, bin_count)};
   }
 
-  std::optional<Partition> without_bins(std::optional<Partition> boxes) const {
+  std::optional<Partition> without_bins(const std::optional<Partition>& boxes) const {
     if (!boxes) return boxes;
-    for (Box& box : *boxes) {
+    return boxes->with_each([this](Box box, int) {
       if (box.empty()) {
         box.extent[frames] = 0;
       } else if (range_of(box, bins) != Range{0, bin_count}) {
@@ -39,8 +39,8 @@ struct SpectrogramAxes {
       }
       box.lower.erase(box.lower.begin() + bins);
       box.extent.erase(box.extent.begin() + bins);
-    }
-    return boxes;
+      return box;
+    });
   }
 };
 
@@ -65,19 +65,21 @@ double least_weight(const StftSettings& stft) {
   return 1e-10 * std::max(low * low, high * high);
 }
 
+// The frames that cover these samples.
+Range frames_for(const FrameLayout& frames, Index frame_count, Range samples) {
+  const Index end = std::clamp<Index>(frame_at(frames, samples.end - 1) + 1, 0, frame_count);
+  return {std::clamp<Index>(frame_at(frames, samples.begin) - overlap_of(frames), 0, end), end};
+}
+
 void write_inverse(Program& program, const SpectralRequest& request, const PlanningContext& context,
                    const StftSettings& stft, const SpectrogramAxes& axes, const RowJob& sizes,
                    const DistributedArray& spectrogram, const Partition& signal,
                    const ArrayView& out) {
   const Index time = request.problem.axes[0];
-  const FrameLayout& frames = stft.framing.frames;
-  const Index overlap = overlap_of(frames);
-  const Index frame_count = spectrogram.shape[axes.frames];
   const auto needs = [&](const Box& box) {
-    const Range samples = range_of(box, time);
-    const Index end = std::clamp<Index>(frame_at(frames, samples.end - 1) + 1, 0, frame_count);
-    const Index begin = std::clamp<Index>(frame_at(frames, samples.begin) - overlap, 0, end);
-    return axes.with_bins(with_range(box, time, {begin, end}));
+    const Range frames =
+        frames_for(stft.framing.frames, spectrogram.shape[axes.frames], range_of(box, time));
+    return axes.with_bins(with_range(box, time, frames));
   };
   const Address window = add_window(program, stft);
   for (const OutputWithInput& region : fetch(program, context, spectrogram, signal, time, needs)) {
@@ -95,11 +97,11 @@ void write_forward(Program& program, const SpectralRequest& request, const Plann
   const Index time = request.problem.axes[0];
   const bool clamps = stft.dynamic_range > 0;
   const bool across_ranks = clamps && shares_signals(results, result_shape, time);
-  if (across_ranks && !cover_error_of(results, result_shape, "spectrum").empty()) {
+  if (across_ranks && !find_cover_error(results, result_shape, "spectrum").empty()) {
     fail(DFFT_ERROR_ARGUMENT, "option dynamic_range is ", stft.dynamic_range,
          ", but a part of the frames does not tell a signal's peak; set it to 0");
   }
-  const Box& own = results[context.placement.rank];
+  const Box own = results[context.placement.rank];
   const Signals to = signals_of(out, axes.bins, axes.frames);
   const auto regions =
       fetch(program, context, signal, results, time, samples_needed(request, stft));
@@ -118,6 +120,42 @@ void write_forward(Program& program, const SpectralRequest& request, const Plann
               count_signals(across_ranks ? Box::whole(result_shape) : own, time), to, peaks,
               across_ranks);
   }
+}
+
+// A tile raises its results to within the range of its own peak, which the signal's is not below.
+void allow_time_tiles(PlanTiles& tiles, const SpectralRequest& request, const StftSettings& stft,
+                      const SpectrogramAxes& axes, const RowJob& job) {
+  std::optional<TimeTiles>& forward = tiles.by_time[0] = frame_tiles(request, stft);
+  if (!forward) return;
+  const Index time = request.problem.axes[0];
+  forward->axis.output_axis = axes.frames;
+  forward->write = [=](Program& program, Range frames, const ArrayView& in, const ArrayView& out) {
+    program.add(frames_pipeline(stft, add_window(program, stft), count_signals(in.box, time),
+                                on_frames(job, frames), signals_of(in, time),
+                                store_of(program, stft, signals_of(out, axes.bins, axes.frames))));
+  };
+  if (stft.dynamic_range > 0) {
+    forward->finish = [=](Program& program, Index /*tiles*/, const ArrayView& out) {
+      const RowJob all = on_frames(job, {0, job.size.frames});
+      const Index signals = volume(out.box) / (all.frames * stft.results());
+      const Signals data = signals_of(out, axes.bins, axes.frames);
+      const Address peaks = program.scratch(signals * bytes_of(job.precision));
+      program.add(PeakStage{data, stft.results(), peaks}, all, signals * all.frames);
+      add_clamp(program, stft, all, signals, data, {peaks}, false);
+    };
+  }
+  if (request.problem.adjoint) return;
+  TimeTiles& inverse = tiles.by_time[1].emplace();
+  inverse.axis = {.range = {0, job.size.samples},
+                  .input_axis = axes.frames,
+                  .input_of = std::bind_front(frames_for, stft.framing.frames, job.size.frames),
+                  .period = stft.framing.frames.hop,
+                  .output_axis = time};
+  inverse.write = [=](Program& program, Range samples, const ArrayView& in, const ArrayView& out) {
+    program.add(overlap_add_pipeline(stft, add_window(program, stft), count_signals(out.box, time),
+                                     job, samples, signals_of(in, axes.bins, axes.frames),
+                                     signals_of(out, time)));
+  };
 }
 
 void check_lengths(const Dims& lengths, const Dims& shape) {
@@ -151,29 +189,35 @@ void add_sizes(std::vector<SignalSize>& sizes, const Dims& lengths, const Dims& 
 }  // namespace
 
 std::vector<RowJob> jobs_for(PlanDraft& draft, const SpectralRequest& request,
-                             const StftSettings& stft, const Partition& boxes,
+                             const StftSettings& stft, const std::vector<Box>& boxes,
                              const std::function<void(const Dims&)>& check) {
   const Index samples = request.problem.shape.back();
   std::vector<RowJob> jobs(boxes.size(), {.precision = real_type(stft.dtype),
                                           .size = {samples, stft.framing.count(samples)}});
   if (!request.options.has(Key::signal_lengths)) return jobs;
+  // Boxes of the same signals share their sizes.
+  const Index time = std::ssize(request.problem.shape) - 1;
+  std::vector<Box> distinct;
   Index signals = 0;
   for (std::size_t i = 0; i < boxes.size(); ++i) {
-    jobs[i].sizes = {buffer::kOperand, signals * Index{sizeof(SignalSize)}};
-    signals += count_signals(boxes[i], std::ssize(boxes[i].extent) - 1);
+    const Box box = with_range(boxes[i], time, {0, 1});
+    if (distinct.empty() || box != distinct.back()) signals += volume(distinct.emplace_back(box));
+    jobs[i].sizes = {buffer::kOperand, (signals - volume(box)) * Index{sizeof(SignalSize)}};
   }
+  draft.tiles.operand_strides = packed_strides(distinct.front().extent);
+  for (Index& stride : draft.tiles.operand_strides) stride *= sizeof(SignalSize);
   // The two signals of a pair have one length.
   Dims shape = request.problem.shape;
   if (request.options.choice<PairOutput>(Key::pair) != PairOutput::none) shape.end()[-2] = 1;
-  draft.signal_sizes = [shape, boxes, check, framing = stft.framing](const Dims& lengths) {
+  draft.signal_sizes = [shape, distinct, check, framing = stft.framing](const Dims& lengths) {
     check_lengths(lengths, shape);
     if (check) check(lengths);
     std::vector<SignalSize> sizes;
-    for (const Box& box : boxes) add_sizes(sizes, lengths, shape, box, framing);
+    for (const Box& box : distinct) add_sizes(sizes, lengths, shape, box, framing);
     return sizes;
   };
-  draft.forward.default_operand =
-      draft.forward.tables->add(draft.signal_sizes(request.options.integers(Key::signal_lengths)));
+  draft.tiles.default_operand = draft.signal_sizes(request.options.integers(Key::signal_lengths));
+  draft.forward.default_operand = draft.forward.tables->add(draft.tiles.default_operand);
   return jobs;
 }
 
@@ -287,6 +331,19 @@ InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettin
   };
 }
 
+std::optional<TimeTiles> frame_tiles(const SpectralRequest& request, const StftSettings& stft) {
+  if (request.options.has(Key::signal_lengths)) return std::nullopt;
+  const Index time = request.problem.axes[0];
+  const Index samples = request.problem.shape[time];
+  TimeTiles tiles;
+  tiles.axis.range = {0, stft.framing.count(samples)};
+  tiles.axis.input_axis = time;
+  tiles.axis.input_of = [samples, framing = stft.framing](Range frames) {
+    return framing.samples_for(frames, samples);
+  };
+  return tiles;
+}
+
 PlanFacts facts_of(const StftSettings& stft, Index samples) {
   const Framing& framing = stft.framing;
   const Epilogue& epilogue = stft.stages.epilogue;
@@ -322,8 +379,8 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
   const SidePartitions division =
       SidePartitions::of(problem, context, result_shape, axes.without_bins(context.boxes.spectrum),
                          samples_needed(request, stft));
-  Partition spectrogram;
-  for (const Box& box : division.results) spectrogram.push_back(axes.with_bins(box));
+  const Partition spectrogram =
+      division.results.with_each([&](const Box& box, int) { return axes.with_bins(box); });
 
   const int rank = context.placement.rank;
   PlanDraft draft{
@@ -340,6 +397,7 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
   write_forward(draft.forward, request, context, stft, axes, jobs[0],
                 {problem.shape, division.signal, draft.input(Direction::forward)}, division.results,
                 result_shape, draft.output(Direction::forward));
+  if (context.streams_host_arrays) allow_time_tiles(draft.tiles, request, stft, axes, jobs[0]);
   draft.facts = facts_of(stft, problem.shape[time]);
   draft.warning = stft.warning();
   if (problem.adjoint) {
@@ -355,9 +413,9 @@ PlanDraft plan_stft(const SpectralRequest& request, const PlanningContext& conte
   std::string& reason = draft.no_inverse;
   reason = why_no_inverse(stft);
   if (reason.empty() && problem.gives_boxes())
-    reason = cover_error_of(division.signal, problem.shape, "signal");
+    reason = find_cover_error(division.signal, problem.shape, "signal");
   if (reason.empty() && problem.gives_boxes())
-    reason = cover_error_of(spectrogram, shape, "spectrum");
+    reason = find_cover_error(spectrogram, shape, "spectrum");
   if (!reason.empty()) return draft;
   write_inverse(draft.program_for(Direction::inverse), request, context, stft, axes, jobs[1],
                 {shape, spectrogram, draft.input(Direction::inverse)}, division.signal,

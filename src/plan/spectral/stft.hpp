@@ -9,7 +9,7 @@ namespace dfft::spectral {
 // A job for the signals of each box: with one size for all, or with a table that the option
 // signal_lengths fills, at planning or at execution. `check` fails for lengths that cannot work.
 std::vector<RowJob> jobs_for(PlanDraft& draft, const SpectralRequest& request,
-                             const StftSettings& stft, const Partition& boxes,
+                             const StftSettings& stft, const std::vector<Box>& boxes,
                              const std::function<void(const Dims&)>& check = {});
 // The same job on a range of frames.
 RowJob on_frames(RowJob job, Range frames);
@@ -42,6 +42,9 @@ void write_adjoint(PlanDraft& draft, const SpectralRequest& request, const StftS
 
 // The frames of a box of a signal's axes need these samples.
 InputBoxFunction samples_needed(const SpectralRequest& request, const StftSettings& stft);
+// Of work on frames, unless the signals have lengths of their own. Its functions are still to be
+// set.
+std::optional<TimeTiles> frame_tiles(const SpectralRequest& request, const StftSettings& stft);
 PlanFacts facts_of(const StftSettings& stft, Index samples);
 
 }  // namespace dfft::spectral

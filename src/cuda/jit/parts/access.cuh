@@ -13,6 +13,13 @@ struct ValidElements {
   int end;
 };
 
+// The part of a line that has this index.
+DFFT_DEVICE ValidElements piece_at(const PiecewiseArray& whole, Index line, int index) {
+  const ArrayPiece& piece = whole.pieces[whole.piece_of[index]];
+  char* const buffer = piece.buffer == 0 ? whole.buffers[0] : whole.buffers[1];
+  return {buffer + offset_of(piece.array, line), piece.array.step, piece.begin, piece.end};
+}
+
 // One element, at the alignment of a real number.
 template <class T, class Format = NativeFormat<T>>
 DFFT_DEVICE void read_element(const char* address, T& value, Format /*format*/ = {}) {
@@ -48,6 +55,27 @@ class RowMover {
   }
   static DFFT_DEVICE void write(Slots& x, const ValidElements& span, int thread) {
     dispatch<true>(x, span, thread);
+  }
+  // The first `count` elements of a line. A thread looks up a piece only when it leaves the last.
+  template <bool kWrites>
+  static DFFT_DEVICE void move_pieces(Slots& x, const PiecewiseArray& array, Index line, int count,
+                                      int thread) {
+    ValidElements piece{};
+    DFFT_UNROLL
+    for (int i = 0; i < Layout::kSlots; ++i) {
+      if constexpr (!kWrites) x[i] = {};
+      const int index = Layout::index(thread, i);
+      if (!Layout::has(thread, i) || index >= count) continue;
+      if (index < piece.begin || index >= piece.end) piece = piece_at(array, line, index);
+      auto* reals = reinterpret_cast<Stored*>(piece.first + index * piece.step);
+      if constexpr (!kIsComplex<Value>) {
+        move_real<kWrites>(x[i], reals);
+      } else if (DFFT_USUALLY((reinterpret_cast<Index>(reals) & sizeof(Stored)) == 0)) {
+        move_pair<kWrites, true>(x[i].re, x[i].im, reals);
+      } else {
+        move_pair<kWrites, false>(x[i].re, x[i].im, reals);
+      }
+    }
   }
   // From a table that holds the elements from kBegin on.
   static DFFT_DEVICE void read_table(Slots& x, const void* table, int thread) {
@@ -105,11 +133,18 @@ class RowMover {
         move_pair<kWrites, kPaired>(x[i].re, x[i].im, reals);
       } else if constexpr (kPaired) {
         move_pair<kWrites, true>(x[i], x[i + 1], reals);
-      } else if constexpr (kWrites) {
-        *reals = Format::narrow(x[i]);
       } else {
-        x[i] = Format::widen(*reals);
+        move_real<kWrites>(x[i], reals);
       }
+    }
+  }
+
+  template <bool kWrites>
+  static DFFT_DEVICE void move_real(T& value, Stored* real) {
+    if constexpr (kWrites) {
+      *real = Format::narrow(value);
+    } else {
+      value = Format::widen(*real);
     }
   }
 

@@ -117,8 +117,8 @@ struct Row {
   Index shift = 0;  // the bytes from its signal to what is loaded, which may be that one's partner
 };
 
-// Where a signal starts.
-DFFT_DEVICE char* origin_of(const StridedArray& array, Index signal) {
+// Where a signal starts, in the array's buffer.
+DFFT_DEVICE Index offset_of(const StridedArray& array, Index signal) {
   Index offset = array.origin;
   DFFT_ROLLED
   for (int axis = 0; !DFFT_USUALLY(axis >= array.inner_axes); ++axis) {
@@ -126,7 +126,11 @@ DFFT_DEVICE char* origin_of(const StridedArray& array, Index signal) {
     offset += (signal - outer * array.extents[axis].value) * array.strides[axis];
     signal = outer;
   }
-  return array.buffer + (offset + signal * array.outer_stride);
+  return offset + signal * array.outer_stride;
+}
+
+DFFT_DEVICE char* origin_of(const StridedArray& array, Index signal) {
+  return array.buffer + offset_of(array, signal);
 }
 
 // A layout tells which element of a row each slot of a thread holds. This is the order of

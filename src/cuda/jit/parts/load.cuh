@@ -85,6 +85,16 @@ struct FromLines {
   }
 };
 
+// The same, where the lines lie in pieces.
+struct FromPieces {
+  template <class RowMover, class Layout, int kBegin, int kEnd>
+  static DFFT_DEVICE void read(typename RowMover::Slots& x, const KernelArguments& a, Index number,
+                               int thread) {
+    const int end = number < a.rows ? clamped(a.loaded.count, 0, kEnd) : 0;
+    RowMover::template move_pieces<false>(x, a.from_pieces, number, end, thread);
+  }
+};
+
 // Each frame of a signal is a row. Only with kExtends may anything but zeros lie beyond the ends.
 template <bool kExtends>
 struct FromFrames {

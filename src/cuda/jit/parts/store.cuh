@@ -6,8 +6,9 @@
 
 namespace dfft::cuda {
 
-// Where a row goes: to a line, to a frame of a spectrogram, or to its hop of a signal.
-enum class RowTarget { lines, frames, hops };
+// Where a row goes: to a line, whole or in pieces, to a frame of a spectrogram, or to its hop of a
+// signal.
+enum class RowTarget { lines, pieces, frames, hops };
 
 // Elements [lead, lead + hop) of a frame's row, as far as they are wanted.
 DFFT_DEVICE ValidElements hop_of(const KernelArguments& a, const Row& row, int lead, int hop) {
@@ -56,6 +57,9 @@ class StoreRows {
       Move::write(outer, span, thread);
       if (!DFFT_USUALLY(a.stored.count <= Layout::kLength))
         clear<Value>(span, Layout::kLength + thread, a.stored.count);
+    } else if constexpr (kTarget == RowTarget::pieces) {
+      const int count = number < a.rows ? static_cast<int>(a.stored.count) : 0;
+      Move::template move_pieces<true>(outer, a.to_pieces, number, count, thread);
     } else if constexpr (kTarget == RowTarget::hops) {
       const auto lead = static_cast<int>(a.stored.lead);
       Move::write(outer, hop_of(a, Row(a, number), lead, Layout::kLength - lead), thread);
