@@ -55,6 +55,32 @@ class Command(unittest.TestCase):
         path = "forward: axis 1, a generated kernel" if forced else "one call of cuFFT is as fast"
         self.check(["fft", self.folder / "batch.npy"], 128 * 2e-6, path)
 
+    @unittest.skipUnless(SPEECH.exists(), "needs the recordings of alsa-utils")
+    def test_each_gpu_takes_files_of_a_folder(self):
+        command = [
+            BUILD / "bin/dfft",
+            "features",
+            SPEECH.parent,
+            "--preset",
+            "whisper",
+            "--resample",
+        ]
+        subprocess.run([*command, "-o", self.folder / "cpu"], check=True)
+        simulator = {"SIMULATED_GPUS": "3", "LD_LIBRARY_PATH": BUILD / "simulated"}
+        result = subprocess.run(
+            [*command, "-o", self.folder / "gpu", "--devices", "cuda:all", "--log", "info"],
+            env=os.environ | simulator,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for gpu in range(3):
+            self.assertRegex(result.stderr, rf"started on cuda:{gpu} \([^)]*\), as one of 1")
+        self.assertGreater(len(list((self.folder / "cpu").iterdir())), 3)
+        for path in (self.folder / "cpu").iterdir():
+            found = np.load(self.folder / "gpu" / path.name)
+            np.testing.assert_allclose(found, np.load(path), rtol=0, atol=1e-4)
+
     def test_ranks_with_host_identities_of_their_own_may_share_a_gpu(self):
         """The simulator's NCCL joins no processes, so it is the one to refuse them."""
         simulator = {"SIMULATED_GPUS": "1", "LD_LIBRARY_PATH": BUILD / "simulated"}

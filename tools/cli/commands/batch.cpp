@@ -5,10 +5,12 @@
 
 #include <csignal>
 #include <filesystem>
+#include <mutex>
 #include <set>
 
 #include "commands/commands.hpp"
 #include "input/table/table.hpp"
+#include "output/output_file.hpp"
 
 namespace dfft::cli {
 namespace {
@@ -197,13 +199,29 @@ SignalArray first_with_rate(const Strings& files, const InputSettings& settings)
   return {};
 }
 
+// A short file fills one GPU at most. So if there are enough files, each of the context's GPUs
+// takes its own, with a share of the memory and the threads.
+std::vector<NamedValues> lanes_for(const Context& context, Index files, Index memory) {
+  const Index gpus = context.query("gpus");
+  if (gpus < 2 || gpus > kMostFilesAtOnce || files < gpus * context.size() || memory < gpus * kMiB)
+    return {};
+  std::vector<NamedValues> lanes;
+  for (const std::string& word : split(context.query_text("devices"), ' ')) {
+    if (!word.starts_with("cuda:")) continue;
+    lanes.push_back({{"devices", word},
+                     {"threads", concat(divide_up(context.query("threads"), gpus))},
+                     {"plan_cache_bytes", concat(memory / 16 / gpus)}});
+  }
+  return lanes;
+}
+
 // Collective. Each file is left to one rank. A failure is reported, and the others go on.
-void run_many(const Context& context, const Strings& files,
+void run_many(const Context& context, const Strings& files, const std::vector<NamedValues>& lanes,
               const std::function<void(const Context&, const std::string&)>& run_one) {
   const bool terminal = context.rank() == 0 && isatty(STDERR_FILENO) != 0;
   const Index count = std::ssize(files);
-  std::string mine;
-  distribute_without_timeout(context, count, [&](const Context& alone, Index i) {
+  std::vector<char> has_failed(count);
+  const auto visit = [&](const Context& alone, Index i) {
     // The cursor goes back to the start, so that a message overwrites the line.
     if (terminal) std::cerr << concat("\x1b[K", i + 1, " of ", count, " files\r");
     try {
@@ -211,9 +229,13 @@ void run_many(const Context& context, const Strings& files,
     } catch (const std::exception& error) {
       const std::string cause = describe(error);
       report(contains(cause, files[i]) ? "" : files[i] + ": ", cause);
-      mine += "\n  " + printable(files[i], 4096);
+      has_failed[i] = 1;
     }
-  });
+  };
+  distribute_without_timeout(context, count, visit, lanes);
+  std::string mine;
+  for (Index i = 0; i < count; ++i)
+    mine += has_failed[i] != 0 ? "\n  " + printable(files[i], 4096) : "";
   if (terminal) std::cerr << "\x1b[K";
   std::string failed;
   for (int rank = 0; rank < context.size(); ++rank) failed += broadcast_text(context, rank, mine);
@@ -247,12 +269,15 @@ int for_each_input(const CommandLine& arguments, const std::function<void(InputF
   if (context.rank() == 0 && batch.passed_over > 0)
     report("note: passed over as documents, pictures or earlier results: ", batch.passed_over);
 
+  const std::vector<NamedValues> lanes = lanes_for(context, std::ssize(batch.files), memory);
   std::optional<SignalArray> first;
+  std::once_flag finding_first;
   const auto run_one = [&](const Context& ranks, const std::string& path) {
-    if (!first && batch.many && rules.one_rate) first = first_with_rate(batch.files, settings);
+    if (batch.many && rules.one_rate)
+      std::call_once(finding_first, [&] { first = first_with_rate(batch.files, settings); });
     const OutputPaths output =
         make_on_every_rank(ranks, [&] { return batch.prepare_output(path); });
-    InputFile input(ranks, settings, path, memory);
+    InputFile input(ranks, settings, path, memory / std::max<Index>(std::ssize(lanes), 1));
     input.output = output;
     if (first && first->sample_rate && input.sample_rate &&
         !is_same_rate(*input.sample_rate, *first->sample_rate)) {
@@ -263,7 +288,7 @@ int for_each_input(const CommandLine& arguments, const std::function<void(InputF
     work(input);
     report_warnings(ranks);
   };
-  batch.many ? run_many(context, batch.files, run_one) : run_one(context, batch.files[0]);
+  batch.many ? run_many(context, batch.files, lanes, run_one) : run_one(context, batch.files[0]);
   return 0;
 }
 

@@ -24,7 +24,9 @@ bool can_claim_size(const SoundDecoder& decoder) {
 // On some damaged lengths libsndfile 1.2 loops without reading, where no callback could stop it.
 // So a child with a second of processor time parses the header first.
 void check_parsing_ends(const File& file) {
+  std::unique_lock no_opening(SoundDecoder::opening);  // the child would never get it
   const pid_t child = fork();
+  no_opening.unlock();
   if (child < 0) fail_with_errno("start a process to read", file.name);
   if (child == 0) {
     const rlimit second{1, 1};
@@ -219,10 +221,8 @@ std::optional<SignalArray> open_sound(const File& file) {
   }
   check_parsing_ends(file);
   const auto decoder = std::make_shared<SoundDecoder>(file, Range{0, file.size()});
-  if (!decoder->get() && sf_error(nullptr) != SF_ERR_UNRECOGNISED_FORMAT) {
-    fail(file.name,
-         " is a damaged or unsupported sound file: ", printable(sf_strerror(nullptr), 200));
-  }
+  if (!decoder->damage().empty())
+    fail(file.name, " is a damaged or unsupported sound file: ", printable(decoder->damage(), 200));
   if (!decoder->get() || decoder->container() == SF_FORMAT_MPEG) return std::nullopt;
   if (decoder->encoding() == SF_FORMAT_MPEG_LAYER_III) return open_mpeg(file);
   SignalArray signals = read_channels(file, whole_decoder(file, decoder));

@@ -4,6 +4,7 @@
 #include <sndfile.h>
 
 #include <map>
+#include <mutex>
 
 #include "support/file.hpp"
 
@@ -15,6 +16,9 @@ constexpr Index kClaimedBytes = Index{1} << 44;
 
 class SoundDecoder {
  public:
+  // Held while a file is opened, since libsndfile keeps the cause of a refusal in a global.
+  static inline std::mutex opening;
+
   // The `bytes` may reach beyond the end of the file. `raw` describes samples that have no header.
   SoundDecoder(const File& file, Range bytes, SF_INFO raw = {})
       : info(raw), file_(file), bytes_(bytes) {
@@ -27,12 +31,16 @@ class SoundDecoder {
         [](Index distance, int whence, void* user) { return kSelf(user)->seek(distance, whence); },
         [](void* out, Index count, void* user) { return kSelf(user)->read_bytes(out, count); },
         nullptr, [](void* user) { return kSelf(user)->offset; }};
+    const std::lock_guard lock(opening);
     handle_.reset(sf_open_virtual(&io, SFM_READ, &info, this));
+    if (!handle_ && sf_error(nullptr) != SF_ERR_UNRECOGNISED_FORMAT) damage_ = sf_strerror(nullptr);
     if (read_failure_) std::rethrow_exception(read_failure_);
   }
   SoundDecoder(const SoundDecoder&) = delete;
 
   SNDFILE* get() const { return handle_.get(); }  // null if the file is refused
+  // Why, unless its format is unknown.
+  const std::string& damage() const { return damage_; }
   int container() const { return info.format & SF_FORMAT_TYPEMASK; }
   int encoding() const { return info.format & SF_FORMAT_SUBMASK; }
 
@@ -95,6 +103,7 @@ class SoundDecoder {
   Range bytes_;
   bool open_rf64_;  // libsndfile would refuse its length, and is shown kClaimedBytes
   std::exception_ptr read_failure_;  // waits here, since it cannot pass through libsndfile
+  std::string damage_;
   UniqueHandle<SNDFILE*, sf_close> handle_;
 };
 

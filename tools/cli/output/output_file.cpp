@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxLinks = 40;  // as in Linux's own path lookup
 
-std::array<std::atomic<const char*>, 2> remove_on_signal{};  // a result and its plot
+std::array<std::atomic<const char*>, std::size_t{2} * kMostFilesAtOnce> remove_on_signal{};
 
 void remove_and_die(int signal) {
   for (const auto& slot : remove_on_signal) {
@@ -68,7 +68,9 @@ void copy_access(const std::string& path, const struct stat& earlier, int descri
 }
 
 void replace_in_slot(const char* earlier, const char* later) {
-  remove_on_signal[remove_on_signal[0] == earlier ? 0 : 1] = later;
+  for (std::atomic<const char*>& slot : remove_on_signal) {
+    if (const char* expected = earlier; slot.compare_exchange_strong(expected, later)) return;
+  }
 }
 
 }  // namespace

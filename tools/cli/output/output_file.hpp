@@ -5,6 +5,9 @@
 
 namespace dfft::cli {
 
+// Inputs that a process works on at the same time, each with a result and a plot.
+constexpr int kMostFilesAtOnce = 64;
+
 // The data goes to a temporary name beside the target, which commit() renames. The temporary file
 // is removed when this object goes, or when a signal ends the process.
 class OutputFile {

@@ -1,8 +1,11 @@
 #include "support/ranks.hpp"
 
+#include <atomic>
 #include <future>
 #include <iomanip>
+#include <mutex>
 #include <set>
+#include <span>
 #include <thread>
 
 namespace dfft::cli {
@@ -32,7 +35,9 @@ Context join_ranks(const CommandLine& arguments, const NamedValues& defaults) {
 
 void report_warnings(const Context& context) {
   static std::set<std::string> reported = {""};
+  static std::mutex mutex;
   if (context.rank() != 0) return;
+  const std::lock_guard lock(mutex);
   for (const std::string& line : split(context.query_text("warnings"), '\n')) {
     if (reported.insert(line).second) report("warning: ", in_terms_of_flags(line));
   }
@@ -97,21 +102,36 @@ void distribute_work(const Context& context, Index count, Index bytes,
   });
 }
 
-// The work has a thread of its own, so that this one can answer the other ranks meanwhile.
+// The work has threads of its own, so that this one can answer the other ranks meanwhile.
 void distribute_without_timeout(const Context& context, Index count,
-                                const std::function<void(const Context&, Index)>& visit) {
+                                const std::function<void(const Context&, Index)>& visit,
+                                const std::vector<NamedValues>& lanes) {
   using namespace std::chrono_literals;
-  const Index rank = context.rank();
-  const Index ranks = context.size();
   const Context alone = context.split(context.rank());
-  std::packaged_task<void(std::stop_token)> task([&](const std::stop_token& stop) {
-    for (Index i = rank; i < count && !stop.stop_requested(); i += ranks) visit(alone, i);
+  std::vector<Context> contexts;
+  on_every_rank(context, [&] {
+    for (const NamedValues& lane : lanes) contexts.push_back(alone.split(0, 0, to_options(lane)));
   });
-  std::future<void> done = task.get_future();
-  const std::jthread worker(std::move(task));
-  while (over_ranks<int>(context, Op::max, done.wait_for(20ms) != std::future_status::ready) > 0)
-    continue;
-  on_every_rank(context, [&] { done.get(); });
+  std::atomic<Index> next = context.rank();
+  const auto work = [&, ranks = context.size()](const std::stop_token& stop, const Context* own) {
+    for (Index i = 0; !stop.stop_requested() && (i = next.fetch_add(ranks)) < count;)
+      visit(*own, i);
+  };
+  std::vector<std::future<void>> results;
+  std::vector<std::jthread> workers;
+  for (const Context& own :
+       lanes.empty() ? std::span(&alone, 1) : std::span<const Context>(contexts)) {
+    std::packaged_task<void(std::stop_token, const Context*)> task(work);
+    results.push_back(task.get_future());
+    workers.emplace_back(std::move(task), &own);
+  }
+  const auto is_busy = [](auto& result) {
+    return result.wait_for(20ms) != std::future_status::ready;
+  };
+  while (over_ranks<int>(context, Op::max, std::ranges::any_of(results, is_busy)) > 0) continue;
+  on_every_rank(context, [&] {
+    for (std::future<void>& result : results) result.get();
+  });
 }
 
 std::string broadcast_text(const Context& context, int root, std::string text) {

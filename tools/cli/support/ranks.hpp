@@ -40,8 +40,10 @@ void distribute_work(const Context& context, Index count, Index bytes,
 
 // The same for visits that may take any time: the timeout ends the wait only for a rank that no
 // longer answers. They must use no context but the one that they are given, of their rank alone.
+// With `lanes`, a thread for each takes visits in turn, on a context with those options.
 void distribute_without_timeout(const Context& context, Index count,
-                                const std::function<void(const Context&, Index)>& visit);
+                                const std::function<void(const Context&, Index)>& visit,
+                                const std::vector<NamedValues>& lanes = {});
 
 // The `text` that rank `root` has.
 std::string broadcast_text(const Context& context, int root, std::string text);
