@@ -16,3 +16,7 @@ target_link_libraries(busy_rank PRIVATE dfft_test_workload)
 target_compile_options(busy_rank PRIVATE -O1)
 dfft_python_tests(faults)
 set_tests_properties(stress.faults PROPERTIES TIMEOUT 7200)  # for the long form
+
+if(TARGET bench-scale)
+  add_test(NAME stress.scale COMMAND bench-scale 64)
+endif()

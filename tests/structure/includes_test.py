@@ -29,6 +29,7 @@ MAY_INCLUDE = {
     "src/runtime": [*COMM, "src/cpu", "src/transport/shm", "src/gpu", "src/program", "src/plan"],
     "capi/fftw": ["include"],
     "capi": ["include", "src"],
+    "tools/bench/scale.cpp": ["include", "src", "tools/bench"],  # it is one rank without the rest
     "tools": ["include"],
     "docs": ["include"],
 }

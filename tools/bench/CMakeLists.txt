@@ -17,6 +17,9 @@ foreach(name IN ITEMS accuracy growth planning scaling training)
 endforeach()
 target_link_libraries(bench-accuracy PRIVATE fftw::fftw3 fftw::fftw3f fftw::fftw3l)
 
+add_executable(bench-scale scale.cpp)
+target_link_libraries(bench-scale PRIVATE dfft_bench_support dfft_runtime)
+
 if(TARGET dfft_mpi_c)
   add_executable(bench-collectives collectives.cpp)
   target_link_libraries(bench-collectives PRIVATE dfft_bench_support dfft_mpi_c)

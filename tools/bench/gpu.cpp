@@ -29,11 +29,13 @@ void print_row(const std::string& name, const std::vector<Rounds>& times, double
   std::fflush(stdout);
 }
 
+std::int64_t cube_side(const Settings& settings) { return settings.bytes < kMiB ? 16 : 512; }
+
 // ---- One GPU ----
 
 // The first axis is the batch.
 void compare_with_cufft(dfft_context context, cufftType type, const Shape& shape,
-                        const Settings& settings) {
+                        const Settings& settings, double target = 0.95) {
   const int rank = static_cast<int>(shape.size()) - 1;
   const bool real = type == CUFFT_R2C || type == CUFFT_C2R;
   const Plan plan = make_plan(context,
@@ -58,14 +60,21 @@ void compare_with_cufft(dfft_context context, cufftType type, const Shape& shape
       {CUFFT_C2C, "complex64 "},
       {CUFFT_Z2Z, "complex128 "},
       {CUFFT_C2R, "float32 inverse, which cuFFT lets destroy its input, "}};
-  print_row(names.at(type) + text_of(shape), take_turns({ours, theirs}, settings.rounds), 0.95);
+  print_row(names.at(type) + text_of(shape), take_turns({ours, theirs}, settings.rounds), target);
 }
 
 void resident_transforms(const Settings& settings) {
   print_heading("Arrays on one GPU", "cuFFT");
   const Context context = make_context("cuda:0");
   for (const cufftType type : {CUFFT_C2C, CUFFT_Z2Z, CUFFT_R2C, CUFFT_C2R}) {
-    for (Shape shape : {Shape{1024}, {1000}, {1009}, {1 << 20}, {512, 512}, {128, 128, 128}}) {
+    for (Shape shape : {Shape{1024},
+                        {1000},
+                        {1009},
+                        {1 << 20},
+                        {32, 32},
+                        {128, 128},
+                        {512, 512},
+                        {128, 128, 128}}) {
       std::int64_t batch = settings.bytes / 8;
       for (const std::int64_t side : shape) batch /= side;
       shape.insert(shape.begin(), batch);
@@ -73,39 +82,55 @@ void resident_transforms(const Settings& settings) {
     }
   }
   compare_with_cufft(context.get(), CUFFT_C2C, {1, 1024}, settings);
+  const std::int64_t side = cube_side(settings);
+  compare_with_cufft(context.get(), CUFFT_C2C, {1, side, side, side}, settings, 1);
 }
 
 // The link's rate is that of an upload and a download at once, of pinned memory.
-void host_arrays(const Settings& settings) {
-  print_heading("Arrays on the host", "Copies alone, on one GPU");
-  const std::int64_t bytes = 2 * settings.bytes;
+void compare_with_copies(const std::string& name, const std::function<Plan(dfft_context)>& plan_on,
+                         const Settings& settings) {
   const Context one = make_context("cuda:0");
-  const Buffer pinned = make_buffer(one.get(), DFFT_MEMORY_PINNED, 2 * bytes);
-  const Buffer pageable = make_buffer(one.get(), DFFT_MEMORY_HOST, 2 * bytes);
-  const Buffer device = make_buffer(one.get(), DFFT_MEMORY_DEVICE, 2 * bytes);
+  const std::int64_t in = bytes_of(plan_on(one.get()), DFFT_SIGNAL);
+  const std::int64_t out = bytes_of(plan_on(one.get()), DFFT_SPECTRUM);
+  const Buffer pinned = make_buffer(one.get(), DFFT_MEMORY_PINNED, in + out);
+  const Buffer pageable = make_buffer(one.get(), DFFT_MEMORY_HOST, in + out);
+  const Buffer device = make_buffer(one.get(), DFFT_MEMORY_DEVICE, in + out);
   const Stream up;
   const Stream down;
   const Contender link = timed([&] {
-    vendor(cudaMemcpyAsync(device.get(), pinned.get(), bytes, cudaMemcpyDefault, up.handle));
-    vendor(cudaMemcpyAsync(pinned.get() + bytes, device.get() + bytes, bytes, cudaMemcpyDefault,
-                           down.handle));
+    vendor(cudaMemcpyAsync(device.get(), pinned.get(), in, cudaMemcpyDefault, up.handle));
+    vendor(
+        cudaMemcpyAsync(pinned.get() + in, device.get() + in, out, cudaMemcpyDefault, down.handle));
     for (const Stream* stream : {&up, &down}) vendor(cudaStreamSynchronize(stream->handle));
   });
-  const Shape shape = {bytes / 8 / 1024, 1024};
   for (const bool all : {false, true}) {
     if (all && settings.gpus == 1) break;
-    const Plan plan =
-        make_plan((all ? make_context("cuda:all") : one).get(), DFFT_COMPLEX64, shape, 1);
+    const Plan plan = plan_on((all ? make_context("cuda:all") : one).get());
     for (char* const memory : {pinned.get(), pageable.get()}) {
       const Contender ours = timed([&] {
-        check(dfft_exec(plan.get(), DFFT_FORWARD, memory, memory + bytes, nullptr, nullptr));
+        check(dfft_exec(plan.get(), DFFT_FORWARD, memory, memory + in, nullptr, nullptr));
       });
-      print_row("complex64 " + text_of(shape) +
-                    (memory == pinned.get() ? ", pinned" : ", pageable") +
-                    (all ? ", all GPUs" : ""),
-                take_turns({ours, link}, settings.rounds), all ? 0 : 0.9);
+      print_row(
+          name + (memory == pinned.get() ? ", pinned" : ", pageable") + (all ? ", all GPUs" : ""),
+          take_turns({ours, link}, settings.rounds), all ? 0 : 0.9);
     }
   }
+}
+
+void host_arrays(const Settings& settings) {
+  print_heading("Arrays on the host", "Copies alone, on one GPU");
+  const Shape rows = {2 * settings.bytes / 8 / 1024, 1024};
+  compare_with_copies(
+      "complex64 " + text_of(rows),
+      [&](dfft_context context) { return make_plan(context, DFFT_COMPLEX64, rows, 1); }, settings);
+  const Shape clips = settings.bytes < kMiB ? Shape{2, 4000} : Shape{256, 480000};
+  const auto whisper = [&](dfft_context context) {
+    dfft_plan plan = nullptr;
+    check(dfft_plan_stft(context, DFFT_FLOAT32, 2, clips.data(),
+                         make_options({{"preset", "whisper"}}).get(), &plan));
+    return Plan(plan, dfft_plan_destroy);
+  };
+  compare_with_copies("Whisper's features of " + text_of(clips), whisper, settings);
 }
 
 // ---- One rank on each GPU ----
@@ -155,7 +180,8 @@ class Team {
 };
 
 // It holds the plans and arrays.
-Contender shared_transform(const Team& team, const Shape& shape, int rank_of_transform) {
+Contender shared_transform(const Team& team, const Shape& shape, int rank_of_transform,
+                           const char* distribution) {
   struct Share {
     Plan plan;
     Buffer in;
@@ -163,7 +189,8 @@ Contender shared_transform(const Team& team, const Shape& shape, int rank_of_tra
   };
   std::vector<Share> shares(team.size());
   team.each([&](int rank) {
-    const Plan plan = make_plan(team.context(rank), DFFT_COMPLEX64, shape, rank_of_transform);
+    const Plan plan =
+        make_plan(team.context(rank), DFFT_COMPLEX64, shape, rank_of_transform, distribution);
     shares[rank] = {
         plan, make_buffer(team.context(rank), DFFT_MEMORY_DEVICE, bytes_of(plan, DFFT_SIGNAL)),
         make_buffer(team.context(rank), DFFT_MEMORY_DEVICE, bytes_of(plan, DFFT_SPECTRUM))};
@@ -179,19 +206,21 @@ void scaling(const Settings& settings) {
   print_heading("One array on several GPUs", "dfft on one GPU");
   const Team alone(1);
   const Shape batch = {8 * settings.bytes / 8 / 1024, 1024};
-  const std::int64_t side = settings.bytes < kMiB ? 16 : 512;
-  for (const auto& [size, target] : {std::pair(2, 0.0), {4, 3.8}, {8, 7.2}}) {
-    if (size > settings.gpus) break;
-    const Team team(size);
-    const auto compare = [&](const char* name, const Shape& shape, int rank, double goal) {
-      print_row(
-          name + text_of(shape) + " on " + std::to_string(team.size()),
-          take_turns({shared_transform(team, shape, rank), shared_transform(alone, shape, rank)},
-                     settings.rounds),
-          goal);
+  const Shape cube(3, cube_side(settings));
+  const std::map<int, double> targets = {{4, 3.8}, {8, 7.2}};
+  for (int size = 2; size < 2 * settings.gpus; size *= 2) {
+    const Team team(std::min(size, settings.gpus));
+    const auto compare = [&](const char* distribution, const Shape& shape, int rank, double goal) {
+      print_row("complex64 " + text_of(shape) + ", " + distribution + " on " +
+                    std::to_string(team.size()),
+                take_turns({shared_transform(team, shape, rank, distribution),
+                            shared_transform(alone, shape, rank, distribution)},
+                           settings.rounds),
+                goal);
     };
-    compare("complex64 batch ", batch, 1, target);
-    compare("complex64 in three dimensions, transposed, ", {side, side, side}, 3, 0);
+    compare("batch", batch, 1, targets.contains(team.size()) ? targets.at(team.size()) : 0);
+    compare("slab", cube, 3, 0);
+    compare("pencil", cube, 3, 0);
   }
 }
 

@@ -47,12 +47,16 @@ inline Context make_context(const std::string& devices) {
 }
 
 // Over the last `rank` axes. Unscaled, as cuFFT is.
-inline Plan make_plan(dfft_context context, dfft_dtype dtype, const Shape& shape, int rank) {
+inline Plan make_plan(dfft_context context, dfft_dtype dtype, const Shape& shape, int rank,
+                      const char* distribution = "auto") {
   constexpr std::int32_t kAxes[] = {-3, -2, -1};
   dfft_plan plan = nullptr;
   check(dfft_plan_fft(
       context, dtype, static_cast<std::int32_t>(shape.size()), shape.data(), rank, kAxes + 3 - rank,
-      make_options({{"norm", "none"}, {"spectrum_layout", "transposed"}}).get(), &plan));
+      make_options(
+          {{"norm", "none"}, {"spectrum_layout", "transposed"}, {"distribution", distribution}})
+          .get(),
+      &plan));
   return {plan, dfft_plan_destroy};
 }
 
