@@ -5,7 +5,8 @@ if(NOT DFFT_BUILD_TOOLS)
   return()
 endif()
 dfft_python_tests(text.Options)
-add_custom_target(update_options_doc
+add_custom_target(update_reference
+  COMMAND ${DFFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/functions_doc.py
   COMMAND ${DFFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/options_doc.py $<TARGET_FILE:dfft_cli>
   VERBATIM)
 
@@ -13,6 +14,7 @@ if(DFFT_SANITIZE)
   return()  # the examples are not linked with a sanitizer's runtime
 endif()
 dfft_python_tests(examples.Commands examples.Python examples.Fragments)
+dfft_python_tests(examples.Tutorials examples.TorchTutorial)
 if(TARGET simulated)
   dfft_python_tests(examples.SimulatedFragments)
 endif()

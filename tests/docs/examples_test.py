@@ -3,7 +3,8 @@
 A block is one of these, or Accounts fails:
 
   commands  Of `sh`. A page's run in order, in a folder with an installed dfft and the inputs of
-            workplace.py. Each line is in RUNNABLE, or else in EXCUSED_COMMANDS.
+            workplace.py. Each line is in RUNNABLE, or else in EXCUSED_COMMANDS. A tutorial's
+            run unchanged, in an empty folder.
   output    Of `text`, right after commands: the lines that they print, in any order.
   file      Code whose first line is a comment with a file name, which the page's commands use.
   python    A page's are one script, which runs here, or in the test that PAGE_TESTS names.
@@ -13,7 +14,9 @@ A block is one of these, or Accounts fails:
   excused   See EXCUSED_BLOCKS.
 """
 
+import importlib.util
 import json
+import os
 import re
 import sys
 import unittest
@@ -32,16 +35,17 @@ from project import (
     run,
     scratch_folder,
 )
-from workplace import environment_in, make_inputs, make_workplace
+from workplace import environment_in, make_inputs, make_workplace, write_script
 
 RUNNABLE = r"(\S*/)?dfft |mpirun |\./\w+|cc |c\+\+ |gfortran |cmake --install |export "
+RUNNABLE += r"|python3 \w+\.py|torchrun "
 
 # Patterns for a line's start. They win over RUNNABLE.
 EXCUSED_COMMANDS = {
     "it is CI itself, or a step of it": r"tools/check|\.ci/|ctest |cmake --(preset|build) ",
     "it builds the library anew": r"tools/(quickstart|packaging/)|pip (install|wheel) ",
-    "it installs packages": r"sudo apt-get |micromamba ",
-    "it is a benchmark or a stress run, of minutes": r".*(tools/bench/|bin/bench-|tools/stress)",
+    "it installs packages": r"sudo apt-get |micromamba |python3 -m venv |source \S*/activate",
+    "it is a benchmark or a stress run, of minutes": r".*(tools/bench/|tools/stress)",
     "it needs PyTorch or TensorFlow": r".*heavy_presets\.py",
     "it needs FFTW's clients; tools/fftw-clients runs them": r"tools/fftw-clients|.*dfft fftw ",
     "it is for a real GPU; gpu.bundle packs and starts it": r"tools/gpu-bundle|.*dfft-gpu-tests",
@@ -49,14 +53,11 @@ EXCUSED_COMMANDS = {
 
 EXCUSED_BLOCKS = {
     "architecture.md#architecture:text": "it is a diagram",
-    "building.md#linking:cmake:2": "it builds the library anew; tools/packaging/try-installs does",
-    "fortran.md#getting-started:cmake": "it builds the module anew; install.clients does",
     "kernels.md#numba:python": "it needs a real GPU; kernels.numba_function links its example",
 }
 
-# install.clients builds and runs the first two.
+# install.clients builds and runs the first.
 EXCERPTS = {
-    "README.md#from-c:c": "spectra.c",
     "building.md#linking:cmake": "CMakeLists.txt",
     "kernels.md#numba:python": "numba_spectra.py",
 }
@@ -78,6 +79,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 PLACE = re.compile(r"@(\w+\.md#\S*)@")
 FRAGMENTS = {name for path in PROGRAMS.iterdir() for name in PLACE.findall(path.read_text())}
 SIMULATED = BUILD / "simulated"
+TUTORIALS = {page.path.name: page for page in PAGES if page.path.name.startswith("tutorial-")}
 
 
 def excuse_for(command):
@@ -98,7 +100,7 @@ def commands_to_run(block):
 
 
 def file_name(block):
-    match = re.match(r"(?://|!) (\w+\.\w+)\n", block.text)
+    match = re.match(r"(?://|!|#) (\w+\.\w+)\n", block.text)
     return match and match[1]
 
 
@@ -109,7 +111,7 @@ def kind_of(block, page):
         return "excerpt"
     if block.name in FRAGMENTS:
         return "fragment"
-    if block.language == "python":
+    if block.language == "python" and not file_name(block):
         return "python"
     if block.language == "sh" and all(map(is_known, block.commands())):
         return "excused" if all(map(excuse_for, block.commands())) else "commands"
@@ -144,8 +146,9 @@ class Accounts(unittest.TestCase):
             "```text\nthe output of what does not run\n```\n"
             "- In a list:\n  ```\n  without a language\n  ```\n"
             "```cpp\n// unused.cpp\n```\n"
+            "```python\n# unused.py\n```\n"
         )
-        self.assertEqual(len(blocks_of(None, Page(path))), 5)
+        self.assertEqual(len(blocks_of(None, Page(path))), 6)
 
     def test_the_lists_have_nothing_stale(self):
         self.assertEqual({*EXCUSED_BLOCKS, *EXCERPTS, *FRAGMENTS} - set(BLOCKS), set())
@@ -169,7 +172,7 @@ class Accounts(unittest.TestCase):
 
 
 @needs_mpi
-class Commands(unittest.TestCase):
+class ShellCase(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.folder = scratch_folder(cls.addClassCleanup)
@@ -185,28 +188,34 @@ class Commands(unittest.TestCase):
         variables = {**environment, "HOME": str(folder)}
         return output_of("bash", "-eu", "-o", "pipefail", "-c", script, cwd=folder, env=variables)
 
-    def check_page(self, page):
-        folder = make_workplace(self.folder / page.path.name, self.inputs)
+    def check_page(self, page, folder, environment, replacements):
         for block in blocks_of("file", page):
             (folder / file_name(block)).write_text(block.text)
         blocks = blocks_of("commands", page)
         script = "".join("\n".join([*commands_to_run(one), "printf '\\0'\n"]) for one in blocks)
-        for pattern, replacement in SMALLER.items():
+        for pattern, replacement in replacements.items():
             script = re.sub(pattern, replacement, script)
         if "gfortran " in script and not (BUILD / "dfft-fortran.pc").exists():
             self.skipTest("needs the Fortran module")
 
-        outputs = self.bash(script, folder, self.environment).split("\0")
+        outputs = self.bash(script, folder, environment).split("\0")
         for block in blocks_of("output", page):
             printed = outputs[blocks.index(block.follows)]
             self.assertCountEqual(printed.splitlines(), block.text.splitlines(), block.name)
         for name in re.findall(r" (?:-o|--plot) (\w\S*)", script):
             self.assertTrue((folder / name).exists(), f"{name} was not written")
 
+
+class Commands(ShellCase):
+    def check_guide(self, page):
+        folder = make_workplace(self.folder / page.path.name, self.inputs)
+        self.check_page(page, folder, self.environment, SMALLER)
+
     def test_each_page(self):
         pages = [page for page in PAGES if blocks_of("commands", page)]
+        pages = [page for page in pages if page.path.name not in TUTORIALS]
         with ThreadPoolExecutor(2) as pool:
-            checks = {page.path.name: pool.submit(self.check_page, page) for page in pages}
+            checks = {page.path.name: pool.submit(self.check_guide, page) for page in pages}
         for name, check in checks.items():
             with self.subTest(name):
                 check.result()
@@ -214,6 +223,37 @@ class Commands(unittest.TestCase):
     def test_a_failing_command_is_seen(self):
         with self.assertRaisesRegex(AssertionError, "no-such-flag"):
             self.bash("dfft info --no-such-flag\ndfft info", self.folder, self.environment)
+
+
+class TutorialCase(ShellCase):
+    def follow(self, name, python=sys.executable):
+        """PYTHONPATH stands for the installed package, which would take minutes to build."""
+        folder, programs = (scratch_folder(self.addCleanup) for _ in range(2))
+        write_script(programs / "python3", python)
+        write_script(programs / "torchrun", python, "-m", "torch.distributed.run")
+        environment = {
+            **self.environment,
+            "PATH": f"{programs}{os.pathsep}{self.environment['PATH']}",
+            "PYTHONPATH": str(SOURCE / "capi/python"),
+            "GLOO_SOCKET_IFNAME": "lo",
+        }
+        self.check_page(TUTORIALS[name], folder, environment, {})
+
+
+class Tutorials(TutorialCase):
+    def test_those_without_pytorch(self):
+        for name in sorted(set(TUTORIALS) - {"tutorial-pytorch.md"}):
+            with self.subTest(name):
+                self.follow(name)
+
+
+class TorchTutorial(TutorialCase):
+    def test_it(self):
+        has_torch = importlib.util.find_spec("torch")
+        python = sys.executable if has_torch else SOURCE / "build/torch/bin/python"
+        if not Path(python).exists():
+            self.skipTest("needs PyTorch, which tools/check-torch installs")
+        self.follow("tutorial-pytorch.md", python)
 
 
 class Python(unittest.TestCase):

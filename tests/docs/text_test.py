@@ -3,9 +3,12 @@
 import re
 import unittest
 
+import functions_doc
 import options_doc
 from manual import PAGES, Page
 from project import BUILD, DFFT, SOURCE, scratch_folder
+
+REMEDY = f"run: cmake --build {BUILD} --target update_reference"
 
 
 def broken_links(page):
@@ -33,29 +36,29 @@ class Links(unittest.TestCase):
 
 
 class Reference(unittest.TestCase):
+    maxDiff = None
+
     def setUp(self):
+        self.page = functions_doc.PAGE.read_text()
         self.headers = "".join(path.read_text() for path in SOURCE.glob("include/dfft/*.h"))
 
-    def quoted_in(self, *pages):
-        text = "".join((SOURCE / "docs" / page).read_text() for page in pages)
-        return set(re.findall(r"`(\w+)`", text))
+    def test_it_is_generated_from_the_headers(self):
+        self.assertEqual(self.page, functions_doc.current_page(), REMEDY)
 
     def test_it_has_the_functions_of_the_headers_and_no_others(self):
         declared = re.findall(r"^(?:DFFT_API|static) .*?(dfft_\w+)\(", self.headers, re.MULTILINE)
-        listed = {name for name in self.quoted_in("c.md") if name.startswith("dfft_")}
-        self.assertEqual(listed, set(declared))
+        self.assertCountEqual(re.findall(r"^- `(\w+)\(", self.page, re.MULTILINE), declared)
 
     def test_it_has_every_key_of_a_query(self):
         comments = re.findall(r"/\*.*?\*/", self.headers, re.DOTALL)
         about_queries = "".join(text for text in comments if re.search("by name|_query", text))
         keys = set(re.findall(r'"(\w+)"', about_queries))
         self.assertIn("flops", keys)
-        self.assertEqual(keys - self.quoted_in("c.md", "tuning.md"), set())
+        self.assertEqual(keys - set(re.findall(r"`(\w+)`", self.page)), set())
 
 
 class Options(unittest.TestCase):
     maxDiff = None
 
     def test_the_table_is_the_librarys(self):
-        remedy = f"run: cmake --build {BUILD} --target update_options_doc"
-        self.assertEqual(options_doc.PAGE.read_text(), options_doc.current_page(DFFT), remedy)
+        self.assertEqual(options_doc.PAGE.read_text(), options_doc.current_page(DFFT), REMEDY)
