@@ -150,10 +150,10 @@ class Results(Case):
         self.assertLess(small.seconds, large.seconds)
 
     def test_a_dry_run_beyond_the_model_refuses_to_give_a_time(self):
-        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=4097)
-        plan = cluster.plan_fft((8192, 8192), "complex64", (0, 1))
+        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=2**20 + 1)
+        plan = cluster.plan_fft((2**21, 2**21), "complex64", (0, 1))
         self.assertGreater(plan.query("sent_bytes"), 0)
-        with self.assertRaisesRegex(dfft.Error, "takes up to 4096"):
+        with self.assertRaisesRegex(dfft.Error, "takes up to 1048576"):
             plan.query("message_seconds")
 
     def test_a_power_of_two_takes_four_steps_on_any_ranks(self):
