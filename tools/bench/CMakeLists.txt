@@ -3,7 +3,8 @@
 add_library(dfft_bench_support STATIC local_case.cpp measure.cpp)
 target_link_libraries(dfft_bench_support PUBLIC dfft::dfft)
 
-add_library(dfft_bench_peers STATIC local_contenders.cpp peer_ducc.cpp peer_fftw.cpp peer_mkl.cpp)
+add_library(dfft_bench_peers STATIC local_contenders.cpp peer_ducc.cpp peer_fftw.cpp
+  peer_ipp.cpp peer_mkl.cpp)
 target_link_libraries(dfft_bench_peers PUBLIC dfft_bench_support ${CMAKE_DL_LIBS}
   fftw::fftw3_threads fftw::fftw3f_threads fftw::fftw3 fftw::fftw3f)
 foreach(name IN ITEMS filter local)

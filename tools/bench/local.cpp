@@ -1,4 +1,4 @@
-// bench-local: transforms within one process, beside FFTW, MKL, DUCC and memcpy.
+// bench-local: transforms within one process, beside FFTW, MKL, IPP, DUCC and memcpy.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -17,7 +17,7 @@ constexpr const char* kUsage =
     "[--plans 1] [CASE...]\n"
     "A CASE is headline (the default), threaded, clients, all, or\n"
     "TYPE:SHAPE[:axes=A,B][:in_strides=A,B][:out_strides=A,B][:inverse][:in_place],\n"
-    "such as complex64:1000x8192. FOLDER is a conda environment with mkl or ducc0.\n";
+    "such as complex64:1000x8192. FOLDER is one of install-peers.\n";
 
 struct Settings {
   std::map<std::string, std::string> flags = {{"--isa", "auto"},  {"--threads", "1"},
@@ -183,16 +183,16 @@ void run(const Settings& settings) {
   const auto context = make_context(settings);
   std::vector<Peer> peers = {fftw_peer(settings.flags.at("--wisdom"))};
   if (const std::string& folder = settings.flags.at("--peers"); !folder.empty()) {
-    for (const auto& found : {mkl_peer(folder), ducc_peer(folder)}) {
+    for (const auto& found : {mkl_peer(folder), ipp_peer(folder), ducc_peer(folder)}) {
       if (found) peers.push_back(*found);
     }
-    if (peers.size() == 1) throw std::runtime_error(folder + " has neither mkl nor ducc0");
+    if (peers.size() == 1) throw std::runtime_error(folder + " has none of MKL, IPP and DUCC");
   }
 
   const char* devices = nullptr;
   check(dfft_query_text(context.get(), "devices", &devices));
-  std::printf("%s; medians of %d rounds, with the quartiles of the ratio\n\n", devices,
-              settings.count("--rounds"));
+  std::printf("%s: %s; medians of %d rounds, with the quartiles of the ratio\n\n",
+              processor_name().c_str(), devices, settings.count("--rounds"));
   std::string names, rules;
   for (const Peer& peer : peers) {
     names += " " + peer.name + " |";

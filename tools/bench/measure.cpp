@@ -9,6 +9,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <map>
 #include <stdexcept>
 
 namespace dfft::bench {
@@ -68,6 +70,15 @@ std::string duration_text(double seconds) {
   const int decimals = seconds < 10 ? 2 : seconds < 100 ? 1 : 0;
   std::snprintf(text.data(), text.size(), "%.*f %s", decimals, seconds, unit);
   return text.data();
+}
+
+std::string processor_name() {
+  std::map<std::string, std::string> facts;
+  std::ifstream lines("/proc/cpuinfo");
+  for (std::string key, value; std::getline(lines, key, ':') && std::getline(lines, value);)
+    facts.emplace(key.substr(0, key.find('\t')), value);
+  return "the" + facts["model name"] + " of family" + facts["cpu family"] + ", model" +
+         facts["model"];
 }
 
 void check(dfft_status status) {

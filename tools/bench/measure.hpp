@@ -51,6 +51,9 @@ double geometric_mean(const std::vector<double>& values);
 // "12.3 ms"
 std::string duration_text(double seconds);
 
+// With its family and model, since a virtual machine may give no more than a brand.
+std::string processor_name();
+
 // Throws dfft's message unless the call succeeded.
 void check(dfft_status status);
 

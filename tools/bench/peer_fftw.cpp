@@ -1,4 +1,5 @@
-// FFTW at its best: FFTW_MEASURE, and free to overwrite the input of an inverse real transform.
+// FFTW at its best: FFTW_MEASURE, or FFTW_PATIENT for short rows in cache, and free to overwrite
+// the input of an inverse real transform.
 #include <fftw3.h>
 
 #include <algorithm>
@@ -31,9 +32,10 @@ Contender plan_guru(const Trial& trial) {
   for (std::size_t axis = 0; axis < job.shape.size(); ++axis) {
     if (std::ranges::count(job.axes, axis) == 0) batch.push_back(dim_of(axis));
   }
+  const bool is_small = dims.size() == 1 && dims[0].n <= 1024 && sides.in.bytes <= 512 << 10;
   const auto plan_with = [&](auto planner, auto... rest) {
     return planner(static_cast<int>(dims.size()), dims.data(), static_cast<int>(batch.size()),
-                   batch.data(), rest..., FFTW_MEASURE);
+                   batch.data(), rest..., is_small ? FFTW_PATIENT : FFTW_MEASURE);
   };
   auto* complex_in = static_cast<Real(*)[2]>(in);
   auto* complex_out = static_cast<Real(*)[2]>(out);

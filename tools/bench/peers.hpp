@@ -1,4 +1,4 @@
-// The libraries that bench-local races against. MKL and DUCC are loaded only where they are found.
+// The libraries that bench-local races against. All but FFTW are loaded only where they are found.
 #pragma once
 
 #include <dlfcn.h>
@@ -28,8 +28,9 @@ struct Peer {
 // Remembers FFTW's measurements between runs, in files that start with `wisdom`, unless it is
 // empty.
 Peer fftw_peer(const std::string& wisdom);
-// From a conda environment.
+// From a folder of install-peers. Its fftw/lib and ipp belong in LD_LIBRARY_PATH.
 std::optional<Peer> mkl_peer(const std::string& folder);
+std::optional<Peer> ipp_peer(const std::string& folder);
 std::optional<Peer> ducc_peer(const std::string& folder);
 
 template <class Function>

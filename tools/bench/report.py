@@ -56,20 +56,28 @@ def points(row: Row) -> int:
     return math.prod(int(shape.split("x")[int(axis)]) for axis in axes)
 
 
-def measure(build: Path, output: Path, peers: Path | None) -> dict[str, list[Row]]:
+def measure(build: Path, output: Path, peers: Path | None, cores: int) -> dict[str, list[Row]]:
     programs = build / "bin"
-    local: list[Word] = [programs / "bench-local", "--wisdom", output / "wisdom"]
+    local: list[Word] = [
+        programs / "bench-local",
+        "--wisdom",
+        output / f"wisdom{'.tuned' if peers else ''}",
+    ]
     environment = {}
     if peers:
         local += ["--peers", peers]
         environment["LD_PRELOAD"] = str(peers / "lib/libstdc++.so.6")  # DUCC needs its own
-    ranks = ["mpirun", "-n", "2"]
+        environment["LD_LIBRARY_PATH"] = f"{peers}/fftw/lib:{peers}/ipp"
+    ranks = ["mpirun", "-n", str(cores)]
 
     tables = {"local": table_of(*local, "all", environment=environment)}
     if "avx512" in subprocess.check_output([programs / "dfft", "info"], text=True):
         tables["avx2"] = table_of(*local, "--isa", "avx2", "all", environment=environment)
-    tables["threads"] = table_of(*local, "--threads", "2", "threaded", environment=environment)
-    for name in ("scaling", "planning", "accuracy"):
+    tables["threads"] = table_of(
+        *local, "--threads", str(cores), "threaded", environment=environment
+    )
+    tables["scaling"] = table_of(programs / "bench-scaling", str(cores))
+    for name in ("planning", "accuracy"):
         tables[name] = table_of(programs / f"bench-{name}")
     wisdom = output / "wisdom.mpi"
     tables["distributed"] = table_of(*ranks, programs / "bench-distributed", "--wisdom", wisdom)
@@ -86,8 +94,8 @@ def summarise(tables: dict[str, list[Row]]) -> dict[str, float]:
     return {
         "local cases, geometric mean": mean(local),
         "the same with AVX2 at most": mean(tables.get("avx2", local)),
-        "local cases of 64 points or more, worst": min(
-            speedup(row) for row in local if points(row) >= 64
+        "local cases of 16 points or more, worst": min(
+            speedup(row) for row in local if points(row) >= 16
         ),
         "allreduce, geometric mean": mean(allreduces),
     }
@@ -96,13 +104,16 @@ def summarise(tables: dict[str, list[Row]]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build/release")
-    parser.add_argument("--peers", type=Path, help="a conda environment with mkl and ducc0")
+    parser.add_argument("--peers", type=Path, help="a folder that install-peers has filled")
+    parser.add_argument("--cores", type=int, default=2, help="for the threads, and for the ranks")
     parser.add_argument("--chart", type=Path, help="where the chart goes, if not beside the JSON")
     arguments = parser.parse_args()
     output = arguments.build / "report"
     output.mkdir(exist_ok=True)
 
-    tables = measure(arguments.build, output, arguments.peers and arguments.peers.resolve())
+    tables = measure(
+        arguments.build, output, arguments.peers and arguments.peers.resolve(), arguments.cores
+    )
     summary = summarise(tables)
     print("\n| Over the fastest peer | Speed-up |\n|---|---|")
     for name, ratio in summary.items():
