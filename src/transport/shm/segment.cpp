@@ -25,13 +25,13 @@ Index pipe_bytes_for(Index size) {
 
 void RankState::sleep(comm::Clock::duration length, const std::function<bool()>& poll) {
   const std::uint32_t rings = futex_word.load();
-  ++sleepers;
+  may_sleep = true;
   const timespec limit{0, std::chrono::nanoseconds(length).count()};
   if (!poll()) syscall(SYS_futex, &futex_word, FUTEX_WAIT, rings, &limit, nullptr, 0);
-  --sleepers;
 }
 
 void RankState::wake_sleepers() {
+  if (!may_sleep.exchange(false)) return;
   ++futex_word;
   syscall(SYS_futex, &futex_word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
 }

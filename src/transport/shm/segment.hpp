@@ -19,12 +19,12 @@ struct alignas(kApartBytes) RankState {
   // falling asleep can be missed, which spares the waker a fence and costs one short sleep.
   void sleep(comm::Clock::duration length, const std::function<bool()>& poll);
   void wake() {
-    if (sleepers.load(std::memory_order_relaxed) != 0) wake_sleepers();
+    if (may_sleep.load(std::memory_order_relaxed)) wake_sleepers();
   }
   void wake_sleepers();
 
   std::atomic<std::uint32_t> futex_word;
-  std::atomic<std::uint32_t> sleepers;
+  std::atomic<bool> may_sleep;  // the first to wake it clears this, and spares the others the call
   std::atomic<std::uint64_t> notice;
   std::atomic<bool> left;
 };

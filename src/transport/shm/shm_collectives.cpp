@@ -101,6 +101,9 @@ bool ShmCollectives::synchronise(const CallState& state) {
   // that publishing it will not have to wait for them.
   RoundHeader& spare = segment_.header(rank_, current + 2);
   spare.inline_payload[0] = spare.inline_payload[RoundHeader::kInlineBytes - 1] = {};
+  // The headers that are there already then arrive together, and not one cache miss after another.
+  for (int rank = 0; segment_.size() > 2 && rank < segment_.size(); ++rank)
+    __builtin_prefetch(&segment_.header(rank, current));
   for (int rank = 0; rank < segment_.size(); ++rank) {
     if (rank == rank_) continue;
     const RoundHeader& theirs = segment_.header(rank, current);
@@ -113,8 +116,10 @@ bool ShmCollectives::synchronise(const CallState& state) {
     state.progress.await(rank, published);
     tokens += theirs.token;
   }
-  // Only a complete round is worth waking anyone for, and the last rank to publish sees it.
-  for (int rank = 0; rank < segment_.size(); ++rank) segment_.rank_state(rank).wake();
+  // Only a complete round is worth waking anyone for, and the last rank to publish sees it. Each
+  // starts with its successor, so that those who have been woken share the rest.
+  for (int step = 1; step < segment_.size(); ++step)
+    segment_.rank_state((rank_ + step) % segment_.size()).wake();
   return state.digest.matches(tokens, segment_.size());
 }
 
