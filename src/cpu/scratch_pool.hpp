@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -28,6 +29,8 @@ class ScratchPool {
   std::shared_ptr<HostBuffer> take_idle() {
     const std::lock_guard lock(mutex_);
     const auto idle = std::ranges::find(buffers_, 1, &std::shared_ptr<HostBuffer>::use_count);
+    // use_count() orders nothing, but the last borrower has released what it wrote with its count.
+    std::atomic_thread_fence(std::memory_order_acquire);
     return idle != buffers_.end() ? *idle : buffers_.emplace_back(std::make_shared<HostBuffer>());
   }
 
