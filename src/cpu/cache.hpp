@@ -20,6 +20,15 @@ inline Index core_cache_bytes() {
 #endif
 }
 
+// Whether an array can be in a core's own cache, along with its transform.
+inline bool is_near(Index bytes) { return 2 * bytes <= core_cache_bytes(); }
+
+// Short lines have too little arithmetic to hide the cost of prefetching, a sixth of their time on
+// a Zen 3. The hardware keeps up by itself while they come from the L3 cache.
+inline bool is_left_to_hardware(Index line_bytes, Index array_bytes) {
+  return array_bytes <= 4 * kMiB && line_bytes <= 2 * kKiB;
+}
+
 // Whether output is better staged in a core's cache and written past the others. With 512 KiB
 // (Zen 3) that gained nothing, or cost up to 15%.
 inline bool streaming_pays() { return core_cache_bytes() >= kMiB; }

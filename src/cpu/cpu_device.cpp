@@ -35,6 +35,7 @@ class CpuDevice final : public Device {
   Index tile_bytes() const override { return team_.workers * 512 * kKiB; }
 
   std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline) override {
+    if (std::unique_ptr<PipelineKernel> whole = engine_.compile(pipeline)) return whole;
     return compile_in_tiles(pipeline, *this);
   }
 

@@ -28,6 +28,13 @@ struct AxisTransformSpec {
 // How many of `available` threads a transform of so many reals is worth.
 int useful_workers(double reals, Index length, int available);
 
+// A whole transform that is one call of a kernel. Each call around that would add a tenth.
+template <class T>
+struct LoneRegisterRow {
+  typename RegisterRowKernels<T>::LoneKernel kernel = nullptr;
+  T scale = 1;
+};
+
 template <class T>
 class AxisTransform {
  public:
@@ -39,6 +46,11 @@ class AxisTransform {
     lone_row_->run(in, out, {inverse_, scale_, scratch, {}, nullptr});
   }
 
+  LoneRegisterRow<T> lone_register_row() const {
+    const auto* kernels = lone_row_ != nullptr ? lone_row_->register_kernels() : nullptr;
+    if (kernels == nullptr) return {};
+    return {kernels->one[inverse_ ? 1 : 0], scale_};
+  }
   Index scratch_reals() const;
   Index table_bytes() const { return method_->table_bytes(); }
   std::string describe() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "cpu/fft/cosine_lines.hpp"
 #include "cpu/fft/nd_fft_executor.hpp"
 
 namespace dfft::cpu {
@@ -28,9 +29,17 @@ class CpuTransform final : public Transform {
   CpuTransform(const TransformSpec& spec, LinePlanner<T>& planner, FftEngine::Resources& resources)
       : pool_(resources.scratch),
         forward_(plan_axes(spec, Direction::forward), false, planner, resources.team),
-        inverse_(plan_axes(spec, Direction::inverse), true, planner, resources.team) {}
+        inverse_(plan_axes(spec, Direction::inverse), true, planner, resources.team),
+        lone_rows_{forward_.lone_register_row(), inverse_.lone_register_row()} {}
 
   void run(Direction direction, const void* in, void* out, void* workspace) const override {
+    const LoneRegisterRow<T>& row = lone_rows_[direction == Direction::forward ? 0 : 1];
+    if (row.kernel == nullptr) return run_with_scratch(direction, in, out, workspace);
+    row.kernel(static_cast<const T*>(in), static_cast<T*>(out), row.scale);
+  }
+
+  [[gnu::noinline]] void run_with_scratch(Direction direction, const void* in, void* out,
+                                          void* workspace) const {
     const NdFftExecutor<T>& program = direction == Direction::forward ? forward_ : inverse_;
     const auto run_in = [&](void* scratch) {
       program.run(static_cast<const T*>(in), static_cast<T*>(out), static_cast<T*>(scratch));
@@ -65,6 +74,7 @@ class CpuTransform final : public Transform {
   ScratchPool& pool_;
   NdFftExecutor<T> forward_;
   NdFftExecutor<T> inverse_;
+  std::array<LoneRegisterRow<T>, 2> lone_rows_;
 };
 
 }  // namespace
@@ -79,6 +89,12 @@ std::unique_ptr<Transform> FftEngine::plan(const TransformSpec& spec) {
     return std::make_unique<CpuTransform<float>>(spec, resources_->floats, *resources_);
   }
   return std::make_unique<CpuTransform<double>>(spec, resources_->doubles, *resources_);
+}
+
+std::unique_ptr<PipelineKernel> FftEngine::compile(const RowPipeline& pipeline) {
+  return pipeline.job.precision == DType::float32
+             ? compile_cosine(pipeline, resources_->floats, resources_->team)
+             : compile_cosine(pipeline, resources_->doubles, resources_->team);
 }
 
 }  // namespace dfft::cpu

@@ -6,7 +6,7 @@
 #include "core/options/option_values.hpp"
 #include "cpu/scratch_pool.hpp"
 #include "cpu/thread_pool.hpp"
-#include "device/transform.hpp"
+#include "device/pipeline.hpp"
 
 namespace dfft::cpu {
 
@@ -17,6 +17,9 @@ class FftEngine {
   ~FftEngine();
 
   std::unique_ptr<Transform> plan(const TransformSpec& spec);
+
+  // NULL unless the engine can do all of it.
+  std::unique_ptr<PipelineKernel> compile(const RowPipeline& pipeline);
 
   struct Resources;
 

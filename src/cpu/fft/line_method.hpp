@@ -28,6 +28,8 @@ struct LineShape {
   LineSide in;
   LineSide out;
   bool distant = false;  // the lines come from beyond a core's own cache
+  // Between two real sides, one of type 2 or 3 and an even length. Type 3 runs as the inverse.
+  std::optional<Trigonometric> cosine = {};
 
   bool is_real() const { return !in.complex || !out.complex; }
   // The elements of a side that is neither padded nor truncated.

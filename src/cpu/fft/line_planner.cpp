@@ -11,6 +11,9 @@ namespace {
 // Above this, a strip outgrows the cache and strided lines are better copied out as rows.
 constexpr Index kLargestStripBytes = 2 * kMiB;
 
+// Shorter ones spend their time in starting three kernels, and so go one to a lane.
+constexpr Index kShortestCosineRow = 128;
+
 template <class T>
 Index length_of(const ColumnFactors<T>& factors) {
   Index length = 1;
@@ -28,7 +31,16 @@ std::unique_ptr<LineMethod<T>> LinePlanner<T>::plan(const LineShape& shape, Inde
         std::ranges::find_if(sets_, [&](auto& set) { return set.lanes() <= lines; });
     if (filled != sets_.end()) across = &*filled;
   }
+  if (shape.cosine && shape.length < kShortestCosineRow && across == nullptr) {
+    const auto filled =
+        std::ranges::find_if(sets_, [&](auto& set) { return set.lanes() <= shape.length; });
+    across = filled != sets_.end() ? &*filled : &sets_.back();
+  }
   auto tables = find_or_make({shape.length, shape.is_real(), across});
+  if (shape.cosine && tables->row) {
+    tables = std::make_shared<const LengthTables<T>>(LengthTables<T>{
+        make_cosine_row<T>(*shape.cosine, {tables, tables->row.get()}, widest()), {}, {}});
+  }
   return tables->row ? make_row_lines(shape, lines, std::move(tables))
                      : make_lane_lines(shape, lines, std::move(tables));
 }
@@ -69,17 +81,27 @@ LengthTables<T> LinePlanner<T>::make_tables(Index length, bool real,
     return tables;
   }
 
-  const RowFactors<T> factors = finder.row(points).value();
-  const Index inner = length_of(factors.four_step.first) * length_of(factors.four_step.second);
-  tables.row = make_register_row(inner, false, sets_);
-  if (!tables.row) tables.row = make_four_step(factors.four_step);
-  if (factors.method == RowMethod::rader) {
-    tables.row = make_rader(points, std::move(tables.row), widest());
-  } else if (factors.method == RowMethod::bluestein) {
-    tables.row = make_bluestein(points, std::move(tables.row), inner, widest());
-  }
-  if (real) tables.row = make_real_row(length, std::move(tables.row), sets_);
+  tables.row = make_row(finder, length, real);
   return tables;
+}
+
+template <class T>
+std::unique_ptr<RowFft<T>> LinePlanner<T>::make_row(FactorSearch<T>& finder, Index length,
+                                                    bool real) const {
+  if (auto held = make_register_row(length, real, sets_)) return held;
+  const Index points = complex_points(length, real);
+  const RowFactors<T> factors = finder.row(points).value();
+  if (real && points == length && factors.method == RowMethod::rader)
+    return make_rader(length, true, make_row(finder, length - 1, true), widest());
+  const Index inner = length_of(factors.four_step.first) * length_of(factors.four_step.second);
+  std::unique_ptr<RowFft<T>> row = make_register_row(inner, false, sets_);
+  if (!row) row = make_four_step(factors.four_step);
+  if (factors.method == RowMethod::rader) {
+    row = make_rader(points, false, std::move(row), widest());
+  } else if (factors.method == RowMethod::bluestein) {
+    row = make_bluestein(points, std::move(row), inner, widest());
+  }
+  return real ? make_real_row(length, std::move(row), sets_) : std::move(row);
 }
 
 template class LinePlanner<float>;

@@ -27,6 +27,7 @@ class LinePlanner {
 
   std::shared_ptr<const LengthTables<T>> find_or_make(const Key& key);
   LengthTables<T> make_tables(Index length, bool real, const KernelSet<T>* across) const;
+  std::unique_ptr<RowFft<T>> make_row(FactorSearch<T>& finder, Index length, bool real) const;
 
   KernelSets<T> sets_;
   ForkSafeMutex mutex_;

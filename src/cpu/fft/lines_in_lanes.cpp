@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "cpu/fft/line_method.hpp"
 #include "cpu/fft/line_stream.hpp"
+#include "device/tiled/trigonometric_terms.hpp"
 
 namespace dfft::cpu {
 namespace {
@@ -26,7 +27,11 @@ class LinesInLanes final : public LineMethod<T> {
         gathered_strips_(adjacent_ ? 1 : strips_to_gather(lines)),
         scratch_reals_(
             std::max<Index>(2 * gathered_strips_, adjacent_ ? panels(lines).most_in_a_panel() : 0) *
-            strip_reals_) {}
+            strip_reals_) {
+    if (!shape.cosine) return;
+    const Index reals = shape.length + (shape.cosine->type == 3 ? 2 : 0);
+    terms_ = terms_of<T>(*shape.cosine, shape.in.count, reals, shape.out.count);
+  }
 
   void run(const T* in, T* out, Index lines, const RunContext<T>& run) const override {
     if (adjacent_ && lines >= lanes_) {
@@ -67,7 +72,10 @@ class LinesInLanes final : public LineMethod<T> {
   Index work() const override {
     return column_.length() * (column_.passes() + (adjacent_ ? 0 : 2));
   }
-  Index table_bytes() const override { return column_.table_bytes() + tables_->untangling.bytes(); }
+  Index table_bytes() const override {
+    return column_.table_bytes() + tables_->untangling.bytes() +
+           static_cast<Index>((terms_[0].size() + terms_[1].size()) * sizeof(GatherTerm<T>));
+  }
   std::string describe() const override {
     return concat(adjacent_ ? "adjacent" : "gathered", " lines in lanes, ", column_.describe(),
                   " on ", choice_name(Key::isa, column_.kernels().isa));
@@ -118,10 +126,34 @@ class LinesInLanes final : public LineMethod<T> {
     }
   }
 
+  // Each step goes from one of the two buffers to the other.
+  void run_cosine(const T* in, T* out, Index lines, ContiguousRows<T> source, T* panel,
+                  const RunContext<T>& run) const {
+    const Index strips = ceil_div(lines, lanes_);
+    ContiguousRows<T> other{panel, strip_reals_};
+    data_.gather(lines_of(in, shape_.in, lines), {other.data, lanes_, other.pitch}, run.traffic);
+    data_.cosine.combine({other.data, other.pitch}, terms_[0].data(), std::ssize(terms_[0]), source,
+                         strips);
+    if (run.inverse) prepare_real_inverse(source.data, strips);
+    column_.run({{source.data, 2 * lanes_, source.pitch, (strips - 1) * source.pitch}, false},
+                panel, strips, run.inverse, run.traffic);
+    ContiguousRows<const T> result = {panel, column_.strip_reals()};
+    if (!run.inverse) {
+      data_.untangle_strips(result, tables_->untangling.data(), source, strips, column_.length(),
+                            false);
+      result = {source.data, source.pitch};
+    }
+    const ContiguousRows<T> last = run.inverse ? source : other;
+    data_.cosine.combine(result, terms_[1].data(), std::ssize(terms_[1]), last, strips);
+    data_.scatter({last.data, lanes_, last.pitch}, lines_of(out, shape_.out, lines),
+                  run.inverse ? 2 : 1, run.traffic);
+  }
+
   void run_gathered(const T* in, T* out, Index lines, const RunContext<T>& run) const {
     const Index strips = lines <= lanes_ ? 1 : ceil_div(lines, lanes_);
     T* source = run.scratch;
     T* panel = source + gathered_strips_ * strip_reals_;
+    if (shape_.cosine) return run_cosine(in, out, lines, {source, strip_reals_}, panel, run);
     const Index in_step = step_of(shape_.in);
     const Index filled = has_both_parts(shape_.in) ? shape_.in.reals() * lanes_ : 0;
     const Index needed = column_.strip_reals() + (as_pairs() && shape_.in.complex ? 2 * lanes_ : 0);
@@ -162,6 +194,7 @@ class LinesInLanes final : public LineMethod<T> {
   Index strips_per_panel_;
   Index gathered_strips_;  // at once
   Index scratch_reals_;
+  TermTables<T> terms_;  // of a cosine transform, before and after
 };
 
 }  // namespace

@@ -13,15 +13,6 @@ namespace {
 // Smaller slabs would spend their time starting axis transforms.
 constexpr Index kSmallestSlabBytes = 8 * kKiB;
 
-// Whether an array can be in a core's own cache, along with its transform.
-bool is_near(Index bytes) { return 2 * bytes <= core_cache_bytes(); }
-
-// Short lines have too little arithmetic to hide the cost of prefetching, a sixth of their time on
-// a Zen 3. The hardware keeps up by itself while they come from the L3 cache.
-bool is_left_to_hardware(const AxisStep& step, Index array_bytes) {
-  return array_bytes <= 4 * kMiB && step.length * bytes_of(step.to.dtype) <= 2 * kKiB;
-}
-
 Index reals_along(const ArrayView& view, Index axis) {
   return view.strides[axis] / bytes_of(real_type(view.dtype));
 }
@@ -114,7 +105,10 @@ NdFftExecutor<T>::NdFftExecutor(const NdFftPlan& plan, bool inverse, LinePlanner
       if (!axis_step.transforms()) continue;
       const bool final = &axis_step == &plan.steps.back() && !plan.in_place &&
                          axis_step.from.first.buffer != axis_step.to.first.buffer;
-      const bool near = (is_near(bytes) || is_left_to_hardware(axis_step, bytes)) && !plan.cold;
+      const bool near =
+          (is_near(bytes) ||
+           is_left_to_hardware(axis_step.length * bytes_of(axis_step.to.dtype), bytes)) &&
+          !plan.cold;
       const CacheStrategy strategy =
           near ? CacheStrategy::cached
           : final && std::max(bytes, plan.whole_output_bytes) >= kStreamedBytes

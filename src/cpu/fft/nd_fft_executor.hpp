@@ -22,6 +22,9 @@ class NdFftExecutor {
                                : run_groups(in, out, scratch);
   }
 
+  LoneRegisterRow<T> lone_register_row() const {
+    return only_transform_ != nullptr ? only_transform_->lone_register_row() : LoneRegisterRow<T>{};
+  }
   Index scratch_reals() const { return temporary_reals_ + work_reals_; }
   Index table_bytes() const;
   std::string describe(const std::string& prefix) const;

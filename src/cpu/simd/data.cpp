@@ -2,6 +2,7 @@
 #include <hwy/cache_control.h>
 
 #include "cpu/simd/butterfly.hpp"
+#include "cpu/simd/cosine.hpp"
 #include "cpu/simd/cover.hpp"
 #include "cpu/simd/kernels.hpp"
 #include "cpu/simd/memory_streams.hpp"
@@ -271,6 +272,7 @@ constexpr DataKernels<T> kKernels = {kLanes<T>,
                                      twiddle<T>,
                                      untangle_row<T>,
                                      untangle_strips<T>,
+                                     kCosineKernels<T>,
                                      copy_runs,
                                      finish_traffic,
                                      fence};

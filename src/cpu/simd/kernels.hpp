@@ -6,12 +6,14 @@
 // Every stride here counts reals.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "core/index.hpp"
 #include "core/options/option_values.hpp"
 #include "device/response.hpp"
+#include "device/stage_values.hpp"
 
 namespace dfft::cpu {
 
@@ -135,6 +137,10 @@ struct RegisterRowKernels {
   Kernel inverse;
   int rows;      // at once
   int row_work;  // the elements that a row counts for in MemoryStreams
+
+  // For a lone row, forward and inverse. Null where the call is a small part of its time.
+  using LoneKernel = void (*)(const T* in, T* out, T scale);
+  std::array<LoneKernel, 2> one = {};
 };
 
 // Lines in memory, which go to strips `lanes` at a time. Real q of line l lies at
@@ -177,6 +183,24 @@ struct RealTerms {
   TermCombination combination;
 };
 
+// Around the real FFT within a cosine or sine transform of 2 * half points; see cosine_row.cpp. No
+// array overlaps another, and `half` is at least the lanes.
+template <class T>
+struct CosineKernels {
+  // From x to v, and back. Odd samples are multiplied by `sign`.
+  void (*unfold)(const T* samples, T* to, Index half, T sign, MemoryStreams* traffic);
+  void (*fold)(const T* from, T* samples, Index half, T sign, MemoryStreams* traffic);
+  // From the products V[k] factors[k] to y[k] and y[n - k], for k from 1 to half; and from those
+  // to V[k] in the same way. With `reversed`, y is.
+  void (*split)(const T* spectrum, const T* factors, T* to, Index half, bool reversed,
+                MemoryStreams* traffic);
+  void (*join)(const T* from, const T* factors, T* spectrum, Index half, bool reversed,
+               MemoryStreams* traffic);
+  // The terms of any such step, on the vectors of strips.
+  void (*combine)(ContiguousRows<const T> from, const GatherTerm<T>* terms, Index count,
+                  ContiguousRows<T> to, Index strips);
+};
+
 template <class T>
 struct DataKernels {
   int lanes;
@@ -215,6 +239,8 @@ struct DataKernels {
                        bool inverse, MemoryStreams* traffic);
   void (*untangle_strips)(ContiguousRows<const T> from, const T* factors, ContiguousRows<T> to,
                           Index strips, Index half, bool inverse);
+
+  CosineKernels<T> cosine;
 
   // With `streamed`, the target's whole cache lines are written past the cache.
   void (*copy_runs)(const ByteRuns& runs, bool streamed);

@@ -74,6 +74,18 @@ class RegisterBlock {
     }
   }
 
+  // The same bits, without the loop, and with no store of the copies that fill the block.
+  static void run_one(const T* in, T* out, T scale) {
+    const T* from[kRows];
+    T* to[kRows];
+    T unused[2 * kPoints + 2];
+    unroll<kRows>([&](auto r) DFFT_INLINE {
+      from[r] = in;
+      to[r] = r == 0 ? out : unused;
+    });
+    RegisterBlock().transform(from, to, kReal && kInverse ? 2 * scale : scale);
+  }
+
  private:
   static constexpr int kVectors = 2 * kElements;
   static constexpr int kRowVectors = kVectors / kRows;
@@ -239,8 +251,10 @@ RegisterRowKernels<T> held_kernels(Index points) {
   } else {
     if (points != kPoints) return held_kernels<T, kReal, 2 * kPoints>(points);
     using Forward = RegisterBlock<T, kPoints, kReal, false>;
-    return {Forward::run, RegisterBlock<T, kPoints, kReal, true>::run, Forward::kRows,
-            Forward::kRowWork};
+    using Inverse = RegisterBlock<T, kPoints, kReal, true>;
+    RegisterRowKernels<T> kernels{Forward::run, Inverse::run, Forward::kRows, Forward::kRowWork};
+    if constexpr (Forward::kElements <= 8) kernels.one = {Forward::run_one, Inverse::run_one};
+    return kernels;
   }
 }
 

@@ -119,16 +119,14 @@ Terms after(const Trigonometric& line, const TrigonometricMapping& method, Index
   return terms;
 }
 
-Address table_of(TableBuilder& tables, DType real, Index count,
-                 const std::function<Terms(Index)>& terms_at) {
-  return in_precision(real, [&]<class T>(T /*precision*/) {
-    std::vector<GatherTerm<T>> table(count);
-    for (Index i = 0; i < count; ++i) {
-      const auto [index, weight] = terms_at(i);
-      table[i] = {{index[0], index[1]}, {static_cast<T>(weight[0]), static_cast<T>(weight[1])}};
-    }
-    return tables.add(table);
-  });
+template <class T>
+std::vector<GatherTerm<T>> table_of(Index count, const std::function<Terms(Index)>& terms_at) {
+  std::vector<GatherTerm<T>> table(count);
+  for (Index i = 0; i < count; ++i) {
+    const auto [index, weight] = terms_at(i);
+    table[i] = {{index[0], index[1]}, {static_cast<T>(weight[0]), static_cast<T>(weight[1])}};
+  }
+  return table;
 }
 
 }  // namespace
@@ -143,13 +141,22 @@ Fft fft_within(const Trigonometric& transform, DType precision) {
           {points}};
 }
 
+template <class T>
+TermTables<T> terms_of(const Trigonometric& transform, Index inputs, Index reals, Index outputs) {
+  const TrigonometricMapping method(transform);
+  return {table_of<T>(reals, [&](Index i) { return before(transform, method, inputs, i); }),
+          table_of<T>(outputs, [&](Index i) { return after(transform, method, i); })};
+}
+
+template TermTables<float> terms_of(const Trigonometric&, Index, Index, Index);
+template TermTables<double> terms_of(const Trigonometric&, Index, Index, Index);
+
 std::array<Address, 2> add_terms(TableBuilder& tables, const Trigonometric& transform,
                                  DType precision, Index inputs, Index reals, Index outputs) {
-  const TrigonometricMapping method(transform);
-  return {
-      table_of(tables, precision, reals,
-               [&](Index i) { return before(transform, method, inputs, i); }),
-      table_of(tables, precision, outputs, [&](Index i) { return after(transform, method, i); })};
+  return in_precision(precision, [&]<class T>(T /*precision*/) {
+    const TermTables<T> terms = terms_of<T>(transform, inputs, reals, outputs);
+    return std::array{tables.add(terms[0]), tables.add(terms[1])};
+  });
 }
 
 }  // namespace dfft

@@ -20,6 +20,7 @@ class RegisterRow final : public RowFft<T> {
     (run.inverse ? kernels_.inverse : kernels_.forward)(in, out, rows, run.scale, run.traffic);
   }
 
+  const RegisterRowKernels<T>* register_kernels() const override { return &kernels_; }
   bool is_shared() const override { return false; }
   Index scratch_reals(int /*workers*/) const override { return 0; }
   Index work() const override { return kernels_.row_work; }

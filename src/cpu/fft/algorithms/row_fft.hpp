@@ -8,6 +8,7 @@
 #include "cpu/fft/algorithms/factor_search.hpp"
 #include "cpu/fft/algorithms/table.hpp"
 #include "cpu/thread_pool.hpp"
+#include "device/pipeline.hpp"
 
 namespace dfft::cpu {
 
@@ -41,6 +42,8 @@ class RowFft {
     }
   }
 
+  // If one of these is all that run() calls.
+  virtual const RegisterRowKernels<T>* register_kernels() const { return nullptr; }
   // Whether a team shares a row.
   virtual bool is_shared() const = 0;
   virtual Index scratch_reals(int workers) const = 0;
@@ -69,9 +72,10 @@ template <class T>
 std::unique_ptr<RowFft<T>> make_bluestein(Index length, std::unique_ptr<RowFft<T>> convolution,
                                           Index convolution_length, const KernelSet<T>& kernels);
 
-// A prime length, as a cyclic convolution of one point fewer.
+// A prime length, as a cyclic convolution of one point fewer, which is real if the rows are.
 template <class T>
-std::unique_ptr<RowFft<T>> make_rader(Index prime, std::unique_ptr<RowFft<T>> convolution,
+std::unique_ptr<RowFft<T>> make_rader(Index prime, bool real,
+                                      std::unique_ptr<RowFft<T>> convolution,
                                       const KernelSet<T>& kernels);
 
 // `length` reals to and from length / 2 + 1 complex numbers, through a complex transform of
@@ -79,6 +83,12 @@ std::unique_ptr<RowFft<T>> make_rader(Index prime, std::unique_ptr<RowFft<T>> co
 template <class T>
 std::unique_ptr<RowFft<T>> make_real_row(Index length, std::unique_ptr<RowFft<T>> complex,
                                          const KernelSets<T>& sets);
+
+// Of type 2 or 3, on a real transform of the same even length, which is at least twice the lanes.
+template <class T>
+std::unique_ptr<RowFft<T>> make_cosine_row(const Trigonometric& transform,
+                                           std::shared_ptr<const RowFft<T>> real,
+                                           const KernelSet<T>& kernels);
 
 // Shares [0, count) among a team in ranges of at least `lanes`, which start at multiples of it.
 template <class Body>
