@@ -61,7 +61,7 @@ class RegisterBlock {
   static void run(ContiguousRows<const T> in, ContiguousRows<T> out, Index rows, T scale,
                   MemoryStreams* traffic) {
     for (Index first = 0; first < rows; first += kRows) {
-      carry_input(traffic, kRows * kRowWork);
+      if constexpr (!kCarriesWithin) carry_input(traffic, kRows * kRowWork);
       const T* from[kRows];
       T* to[kRows];
       unroll<kRows>([&](auto r) DFFT_INLINE {
@@ -69,8 +69,8 @@ class RegisterBlock {
         from[r] = in.data + row * in.pitch;
         to[r] = out.data + row * out.pitch;
       });
-      RegisterBlock().transform(from, to, kReal && kInverse ? 2 * scale : scale);
-      carry_output(traffic, kRows * kRowWork);
+      RegisterBlock(traffic).transform(from, to, kReal && kInverse ? 2 * scale : scale);
+      if constexpr (!kCarriesWithin) carry_output(traffic, kRows * kRowWork);
     }
   }
 
@@ -83,10 +83,20 @@ class RegisterBlock {
       from[r] = in;
       to[r] = r == 0 ? out : unused;
     });
-    RegisterBlock().transform(from, to, kReal && kInverse ? 2 * scale : scale);
+    RegisterBlock(nullptr).transform(from, to, kReal && kInverse ? 2 * scale : scale);
   }
 
  private:
+  // The traffic of a large block would exceed the core's fill buffers, so it goes in four parts:
+  // at the load, and before, between and after the two stages of butterflies.
+  static constexpr bool kCarriesWithin = kElements >= 16;
+
+  explicit RegisterBlock(MemoryStreams* traffic) : traffic_(traffic) {}
+
+  HWY_INLINE void carry_part() {
+    if constexpr (kCarriesWithin) carry(traffic_, kRowWork / 4);
+  }
+
   static constexpr int kVectors = 2 * kElements;
   static constexpr int kRowVectors = kVectors / kRows;
   static constexpr int kIndexBits = __builtin_ctz(kPoints);
@@ -111,12 +121,14 @@ class RegisterBlock {
   static constexpr int index_in(int address) { return address / 2 % kPoints; }
 
   HWY_INLINE void transform(const T* const* from, T* const* to, T scale) {
+    carry_part();
     unroll<kVectors>([&](auto v) DFFT_INLINE {
       block_[v] = load(from[v / kRowVectors] + v % kRowVectors * kLanes<T>);
     });
     constexpr AddressBitPermutation kSplit = split_at(kLoaded, kIndexBits - kRadixBits);
     rearrange<kLoaded, kSplit, T>(block_);
     if constexpr (kReal && kInverse) tangle<kSplit>(from);
+    carry_part();
     butterflies<kSplit, kIndexBits>(to, scale);
   }
 
@@ -149,6 +161,7 @@ class RegisterBlock {
                                     group[kAt + 1 - kRe] = value.im;
                                   });
     });
+    carry_part();
     if constexpr (kLow > 0) {
       constexpr AddressBitPermutation kNext = split_at(kOrder, std::max(0, kLow - kRadixBits));
       rearrange<kOrder, kNext, T>(block_);
@@ -240,13 +253,15 @@ class RegisterBlock {
     exchange_bins<kOrder>([](Vec<T> last) DFFT_INLINE { return last; });
   }
 
+  MemoryStreams* traffic_;
   Vec<T> block_[kVectors];
 };
 
-// A row fills from one vector to half the registers. A real one, which is spared a pass, may spill.
+// A row fills from one vector to all of the registers. The spills of the largest cost less than a
+// second pass.
 template <class T, bool kReal, int kPoints = kLanes<T> / 2>
 RegisterRowKernels<T> held_kernels(Index points) {
-  if constexpr (2 * kPoints > (kHas32Registers ? 16 : 8) * (kReal ? 2 : 1) * kLanes<T>) {
+  if constexpr (2 * kPoints > (kHas32Registers ? 32 : 16) * kLanes<T>) {
     return {};
   } else {
     if (points != kPoints) return held_kernels<T, kReal, 2 * kPoints>(points);
