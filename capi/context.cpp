@@ -105,10 +105,6 @@ dfft_status dfft_predict(dfft_context context, const char* collective, int64_t c
                          const char** algorithm, int64_t* segment_bytes) {
   return guarded(__func__, context_of(context), [&] {
     Context& owner = *unwrap(context).context;
-    if (owner.group().selector().topology().size() != owner.size()) {
-      fail(DFFT_ERROR_ARGUMENT, "the dry run has ", owner.size(), " ranks; the model takes up to ",
-           comm::kMostModelledRanks);
-    }
     const comm::Pattern pattern = comm::pattern_named(required(collective, "collective"));
     const comm::Prediction prediction = owner.group().selector().predict(
         comm::Collective::outline({pattern, nullptr, nullptr, count, dtype},

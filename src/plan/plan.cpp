@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 
 #include "core/checked.hpp"
 #include "core/look_up.hpp"
@@ -55,10 +54,7 @@ PlanFacts with_costs(PlanFacts facts, const ExecutionCosts& costs, const PlanRes
   facts.insert({{"exchanges", costs.exchanges},
                 {"messages", costs.messages},
                 {"sent_bytes", costs.sent_bytes}});
-  const comm::AlgorithmSelector& selector = resources.group().selector();
-  facts["message_seconds"] = selector.topology().size() == placement.size
-                                 ? selector.predict(placement.rank, costs.by_peer)
-                                 : std::numeric_limits<double>::quiet_NaN();
+  facts["message_seconds"] = resources.group().selector().predict(placement.rank, costs.by_peer);
   return facts;
 }
 
@@ -127,12 +123,7 @@ double Plan::query(std::string_view key) const {
       {"table_bytes", executor_.table_bytes()},
       {"launches", executor_.launches(Direction::forward)}};
   for (const auto& [name, value] : facts_) answers[name] = value;
-  const double answer = look_up("key", key, answers);
-  if (std::isnan(answer)) {
-    fail(DFFT_ERROR_ARGUMENT, "the dry run has ", placement_.size, " ranks; the model of ", key,
-         " takes up to ", comm::kMostModelledRanks);
-  }
-  return answer;
+  return look_up("key", key, answers);
 }
 
 std::string Plan::describe() const {

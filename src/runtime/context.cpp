@@ -54,7 +54,6 @@ CacheLimits plan_cache_limits(const Options& options) {
 // The cost model gets the ranks of a dry run, on a host each unless they are described.
 void pretend(comm::Group& group, const Options& options, int size) {
   group.progress().retire("it is a dry run, which only plans");
-  if (size > comm::kMostModelledRanks) return;
   group.selector().rearrange(comm::Topology(comm::read_locations(
       options.has(Key::topology) ? options.text(Key::topology) : concat(size, "x1"), size)));
   group.selector().adopt(comm::read_tuning(group, options, true));

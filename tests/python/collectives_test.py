@@ -149,12 +149,13 @@ class Results(Case):
         self.assertEqual(large.algorithm, "ring")
         self.assertLess(small.seconds, large.seconds)
 
-    def test_a_dry_run_beyond_the_model_refuses_to_give_a_time(self):
-        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=2**20 + 1)
-        plan = cluster.plan_fft((2**21, 2**21), "complex64", (0, 1))
+    def test_a_large_dry_run_gives_a_time_or_is_refused(self):
+        cluster = dfft.Context(rendezvous="dry_run", rank=0, size=4097)
+        plan = cluster.plan_fft((8192, 8192), "complex64", (0, 1))
         self.assertGreater(plan.query("sent_bytes"), 0)
-        with self.assertRaisesRegex(dfft.Error, "takes up to 1048576"):
-            plan.query("message_seconds")
+        self.assertGreater(plan.query("message_seconds"), 0)
+        with self.assertRaisesRegex(dfft.Error, "takes at most 1048576"):
+            dfft.Context(rendezvous="dry_run", rank=0, size=2**20 + 1)
 
     def test_a_power_of_two_takes_four_steps_on_any_ranks(self):
         cluster = dfft.Context(rendezvous="dry_run", rank=0, size=4096)

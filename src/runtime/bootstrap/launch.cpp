@@ -4,6 +4,7 @@
 
 #include "comm/collective.hpp"
 #include "comm/routed_transport.hpp"
+#include "comm/tuning/algorithm_selector.hpp"
 #include "runtime/bootstrap/file_rendezvous.hpp"
 #include "runtime/modules.hpp"
 
@@ -143,11 +144,10 @@ LaunchSettings read_launch(const Options& options) {
   const std::string& method = options.text(Key::rendezvous);
   const bool by_file = method.starts_with(kFilePrefix);
   if (is_dry_run(options)) {
-    constexpr int kMostPretendedRanks = 1 << 20;
     LaunchSettings launch = with_rank_and_size(LaunchSettings::Method::alone, options);
-    if (launch.size > kMostPretendedRanks) {
+    if (launch.size > comm::kMostModelledRanks) {
       fail(DFFT_ERROR_ARGUMENT, "option size is ", launch.size, "; a dry run takes at most ",
-           kMostPretendedRanks);
+           comm::kMostModelledRanks);
     }
     return launch;
   }
