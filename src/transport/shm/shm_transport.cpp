@@ -22,7 +22,8 @@ struct ProcessIdentity {
 
   // When it started, if it is running. Nothing is known if /proc cannot be read for other reasons.
   static std::optional<std::string> start_of(const std::string& number) {
-    const std::optional<std::string> stat = read_file(concat("/proc/", number, "/stat"));
+    // The main thread's file has the same fields as the process's own, which qemu makes up.
+    const auto stat = read_file(concat("/proc/", number, "/task/", number, "/stat"));
     if (!stat) return errno == ENOENT || errno == ESRCH ? std::optional("") : std::nullopt;
     // After the name: the state, the number of threads 17 fields on, and the time 2 further.
     const auto fields = split(trim(std::string_view(*stat).substr(stat->rfind(')') + 1)), ' ');
