@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
-# Sourced by tools/quickstart, tools/check and .ci/run: what they need, and how it is installed.
+# Sourced by the scripts in tools and .ci: what they need, and how it is installed.
 
 project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+project_version=$(sed -n 's/^project(dfft VERSION \([0-9.]*\).*/\1/p' "$project_root/CMakeLists.txt")
 
 # For the library, its MPI module and the command.
 build_packages=(g++ cmake ninja-build pkgconf libhwy-dev libspdlog-dev libcli11-dev libsndfile1-dev
@@ -18,6 +19,8 @@ die() {
   printf '%s: %s\n' "$0" "$*" >&2
   exit 1
 }
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 # Older releases have neither the compiler nor the Highway that dfft needs.
 check_release() {
@@ -41,22 +44,19 @@ install_packages() {
     return
   fi
   check_release
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
 
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null ||
-      die "there is no sudo; as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
-  say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+  say "Installing as root with apt-get: ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
-  "${as_root[@]}" apt-get update -qq || say "apt-get update failed; trying the lists that there are"
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq || say "apt-get update failed; trying the lists that there are"
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
     die "could not install: ${missing[*]}"
 }
@@ -68,6 +68,19 @@ install_python_packages() {
   [[ -x $folder/bin/pip ]] || /usr/bin/python3 -m venv "$folder"
   "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile \
     "${files[@]/#/--requirement=$project_root/}"
+}
+
+# install_conda_packages FOLDER PACKAGE...: an environment within the project, from conda-forge.
+install_conda_packages() {
+  [[ ! -d $project_root/$1 ]] || return 0
+  command -v micromamba >/dev/null || die "this needs micromamba, to install: ${*:2}"
+  micromamba create --yes --quiet --prefix "$project_root/$1" --channel conda-forge "${@:2}"
+}
+
+cuda12_root=$project_root/build/cuda12-toolkit
+install_cuda12() {
+  install_conda_packages build/cuda12-toolkit cuda-version=12.4 cuda-nvcc-{tools,impl} \
+    cuda-cudart-{dev,static} {libcufft,cuda-nvrtc,cuda-nvtx}-dev cuda-cuobjdump nccl
 }
 
 # configure FOLDER [CMAKE_OPTION...]: a release build in build/FOLDER.

@@ -21,7 +21,8 @@ inline std::shared_ptr<std::byte> guarded_memory(std::size_t bytes, bool at_end)
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   const std::shared_ptr<void> owner(mapping, [mapped](void* start) { munmap(start, mapped); });
   std::byte* first = static_cast<std::byte*>(mapping) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  // qemu refuses an empty range.
+  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   return {owner, first + (at_end ? usable - bytes : 0)};
 }
 

@@ -14,7 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     -mtune=skylake-avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   list(APPEND dfft_isas neon)
-  set(dfft_isa_flags_neon -DHWY_COMPILE_ONLY_STATIC -march=armv8-a)
+  # Highway 1.0 inlines only into code with this extension. No kernel uses its instructions.
+  set(dfft_isa_flags_neon -DHWY_COMPILE_ONLY_STATIC -march=armv8-a+crypto)
 endif()
 
 set(DFFT_SKIP_ISAS "" CACHE STRING "Instruction sets to leave out, for a quicker build")
