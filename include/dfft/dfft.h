@@ -165,9 +165,10 @@ DFFT_API dfft_status dfft_size(dfft_context context, int32_t* size);
  * "launcher_size", and "launcher_store" (1 if its ranks should meet in PyTorch's store). */
 DFFT_API dfft_status dfft_query(dfft_context context, const char* key, int64_t* value);
 /* Texts by name: "isa" (in use), "isas" (all that this CPU runs, comma-separated), "devices",
- * "modules" (all that dfft knows of, comma-separated), "transport" (in use), "topology" (as that
- * option takes it), "tuning" (as in a tuning file), "warnings" (each distinct one so far, one on a
- * line, whatever the option log). The text is valid until this thread calls the function again. */
+ * "modules" (all that dfft knows of, comma-separated), "cuda" (the version of the module that the
+ * process uses, which this loads), "transport" (in use), "topology" (as that option takes it),
+ * "tuning" (as in a tuning file), "warnings" (each distinct one so far, one on a line, whatever the
+ * option log). The text is valid until this thread calls the function again. */
 DFFT_API dfft_status dfft_query_text(dfft_context context, const char* key, const char** text);
 /* From any thread: ends this rank's waits, and those of the others for it, with an error. The
  * context can then only be finalised. */

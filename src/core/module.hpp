@@ -23,7 +23,7 @@ struct TransportSettings;
 }  // namespace comm
 
 // Raise the revision with any change to a type that passes between the two.
-constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 5";
+constexpr std::string_view kModuleVersion = DFFT_RELEASE " revision 6";
 
 struct Module {
   const char* version;  // first, whatever else changes
@@ -33,7 +33,8 @@ struct Module {
   // MPI and Gloo.
   std::shared_ptr<comm::TransportLibrary> (*open)(const comm::TransportSettings& settings,
                                                   const comm::LibraryServices& services) = nullptr;
-  // CUDA.
+  // CUDA. `toolkit` is the CUDART_VERSION that it was built with.
+  int toolkit = 0;
   int (*gpu_count)() = nullptr;
   std::unique_ptr<Gpu> (*open_gpu)(int ordinal, const GpuSettings& settings) = nullptr;
   // NCCL. Collective; takes `host` over only if it succeeds.

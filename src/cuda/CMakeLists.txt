@@ -34,6 +34,24 @@ target_link_libraries(dfft_cuda_host PUBLIC dfft_device dfft_cuda_headers ${CMAK
 # With a runtime of its own, the module leaves its host's cudaGetLastError alone.
 dfft_module(cuda ${kernels})
 target_link_libraries(dfft_module_cuda PRIVATE dfft_cuda_host CUDA::cudart_static CUDA::cufft)
-set_target_properties(dfft_module_cuda PROPERTIES
+set_target_properties(dfft_module_cuda PROPERTIES OUTPUT_NAME ${dfft_cuda_module}
   CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
 target_compile_options(dfft_module_cuda PRIVATE ${dfft_nvcc_flags})
+
+# A build has one CUDA compiler, so the other version's module comes from a build of its own.
+if(DFFT_SECOND_CUDA_ROOT)
+  include(ExternalProject)
+  set(second ${PROJECT_BINARY_DIR}/second_cuda)
+  ExternalProject_Add(dfft_second_cuda
+    SOURCE_DIR ${PROJECT_SOURCE_DIR} BINARY_DIR ${second} PREFIX ${second}/steps BUILD_ALWAYS ON
+    CMAKE_ARGS -DCUDAToolkit_ROOT=${DFFT_SECOND_CUDA_ROOT}
+      -DCMAKE_CUDA_COMPILER=${DFFT_SECOND_CUDA_ROOT}/bin/nvcc -DCMAKE_BUILD_TYPE=Release
+      -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_SKIP_RPATH=${CMAKE_SKIP_INSTALL_RPATH}
+      -DDFFT_BUILD_TOOLS=OFF -DDFFT_BUILD_TESTS=OFF -DDFFT_WITH_FORTRAN=OFF -DDFFT_WITH_MPI=OFF
+      -DDFFT_WITH_GLOO=OFF
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --target dfft_module_cuda
+    INSTALL_COMMAND ${CMAKE_COMMAND} -E copy_directory lib/dfft
+      ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/dfft)
+  add_dependencies(dfft_modules dfft_second_cuda)
+  install(DIRECTORY ${second}/lib/dfft DESTINATION ${CMAKE_INSTALL_LIBDIR} USE_SOURCE_PERMISSIONS)
+endif()

@@ -159,6 +159,7 @@ std::unique_ptr<Kernel> make_kernel(const HermitianProjection& symmetry, CudaRun
 const dfft::Module* dfft_module_entry() {
   static constexpr dfft::Module kModule = {.version = dfft::kModuleVersion.data(),
                                            .check = [] { dfft::cuda::gpu_count(); },
+                                           .toolkit = CUDART_VERSION,
                                            .gpu_count = dfft::cuda::gpu_count,
                                            .open_gpu = dfft::cuda::open_gpu};
   return &kModule;

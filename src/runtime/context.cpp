@@ -216,6 +216,7 @@ std::string Context::query_text(std::string_view key) const {
        {"isas", join(isas, ",")},
        {"devices", device().describe()},
        {"modules", module_names()},
+       {"cuda", key == "cuda" ? cuda_version_text(load_module("cuda").toolkit) : ""},
        {"warnings", ""},
        {"transport", group_.transport_name()}});
 }

@@ -12,6 +12,9 @@ namespace dfft {
 // All that dfft knows of, built or not, comma-separated.
 std::string module_names();
 
+// "12.4" for 12040.
+std::string cuda_version_text(int version);
+
 // Fails with DFFT_ERROR_UNAVAILABLE, saying why and what to install.
 const Module& load_module(std::string_view name);
 

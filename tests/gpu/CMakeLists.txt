@@ -71,7 +71,7 @@ if(TARGET simulated)
   simulated_test(scale 8 "" test_gpu_scale ~[profile])
   simulated_test(traffic.ranks 8 SIMULATOR_PROFILES=1 test_gpu_scale [profile])
 
-  dfft_python_tests(cache nvrtc)
+  dfft_python_tests(cache choice nvrtc)
   set_tests_properties(gpu.nvrtc PROPERTIES TIMEOUT 1800)
   if(TARGET dfft_cli)
     dfft_python_tests(command)

@@ -269,7 +269,9 @@ TEST_CASE("if cuFFT cannot plan, it gets the idle scratch memory and another try
     make_plan(context.get(), DFFT_COMPLEX64, {48}, {0});
   };
   CHECK_THROWS_WITH(plan_with(CUFFT_INTERNAL_ERROR), mentions("cuFFT failed with error 5"));
+#if CUFFT_VER_MAJOR >= 12
   CHECK_THROWS_WITH(plan_with(CUFFT_MISSING_DEPENDENCY), mentions("nvJitLink"));
+#endif
   Trial({DFFT_COMPLEX64, {64}, {0}}).run(context.get());
   CHECK(simulator::usage_of(0).bytes > 0);
   CHECK_NOTHROW(plan_with(CUFFT_INTERNAL_ERROR));

@@ -11,7 +11,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from nvrtc import compile_source
+from nvrtc import compile_source, known_architectures
 from project import BUILD
 from spread import PLANS
 
@@ -43,6 +43,8 @@ def sources_for(architecture, names):
 class Nvrtc(unittest.TestCase):
     def test_no_kernel_spills(self):
         for architecture, few in FEW.items():
+            if architecture > max(known_architectures()):  # CUDA before 12.8 ends at 90
+                continue
             names = list(PLANS) if os.environ.get("DFFT_TEST_LONG") else few
             sources = sources_for(architecture, names)
             self.assertLessEqual(set(few), {name.partition(".")[0] for name in sources})

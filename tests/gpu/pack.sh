@@ -11,7 +11,7 @@ bundle=$staging/$name
 mkdir -p "$bundle"/{bin,lib/dfft,python/dfft}
 cp "$build"/bin/{dfft,bench-gpu,bench-kernels} "$bundle/bin"
 cp "$build"/tests/bin/{contract,test_device,test_gpu,test_kernels,low_pass} "$bundle/bin"
-cp "$build"/lib/dfft/{cuda,nccl}.so "$bundle/lib/dfft"
+cp "$build"/lib/dfft/{cuda*,nccl}.so "$bundle/lib/dfft"
 cp "$build/tests/gpu/suites" "$here/../../LICENSE" "$bundle"
 cp "$here/run_bundle.sh" "$bundle/run"
 git -C "$here" describe --always --dirty >"$bundle/revision" 2>/dev/null || echo unknown >"$bundle/revision"

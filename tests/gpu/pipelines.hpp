@@ -59,7 +59,7 @@ struct Pipeline {
   }
 };
 
-// Those of the manual's table of targets, with fewer rows.
+// Those of the benchmarks, with fewer rows.
 inline std::map<std::string, Pipeline> main_pipelines() {
   constexpr dfft_dtype kReal = DFFT_FLOAT32;
   constexpr dfft_dtype kComplex = DFFT_COMPLEX64;

@@ -4,7 +4,8 @@
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 report=${1:-dfft-gpu-report.md}
-export PATH=$here/bin:$PATH DFFT_TEST_MODULE=$here/lib/dfft/cuda.so
+DFFT_TEST_MODULE=$(echo "$here"/lib/dfft/cuda*.so)
+export PATH=$here/bin:$PATH DFFT_TEST_MODULE
 export LD_LIBRARY_PATH=$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}:${CUDA_HOME:-/usr/local/cuda}/lib64
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT

@@ -3,8 +3,7 @@
 # libdfft whose CUDA module has kernels for the host. Nothing here is installed.
 
 set(folder ${PROJECT_BINARY_DIR}/simulated)
-file(STRINGS ${CUDAToolkit_BIN_DIR}/../include/cufft.h cufft_major REGEX "define CUFFT_VER_MAJOR")
-string(REGEX MATCH "[0-9]+" cufft_major "${cufft_major}")
+math(EXPR cufft_major "${CUDAToolkit_VERSION_MAJOR} - 1")
 set(cudart libcudart.so.${CUDAToolkit_VERSION_MAJOR})
 set(cufft libcufft.so.${cufft_major})
 file(CONFIGURE OUTPUT versions.map CONTENT
@@ -43,11 +42,12 @@ target_compile_options(simulated_cuda PRIVATE -O1)
 target_compile_definitions(simulated_cuda PRIVATE SIMULATOR_NO_LAZY_LOADING)
 target_link_libraries(simulated_cuda PRIVATE dfft_cuda_host simulated_device_code)
 set_target_properties(simulated_cuda PROPERTIES
-  PREFIX "" OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${folder}/dfft)
+  PREFIX "" OUTPUT_NAME ${dfft_cuda_module} LIBRARY_OUTPUT_DIRECTORY ${folder}/dfft)
 
 # libdfft looks for modules beside its own file, so that must be a copy.
 set(links)
-foreach(name IN ITEMS ${cudart} ${cufft} libnvrtc.so.${CUDAToolkit_VERSION_MAJOR} libnccl.so.2)
+foreach(name IN ITEMS ${cudart} ${cufft} libnvrtc.so.${CUDAToolkit_VERSION_MAJOR} libnccl.so.2
+    libcuda.so.1)
   list(APPEND links COMMAND ${CMAKE_COMMAND} -E create_symlink libgpu_simulator.so ${folder}/${name})
 endforeach()
 foreach(name IN ITEMS nccl mpi gloo)

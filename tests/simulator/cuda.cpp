@@ -1,4 +1,4 @@
-// The CUDA runtime, and the few functions of the driver that it hands out.
+// The CUDA runtime, and the few functions of the driver that dfft calls.
 
 #include <cuda.h>
 
@@ -59,6 +59,15 @@ CUresult pop_context(CUcontext* context) {
   retain_context(context, contexts.back());
   contexts.pop_back();
   return CUDA_SUCCESS;
+}
+
+CUresult get_context_device(CUdevice* device) { return get_device(device, contexts.back()); }
+
+CUresult get_stream_context(CUstream stream, CUcontext* context) {
+  return call<CUresult>("cuStreamGetCtx", [&] {
+    require(!queue_of(stream)->capture, "asking for a stream's GPU spoils a capture");
+    retain_context(context, queue_of(stream)->gpu);
+  });
 }
 
 // One that would invalidate a capture in any thread.
@@ -192,23 +201,27 @@ cudaError_t cudaGetDevice(int* device) {
   return contextless_call(__func__, [&] { *device = contexts.empty() ? 0 : contexts.back(); });
 }
 
+CUresult cuDriverGetVersion(int* version) {
+  const char* given = std::getenv("SIMULATOR_DRIVER_VERSION");
+  *version = given != nullptr ? std::stoi(given) : CUDART_VERSION / 1000 * 1000;
+  return CUDA_SUCCESS;
+}
+
 // The driver is older than the toolkit, as it may be within a major version.
-cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function, unsigned version,
-                                             unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* status) {
-  if (version >= CUDART_VERSION) return cudaErrorInvalidValue;
-  return contextless_call(__func__, [&] {
-    std::map<std::string, void*> known = {
-        {"cuDeviceGet", reinterpret_cast<void*>(get_device)},
-        {"cuDevicePrimaryCtxRetain", reinterpret_cast<void*>(retain_context)},
-        {"cuDevicePrimaryCtxRelease", reinterpret_cast<void*>(release_context)},
-        {"cuCtxPushCurrent", reinterpret_cast<void*>(push_context)},
-        {"cuCtxPopCurrent", reinterpret_cast<void*>(pop_context)}};
-    known.merge(module_functions());
-    *function = known[symbol];
-    *status =
-        *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
-  });
+CUresult cuGetProcAddress(const char* symbol, void** function, int version, cuuint64_t /*flags*/,
+                          CUdriverProcAddressQueryResult* /*status*/) {
+  if (version >= CUDART_VERSION) return CUDA_ERROR_INVALID_VALUE;
+  std::map<std::string, void*> known = {
+      {"cuDeviceGet", reinterpret_cast<void*>(get_device)},
+      {"cuDevicePrimaryCtxRetain", reinterpret_cast<void*>(retain_context)},
+      {"cuDevicePrimaryCtxRelease", reinterpret_cast<void*>(release_context)},
+      {"cuCtxGetDevice", reinterpret_cast<void*>(get_context_device)},
+      {"cuCtxPushCurrent", reinterpret_cast<void*>(push_context)},
+      {"cuCtxPopCurrent", reinterpret_cast<void*>(pop_context)},
+      {"cuStreamGetCtx", reinterpret_cast<void*>(get_stream_context)}};
+  known.merge(module_functions());
+  *function = known[symbol];
+  return CUDA_SUCCESS;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
@@ -298,13 +311,6 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
   return runtime_call(__func__, [&] { *id = queue_of(stream)->id; });
-}
-
-cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
-  return runtime_call(__func__, [&] {
-    require(!queue_of(stream)->capture, "cudaStreamGetDevice spoils a capture");
-    *device = queue_of(stream)->gpu;
-  });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

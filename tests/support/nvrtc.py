@@ -10,6 +10,14 @@ NVRTC = ctypes.CDLL(os.environ.get("DFFT_TEST_NVRTC") or cmake_setting("CUDA_nvr
 os.environ["CUDA_CACHE_DISABLE"] = "1"
 
 
+def known_architectures():
+    count = ctypes.c_int()
+    NVRTC.nvrtcGetNumSupportedArchs(ctypes.byref(count))
+    known = (ctypes.c_int * count.value)()
+    NVRTC.nvrtcGetSupportedArchs(known)
+    return set(known)
+
+
 def fetch(program, what):
     size = ctypes.c_size_t()
     getattr(NVRTC, f"nvrtcGet{what}Size")(program, ctypes.byref(size))

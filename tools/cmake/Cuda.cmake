@@ -1,22 +1,28 @@
 # The CUDA toolkit and NCCL, if they are there. Sets DFFT_HAS_CUDA, and DFFT_HAS_NCCL with it.
 
 option(DFFT_WITH_CUDA "Build the CUDA and NCCL modules, if the toolkit and NCCL are found" ON)
-set(DFFT_CUDA_ARCHITECTURES 75 80 90 100 120 CACHE STRING
-  "GPUs to compile for, oldest first. Others get their code from the driver when first used.")
+set(DFFT_SECOND_CUDA_ROOT "" CACHE PATH "A toolkit of the other major version, for a second module")
 if(NOT DFFT_WITH_CUDA)
   return()
 endif()
 
-find_package(CUDAToolkit 13 QUIET)
+find_package(CUDAToolkit 12.4 QUIET)
 if(CUDAToolkit_FOUND AND NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 if(NOT CUDAToolkit_FOUND OR NOT CMAKE_CUDA_COMPILER OR NOT TARGET CUDA::cufft)
-  message(STATUS "dfft: no CUDA module; install the CUDA 13 toolkit, or set CUDAToolkit_ROOT")
+  message(STATUS "dfft: no CUDA module; install CUDA 12.4 or later, or set CUDAToolkit_ROOT")
   return()
 endif()
 set(DFFT_HAS_CUDA ON)
+set(dfft_cuda_module cuda${CUDAToolkit_VERSION_MAJOR})
 
+set(architectures 75 80 90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 100 120)
+endif()
+set(DFFT_CUDA_ARCHITECTURES ${architectures} CACHE STRING
+  "GPUs to compile for, oldest first. Others get their code from the driver when first used.")
 list(GET DFFT_CUDA_ARCHITECTURES 0 oldest)
 set(CMAKE_CUDA_ARCHITECTURES ${oldest})
 enable_language(CUDA)

@@ -37,13 +37,13 @@ constexpr std::array<OptionSpec, kKeyCount> kTable = {{
     {.key = Key::devices, .name = "devices", .scope = "context", .type = text,
      .choices = "cpu,cuda,cuda:N,cuda:all", .fallback = "cpu",
      .help = "Where transforms run. cuda: the GPU of this rank's rank on its host. Several may be "
-             "listed, and then share the batches that lie on the host."},
+             "listed, and then share the work on host arrays."},
     {.key = Key::devices_per_host, .name = "devices_per_host", .scope = "context", .type = integer,
      .min = 1, .max = kMaxInt32, .tuning = true,
      .help = "devices=cuda and cuda:all use only the first so many GPUs of each host."},
     {.key = Key::gpu_tile_memory, .name = "gpu_tile_memory", .scope = "context", .type = integer,
      .min = 0, .fallback = "0", .tuning = true,
-     .help = "Bytes of each GPU that a transform of host arrays takes at most; 0 for no limit."},
+     .help = "Bytes of each GPU that a plan takes at most for host arrays; 0 for no limit."},
     {.key = Key::kernel_cache, .name = "kernel_cache", .scope = "context", .type = text,
      .tuning = true,
      .help = "The folder that keeps compiled GPU kernels between runs, or none. By default, "

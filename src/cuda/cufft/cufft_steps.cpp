@@ -33,10 +33,12 @@ void check_cufft(cufftResult result, const FftShape& shape) {
     fail(DFFT_ERROR_UNSUPPORTED, "cuFFT does not take the transform of ", text_of(shape),
          "; choose lengths with smaller prime factors, or share the array among more ranks");
   }
+#if CUFFT_VER_MAJOR >= 12
   if (result == CUFFT_MISSING_DEPENDENCY) {
     fail(DFFT_ERROR_UNAVAILABLE, "cuFFT lacks a library for the transform of ", text_of(shape),
          "; install the NVRTC and nvJitLink of its toolkit");
   }
+#endif
   fail(DFFT_ERROR_DEVICE, "cuFFT failed with error ", static_cast<int>(result),
        " in the transform of ", text_of(shape));
 }

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/os/nvidia_libraries.hpp"
 
 namespace dfft::cuda {
 
@@ -21,8 +22,7 @@ constexpr std::array kCompilerOptions = {"-std=c++20", "-default-device"};
 // That of the runtime's major version, whose cubins any driver that runs this module takes. It
 // stays loaded, as the module does.
 void* open_nvrtc() {
-  const std::string name = concat("libnvrtc.so.", CUDART_VERSION / 1000);
-  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* library = open_nvidia_library(concat("libnvrtc.so.", CUDART_VERSION / 1000));
   if (library == nullptr) fail(DFFT_ERROR_UNAVAILABLE, "NVRTC cannot be loaded (", dlerror(), ")");
   return library;
 }

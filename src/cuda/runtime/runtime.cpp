@@ -1,11 +1,13 @@
 #include "cuda/runtime/runtime.hpp"
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "core/error.hpp"
+#include "core/os/nvidia_libraries.hpp"
 #include "cuda/kernels/cross_spectra.hpp"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/kernels/stages.hpp"
@@ -23,7 +25,7 @@ const char* missing_part(cudaError_t result) {
   switch (result) {
     case cudaErrorInsufficientDriver:
     case cudaErrorStubLibrary:
-      return "there is no NVIDIA driver, or one too old for CUDA 13; install one";
+      return "there is no NVIDIA driver, or one too old for this version of CUDA; install one";
     case cudaErrorSystemDriverMismatch:
     case cudaErrorCompatNotSupportedOnDevice:
       return "the parts of the NVIDIA driver do not match; reinstall it, or restart the machine";
@@ -32,7 +34,7 @@ const char* missing_part(cudaError_t result) {
              "NVSwitch";
     case cudaErrorNoKernelImageForDevice:
     case cudaErrorUnsupportedPtxVersion:
-      return "dfft has no kernels that this GPU and driver can run; CUDA 13 needs sm_75 or later, "
+      return "dfft has no kernels that this GPU and driver can run; it needs sm_75 or later, "
              "and DFFT_CUDA_ARCHITECTURES says which are built";
     case cudaErrorNoDevice:
       return "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES";
@@ -126,12 +128,14 @@ void check(cudaError_t result, std::string_view doing) {
 
 // The driver may be older than the toolkit, and refuses to be asked for a version beyond its own.
 void* driver_function(const char* name) {
-  constexpr unsigned kVersion = 12000;
+  constexpr int kVersion = 12000;
+  void* driver = dlopen(kNvidiaDriver, RTLD_LAZY | RTLD_LOCAL);
+  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(
+      driver != nullptr ? dlsym(driver, "cuGetProcAddress_v2") : nullptr);
+  if (find == nullptr) check(cudaErrorInsufficientDriver, "looking into the driver");
   void* function = nullptr;
-  cudaDriverEntryPointQueryResult found{};
-  check(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, &found),
-        "looking into the driver");
-  if (found != cudaDriverEntryPointSuccess) {
+  find(name, &function, kVersion, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+  if (function == nullptr) {
     fail(DFFT_ERROR_UNAVAILABLE, "the NVIDIA driver lacks ", name, "; install a newer one");
   }
   return function;
@@ -147,12 +151,27 @@ int gpu_count() {
 PrimaryContext::PrimaryContext(int ordinal)
     : push_(from_driver<decltype(push_)>("cuCtxPushCurrent")),
       pop_(from_driver<decltype(pop_)>("cuCtxPopCurrent")),
+      context_of_(from_driver<decltype(context_of_)>("cuStreamGetCtx")),
       context_(retained_context(ordinal)) {}
 
 bool PrimaryContext::push() const noexcept {
   if (push_(context_.get()) != CUDA_SUCCESS) return false;
   ++pushed_contexts;
   return true;
+}
+
+// CUDA before 12.8 has no cudaStreamGetDevice. A GPU may have other contexts than its primary one.
+std::optional<int> PrimaryContext::other_gpu_of(cudaStream_t stream, int ordinal) const {
+  CUcontext owner = nullptr;
+  const bool found = context_of_(stream, &owner) == CUDA_SUCCESS;
+  if (found && owner == context_.get()) return {};
+  const auto current_gpu = from_driver<PFN_cuCtxGetDevice_v2000>("cuCtxGetDevice");
+  if (!found || push_(owner) != CUDA_SUCCESS)
+    check(cudaErrorInvalidResourceHandle, "looking up the option stream");
+  CUdevice gpu = -1;
+  current_gpu(&gpu);
+  pop_(&owner);
+  return gpu != ordinal ? std::optional(gpu) : std::nullopt;
 }
 
 void PrimaryContext::relax_capture_mode() noexcept {
@@ -266,10 +285,8 @@ bool CudaRuntime::check_stream(GpuStream stream) {
   check(cudaStreamIsCapturing(this->stream(), &capture), "looking up the option stream");
   // Such a stream does not tell its GPU, but refuses the kernels of any other.
   if (capture != cudaStreamCaptureStatusNone) return true;
-  int owner = 0;
-  check(cudaStreamGetDevice(this->stream(), &owner), "looking up the option stream");
-  if (owner != ordinal_) {
-    fail(DFFT_ERROR_ARGUMENT, "option stream belongs to cuda:", owner,
+  if (const std::optional<int> owner = context_->other_gpu_of(this->stream(), ordinal_)) {
+    fail(DFFT_ERROR_ARGUMENT, "option stream belongs to cuda:", *owner,
          ", but the work is for cuda:", ordinal_, "; pass a stream of that GPU");
   }
   return false;

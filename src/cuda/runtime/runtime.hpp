@@ -6,6 +6,7 @@
 
 #include <list>
 #include <mutex>
+#include <optional>
 
 #include "device/gpu.hpp"
 
@@ -33,6 +34,9 @@ class PrimaryContext {
   // other stream.
   static void relax_capture_mode() noexcept;
 
+  // The stream's GPU, unless that is `ordinal`, this context's.
+  std::optional<int> other_gpu_of(cudaStream_t stream, int ordinal) const;
+
   // Tells whether it could run `work`.
   template <class Work>
   bool run(const Work& work) const noexcept {
@@ -46,6 +50,7 @@ class PrimaryContext {
  private:
   PFN_cuCtxPushCurrent_v4000 push_;
   PFN_cuCtxPopCurrent_v4000 pop_;
+  PFN_cuStreamGetCtx_v9020 context_of_;
   std::shared_ptr<CUctx_st> context_;
 };
 

@@ -22,7 +22,8 @@ void print_installation(const Context& context) {
   for (const std::string& name : split(context.query_text("modules"), ',')) {
     try {
       load_module(name);
-      print("module " + name, "available");
+      print("module " + name,
+            name == "cuda" ? "available, for CUDA " + context.query_text("cuda") : "available");
     } catch (const Error& error) {
       print("module " + name, "missing: " + describe(error));
     }
