@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(dfft VERSION 1.0.0 LANGUAGES C CXX
+project(dfft VERSION 1.1.0 LANGUAGES C CXX
   DESCRIPTION "FFTs from one core to many hosts, with fast collectives")
 
 option(DFFT_BUILD_TOOLS "Build the dfft command" ${PROJECT_IS_TOP_LEVEL})
