@@ -2,6 +2,7 @@ find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET
   sndfile>=1.1 libmpg123 ogg soxr jansson glib-2.0 cairo pugixml)
+find_path(DFFT_CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(DFFT_CSV_LIBRARY csv REQUIRED)
 
 add_compile_options($<$<CONFIG:Release>:-O2>)  # the library does the arithmetic
@@ -15,7 +16,7 @@ add_library(dfft_cli_input STATIC
   input/table/names.cpp input/table/reader.cpp input/table/rows.cpp
 )
 target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries ${DFFT_CSV_LIBRARY})
-target_include_directories(dfft_cli_input PUBLIC .)
+target_include_directories(dfft_cli_input PUBLIC . ${DFFT_CSV_INCLUDE_DIR})
 
 add_executable(dfft_cli
   main.cpp support/ranks.cpp input/input_file.cpp
