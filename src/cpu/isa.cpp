@@ -21,7 +21,7 @@ bool is_supported([[maybe_unused]] Isa isa) {
     case Isa::avx512:
       return is_supported(Isa::avx2) && __builtin_cpu_supports("avx512f") &&
              __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-             __builtin_cpu_supports("avx512bw");
+             __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
     default:
       break;
   }

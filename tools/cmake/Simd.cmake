@@ -10,7 +10,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(dfft_isa_flags_avx2 -DHWY_COMPILE_ONLY_STATIC
     -mavx2 -mfma -mbmi -mbmi2 -mf16c -mprfchw -mno-avx512f -mtune=skylake)
   set(dfft_isa_flags_avx512 -DHWY_COMPILE_ONLY_STATIC
-    -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mbmi -mbmi2 -mf16c -mprfchw
+    -mavx512f -mavx512cd -mavx512vl -mavx512dq -mavx512bw -mfma -mbmi -mbmi2 -mf16c -mprfchw
     -mtune=skylake-avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   list(APPEND dfft_isas neon)
