@@ -31,8 +31,8 @@ outputs:
       license_file: [LICENSE, libcsv/COPYING.LESSER]
     requirements:
       build:
-        - gcc_linux-64 13.*
-        - gxx_linux-64 13.*
+        - gcc_linux-64 12.*
+        - gxx_linux-64 12.*
         - sysroot_linux-64 2.28.*
         - cuda-nvcc_linux-64 12.4.*
         - cmake
@@ -46,6 +46,7 @@ outputs:
         - cuda-nvtx-dev
         - cuda-version 12.4.*
         - expat
+        - freetype
         - glib
         - jansson
         - libcufft-dev
@@ -62,7 +63,7 @@ outputs:
         - zlib
       # Headers alone are used of some, and a module's libraries are the user's choice.
       ignore_run_exports:
-        by_name: [cuda-version, cuda-cudart, cuda-nvrtc, fmt, libcufft, libexpat, libhwy, libzlib, nccl,
+        by_name: [cuda-version, cuda-cudart, cuda-nvrtc, fmt, libcufft, libhwy, nccl,
           openmpi, spdlog]
       run_constraints:
         - openmpi >=4.1
