@@ -1,4 +1,5 @@
 find_package(CLI11 2.1 CONFIG REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET
   sndfile>=1.1 libmpg123 ogg soxr jansson glib-2.0 cairo pugixml)
@@ -15,7 +16,8 @@ add_library(dfft_cli_input STATIC
   input/sound.cpp input/table/cell.cpp input/table/columns.cpp input/table/data_block.cpp
   input/table/names.cpp input/table/reader.cpp input/table/rows.cpp
 )
-target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries ${DFFT_CSV_LIBRARY})
+target_link_libraries(dfft_cli_input PUBLIC dfft::dfft PkgConfig::cli_libraries Iconv::Iconv
+  ${DFFT_CSV_LIBRARY})
 target_include_directories(dfft_cli_input PUBLIC . ${DFFT_CSV_INCLUDE_DIR})
 
 add_executable(dfft_cli

@@ -2,10 +2,8 @@
 // includes it.
 #include <fcntl.h>
 #include <unistd.h>
+#include <CLI/CLI.hpp>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <csignal>
 
 #include "commands/commands.hpp"

@@ -51,6 +51,7 @@ outputs:
         - jansson
         - libcufft-dev
         - libhwy
+        - libiconv
         - libogg
         - libsndfile
         - mpg123
