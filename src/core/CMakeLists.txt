@@ -7,8 +7,7 @@ dfft_layer(core
   os/worker.cpp)
 
 # spdlog and fmt are compiled in, so the library needs neither at run time.
-target_link_libraries(dfft_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE spdlog::spdlog_header_only)
+target_link_libraries(dfft_core PUBLIC Threads::Threads PRIVATE spdlog::spdlog_header_only)
 set_source_files_properties(os/log.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
 # A module is loaded only by the version of the library that it was built with.
 target_compile_definitions(dfft_core PUBLIC DFFT_RELEASE="${PROJECT_VERSION}")

@@ -13,6 +13,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# These are part of libc only since glibc 2.34.
+foreach(language IN ITEMS C CXX)
+  string(APPEND CMAKE_${language}_STANDARD_LIBRARIES " -pthread -ldl -lrt")
+endforeach()
+
 # A target is one translation unit, which takes a third of the time: most goes to standard headers.
 # So names in unnamed namespaces must differ within a target.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
