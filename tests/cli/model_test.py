@@ -39,7 +39,7 @@ class Model(unittest.TestCase):
 
     def test_what_cannot_be_modelled_is_refused(self):
         for words, cause in (
-            (["allreduce", "-n", "4097"], "4096"),
+            (["allreduce", "-n", "1048577"], "1048576"),
             (["everything", "-n", "4"], "must be one of"),
             (["allreduce", "-n", "4", "--topology", "3x2"], "describes 6 ranks"),
             (["fft", "-n", "4"], "needs --shape"),

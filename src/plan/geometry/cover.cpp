@@ -11,7 +11,7 @@
 namespace dfft {
 namespace {
 
-__extension__ using Wide = unsigned __int128;
+__extension__ using WideUnsigned = unsigned __int128;
 
 constexpr std::uint64_t kPrime = (std::uint64_t{1} << 61) - 1;
 
@@ -24,7 +24,7 @@ std::uint64_t running_sum(Index axis, Index index) {
 }
 
 std::uint64_t weight_within(const Box& box, const Box& region) {
-  Wide weight = 1;
+  WideUnsigned weight = 1;
   for (Index axis = 0; axis < std::ssize(box.lower); ++axis) {
     const Index begin = std::max(box.lower[axis], region.lower[axis]);
     const Index end = std::min(range_of(box, axis).end, range_of(region, axis).end);
@@ -35,7 +35,7 @@ std::uint64_t weight_within(const Box& box, const Box& region) {
 }
 
 bool is_covered_once(const Box& region, const Partition& boxes) {
-  Wide sum = 0;
+  WideUnsigned sum = 0;
   for (const Box& box : boxes) sum += weight_within(box, region);
   return sum % kPrime == weight_within(region, region);
 }
