@@ -1,4 +1,5 @@
-// What the engine knows of the caches. It decides how data is fetched, never the arithmetic.
+// What the engine knows of the caches. What varies by processor decides how data is fetched, never
+// the arithmetic.
 #pragma once
 
 #include <unistd.h>
@@ -9,6 +10,9 @@
 #include "device/reduction.hpp"
 
 namespace dfft::cpu {
+
+// Points that lie a multiple of this apart fall in one set of the L1 cache, which holds 8 or 12.
+constexpr Index kCacheWayBytes = 4 * kKiB;
 
 // A core's own cache, the second level, within the sizes that the engine was measured on.
 inline Index core_cache_bytes() {

@@ -93,6 +93,36 @@ TEST_CASE("primes that follow a smooth number, alone and doubled", "[long]") {
   }
 }
 
+TEST_CASE("rows whose last columns share a strip, in full and partial groups", "[lengths]") {
+  const EveryIsa engines(1);
+  for (const std::int64_t n : {100, 120, 200, 360, 400, 500, 600, 1000, 1200, 2000}) {
+    for (const dfft_dtype dtype : kTransformTypes) {
+      for (const std::int64_t rows : {5, 6, 7}) {
+        engines.check({.dtype = dtype,
+                       .shape = {rows, n},
+                       .axes = {1},
+                       .direction = kDirections[rows % 2],
+                       .in_place = rows == 7});
+      }
+    }
+  }
+}
+
+TEST_CASE("real rows by their own four-step", "[long]") {
+  const EveryIsa engines(2);
+  for (const std::int64_t n : {525, 1125, 2187, 31 * 37, 11025, 59049, 405 * 525, 1050 * 1050}) {
+    for (const dfft_direction direction : kDirections) {
+      for (const dfft_dtype dtype : {DFFT_FLOAT32, DFFT_FLOAT64}) {
+        engines.check({.dtype = dtype,
+                       .shape = {n},
+                       .axes = {0},
+                       .direction = direction,
+                       .in_place = n % 3 == 0 && dtype == DFFT_FLOAT32});
+      }
+    }
+  }
+}
+
 TEST_CASE("the longest rows", "[longest]") {
   const EveryIsa engines(2);
   engines.check({DFFT_COMPLEX64, {1 << 22}, {0}});

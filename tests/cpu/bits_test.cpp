@@ -56,8 +56,9 @@ TEMPLATE_TEST_CASE("a row's bits do not change with batch, threads or alignment"
   for (const std::string& isa : instruction_sets()) {
     const ContextHandle alone = make_context({{"isa", isa}, {"threads", "1"}});
     const ContextHandle shared = make_context({{"isa", isa}, {"threads", "3"}});
-    for (const std::int64_t length : {1, 2, 3, 6, 8, 16, 31, 32, 64, 100, 127, 256, 400, 1001, 1009,
-                                      8192, 44100, 65537, 300000}) {
+    for (const std::int64_t length :
+         {1,   2,   3,   6,    8,    16,   31,   32,    64,    100,   127,
+          200, 256, 400, 1000, 1001, 1009, 8192, 44100, 59049, 65537, 300000}) {
       for (const dfft_dtype dtype : kTypes<TestType>) {
         for (const dfft_direction direction : {DFFT_FORWARD, DFFT_INVERSE}) {
           CAPTURE(isa, length, dtype, direction);
@@ -85,7 +86,7 @@ TEMPLATE_TEST_CASE("NaN and infinity stay within their own row", "[bits]", float
   const std::string isa = GENERATE(from_range(instruction_sets()));
   const dfft_direction direction = GENERATE(as<dfft_direction>{}, DFFT_FORWARD, DFFT_INVERSE);
   const ContextHandle context = make_context({{"isa", isa}});
-  for (const std::int64_t length : {5, 8, 16, 32, 45, 64, 400, 1001, 1009}) {
+  for (const std::int64_t length : {5, 8, 16, 32, 45, 64, 100, 400, 1000, 1001, 1009, 1125}) {
     for (const dfft_dtype dtype : kTypes<TestType>) {
       CAPTURE(isa, direction, length, dtype);
       const Rows<TestType> job{dtype, length, direction};
@@ -99,6 +100,21 @@ TEMPLATE_TEST_CASE("NaN and infinity stay within their own row", "[bits]", float
         const std::vector<TestType> values(first, first + job.reals(false));
         CHECK(same_bits(values, &clean[row * job.reals(false)]) == (row % 2 == 0));
       }
+    }
+  }
+}
+
+TEST_CASE("a real inverse ignores the imaginary parts of DC and Nyquist", "[bits]") {
+  for (const std::string& isa : instruction_sets()) {
+    const ContextHandle context = make_context({{"isa", isa}});
+    for (const std::int64_t length : {16, 45, 400, 1009, 1125, 1 << 20}) {
+      CAPTURE(isa, length);
+      const Rows<double> job{DFFT_FLOAT64, length, DFFT_INVERSE};
+      auto input = job.random_input(1);
+      const auto clean = job.transform(context.get(), input.data(), 1);
+      input[1] = std::numeric_limits<double>::quiet_NaN();
+      if (length % 2 == 0) input.back() = input[1];
+      CHECK(same_bits(job.transform(context.get(), input.data(), 1), clean.data()));
     }
   }
 }

@@ -93,6 +93,8 @@ std::unique_ptr<RowFft<T>> LinePlanner<T>::make_row(FactorSearch<T>& finder, Ind
   const RowFactors<T> factors = finder.row(points).value();
   if (real && points == length && factors.method == RowMethod::rader)
     return make_rader(length, true, make_row(finder, length - 1, true), widest());
+  if (const auto own = real ? finder.real_four_step(length, factors.cost) : std::nullopt)
+    return make_real_four_step(*own);
   const Index inner = length_of(factors.four_step.first) * length_of(factors.four_step.second);
   std::unique_ptr<RowFft<T>> row = make_register_row(inner, false, sets_);
   if (!row) row = make_four_step(factors.four_step);

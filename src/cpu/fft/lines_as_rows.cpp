@@ -64,8 +64,9 @@ class LinesAsRows final : public LineMethod<T> {
       constexpr Index kMostLines = 8;
       tile_ = std::clamp<Index>(kTileBytes / (stage_pitch_ * kRealBytes<T>), 1,
                                 std::min(lines, kMostLines));
-    } else if (stages_in_ || stages_out_) {
-      tile_ = std::min(lines, rows_at_once<T>(stage_pitch_));
+    } else {
+      const Index rows = stages_in_ || stages_out_ ? rows_at_once<T>(stage_pitch_) : 1;
+      tile_ = std::min(lines, round_up(rows, row_.granule()));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "core/options/option_table.hpp"
 #include "core/text.hpp"
+#include "cpu/cache.hpp"
 #include "cpu/fft/line_method.hpp"
 #include "cpu/fft/line_stream.hpp"
 #include "device/tiled/trigonometric_terms.hpp"
@@ -23,7 +24,7 @@ class LinesInLanes final : public LineMethod<T> {
         adjacent_(is_adjacent(shape.in) && is_adjacent(shape.out) && lines >= lanes_),
         // An even real length has one more spectrum entry than pairs.
         strip_reals_(whole_lines<T>(column_.strip_reals() + 2 * lanes_)),
-        strips_per_panel_(strips_per_panel(column_.strip_reals() * kRealBytes<T>, shape.distant)),
+        strips_per_panel_(strips_in_a_panel()),
         gathered_strips_(adjacent_ ? 1 : strips_to_gather(lines)),
         scratch_reals_(
             std::max<Index>(2 * gathered_strips_, adjacent_ ? panels(lines).most_in_a_panel() : 0) *
@@ -87,7 +88,19 @@ class LinesInLanes final : public LineMethod<T> {
            !shape_.is_real();
   }
   bool as_pairs() const { return shape_.is_real() && shape_.length % 2 == 0; }
-  Panels panels(Index lines) const { return {lines, lanes_, strips_per_panel_}; }
+
+  // Rows that all start in one set of the L1 cache use too few of its sets, if their runs are
+  // a strip or two.
+  Index strips_in_a_panel() const {
+    const Index bytes = column_.strip_reals() * kRealBytes<T>;
+    const auto aliases = [](const LineSide& side) {
+      return side.stride * kRealBytes<T> % kCacheWayBytes == 0;
+    };
+    const bool doubled =
+        !shape_.distant && bytes > 4 * kKiB && (aliases(shape_.in) || aliases(shape_.out));
+    return strips_per_panel(doubled ? bytes / 2 : bytes, shape_.distant);
+  }
+  Panels panels(Index lines) const { return {2 * lines, lanes_, strips_per_panel_}; }
 
   // Of a split side, the lines of the part at `data`.
   template <class Real>

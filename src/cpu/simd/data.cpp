@@ -1,4 +1,4 @@
-// The kernels around the passes: transposes, pointwise products and streamed copies.
+// The kernels around the passes: scaled copies, pointwise products and streamed copies.
 #include <hwy/cache_control.h>
 
 #include "cpu/simd/butterfly.hpp"
@@ -8,65 +8,11 @@
 #include "cpu/simd/memory_streams.hpp"
 #include "cpu/simd/shuffle.hpp"
 #include "cpu/simd/strided_lines.hpp"
+#include "cpu/simd/turn.hpp"
 
 namespace dfft::cpu {
 namespace DFFT_ISA {
 namespace {
-
-template <bool kInverse, bool kFactored, bool kScaled, class T>
-HWY_INLINE void turn_block(const T* from, const T* twiddles, const T* coarse, T scale, T* to,
-                           bool streamed, MemoryStreams* traffic) {
-  unroll<kLanes<T> / kGroup<T>>([&]<int kPart>(CompileTimeInt<kPart>) DFFT_INLINE {
-    carry(traffic, kGroup<T>);
-    Complex<T> columns[kGroup<T>];
-    load_turned(from, kPart * kGroup<T>, columns);
-    Complex<T> factor{};
-    if constexpr (kFactored) factor = load_split(coarse);
-    unroll<kGroup<T>>([&]<int kC>(CompileTimeInt<kC>) DFFT_INLINE {
-      constexpr Index kAt = number_in<T>(kPart * kGroup<T> + kC) * kElement<T>;
-      Complex<T> twiddle = load_split(twiddles + kAt);
-      if constexpr (kFactored) twiddle = times(twiddle, factor);
-      if constexpr (kScaled) twiddle = scaled(twiddle, splat(scale));
-      const Complex<T> value = times<kInverse>(columns[kC], twiddle);
-      if (!streamed) return store_split(value, to + kAt);
-      hn::Stream(value.re, Tag<T>{}, to + kAt);
-      hn::Stream(value.im, Tag<T>{}, to + kAt + kLanes<T>);
-    });
-  });
-}
-
-template <bool kInverse, bool kFactored, bool kScaled, class T>
-HWY_NOINLINE void turn_blocks(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips,
-                              T scale, MemoryStreams* traffic) {
-  constexpr Index kBlock = kLanes<T> * kElement<T>;
-  const Index height = turn.height;
-  const Index width = turn.width;
-  const Index blocks = turn.blocks;
-  const bool streamed = turn.streamed;
-  for (Index strip = strips.begin; strip < strips.end; ++strip, panel += height * kElement<T>) {
-    T* target = to + lesser(strip * kLanes<T>, width - kLanes<T>) * kElement<T>;
-    const T* twiddles = turn.twiddles + (kFactored ? 0 : strip * blocks * kBlock);
-    for (Index block = 0; block < blocks; ++block) {
-      turn_block<kInverse, kFactored, kScaled>(
-          panel + lesser(block * kLanes<T>, height - kLanes<T>) * kElement<T>,
-          twiddles + block * kBlock,
-          kFactored ? turn.coarse + (strip * blocks + block) * kElement<T> : nullptr, scale,
-          target + block * width * kElement<T>, streamed, traffic);
-    }
-  }
-}
-
-template <class T>
-void turn(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips, bool inverse,
-          T scale, MemoryStreams* traffic) {
-  with_flag(inverse, [&](auto inverted) DFFT_INLINE {
-    with_flag(turn.coarse != nullptr, [&](auto factored) DFFT_INLINE {
-      with_flag(scale != 1, [&](auto scales) DFFT_INLINE {
-        turn_blocks<inverted, factored, scales>(turn, panel, to, strips, scale, traffic);
-      });
-    });
-  });
-}
 
 template <class T>
 void scale_in_panel(T* panel, Index elements, T scale) {
@@ -75,15 +21,54 @@ void scale_in_panel(T* panel, Index elements, T scale) {
   }
 }
 
+template <bool kConjugate, class T>
+HWY_INLINE Complex<T> scaled_or_conjugate(Complex<T> value, T scale) {
+  return {hn::Mul(value.re, splat(scale)), hn::Mul(value.im, splat(kConjugate ? -scale : scale))};
+}
+
+// Where one of `count` strips lies within a row of them.
+template <bool kMirrored, class T>
+HWY_INLINE Index offset_of(const Strips<T>& strips, Index strip, Index count) {
+  const Index offset = lesser(strip * strips.step, strips.last);
+  return kMirrored ? offset_of<false>(strips, count - 1, count) - offset : offset;
+}
+
 template <class T>
-void scale_to_interleaved(const T* panel, Index height, const Strips<T>& to, Index strips,
-                          T scale) {
-  for (Index row = 0; row < height; ++row) {
-    for (Index strip = 0; strip < strips; ++strip) {
-      const Complex<T> value = load_split(panel + (strip * height + row) * kElement<T>);
-      store_interleaved(scaled(value, splat(scale)),
-                        to.data + row * to.stride + lesser(strip * to.step, to.last));
+void scale_from_interleaved(const Strips<const T>& strips, const PanelRows<T>& panel, T scale,
+                            MemoryStreams* traffic) {
+  with_flag(panel.mirrored, [from = strips, to = panel, scale, traffic](auto mirrored) DFFT_INLINE {
+    for (Index row = 0; row < to.rows; ++row) {
+      carry(traffic, to.strips);
+      for (Index strip = 0; strip < to.strips; ++strip) {
+        const Complex<T> value = load_interleaved<mirrored>(
+            from.data + row * from.stride + offset_of<mirrored>(from, strip, to.strips));
+        store_split(scaled_or_conjugate<mirrored>(value, scale),
+                    to.data + strip * to.strip_pitch + row * kElement<T>);
+      }
     }
+  });
+}
+
+template <class T>
+HWY_INLINE void interleave_row(const PanelRows<const T>& from, Index row, const Strips<T>& strips,
+                               T* to, T scale) {
+  with_flag(from.mirrored, [&](auto mirrored) DFFT_INLINE {
+    for (Index strip = 0; strip < from.strips; ++strip) {
+      const Complex<T> value = load_split(from.data + strip * from.strip_pitch + row * kElement<T>);
+      store_interleaved<mirrored>(scaled_or_conjugate<mirrored>(value, scale),
+                                  to + offset_of<mirrored>(strips, strip, from.strips));
+    }
+  });
+}
+
+template <class T>
+void scale_to_interleaved(const PanelRows<const T>& panel, const Strips<T>& strips, T scale,
+                          MemoryStreams* traffic) {
+  const PanelRows<const T> from = panel;
+  const Strips<T> to = strips;
+  for (Index row = 0; row < from.rows; ++row) {
+    carry(traffic, from.strips);
+    interleave_row(from, row, to, to.data + row * to.stride, scale);
   }
 }
 
@@ -217,20 +202,19 @@ HWY_INLINE void stream_run(const std::byte* from, std::byte* to, Index bytes) {
 
 // A row's run is put together in the L1 cache, and copied out while the next is.
 template <class T>
-void stream_to_interleaved(const T* panel, Index height, const Strips<T>& to, Index strips, T scale,
+void stream_to_interleaved(const PanelRows<const T>& panel, const Strips<T>& strips, T scale,
                            MemoryStreams* traffic) {
   constexpr Index kRowsAhead = 8;
+  const PanelRows<const T> from = panel;
+  const Strips<T> to = strips;
   alignas(kCacheLineBytes) T runs[2][kMostStreamedStrips * kElement<T>];
-  const Index reals = lesser((strips - 1) * to.step, to.last) + kElement<T>;
-  for (Index row = 0; row <= height; ++row) {
-    carry(traffic, strips);
-    for (Index strip = 0; row < height && strip < strips; ++strip) {
-      const Complex<T> value = load_split(panel + (strip * height + row) * kElement<T>);
-      store_interleaved(scaled(value, splat(scale)),
-                        runs[row % 2] + lesser(strip * to.step, to.last));
-    }
+  const Index reals = offset_of<false>(to, from.strips - 1, from.strips) + kElement<T>;
+  for (Index row = 0; row <= from.rows; ++row) {
+    carry(traffic, from.strips);
+    if (row < from.rows) interleave_row(from, row, to, runs[row % 2], scale);
     // This finds the page, and the line that an unaligned run shares with the next panel.
-    __builtin_prefetch(to.data + (row + kRowsAhead) * to.stride + reals, 1, 2);
+    __builtin_prefetch(to.data + (row + kRowsAhead) * to.stride + (from.mirrored ? -1 : reals), 1,
+                       2);
     if (row == 0) continue;
     stream_run(reinterpret_cast<const std::byte*>(runs[(row - 1) % 2]),
                reinterpret_cast<std::byte*>(to.data + (row - 1) * to.stride), reals * sizeof(T));
@@ -262,9 +246,13 @@ template <class T>
 constexpr DataKernels<T> kKernels = {kLanes<T>,
                                      number_in<T>,
                                      turn<T>,
+                                     turn_pairs<T>,
+                                     turn_to_pairs<T>,
+                                     pack_columns<T>,
                                      gather<T>,
                                      scatter<T>,
                                      scale_in_panel<T>,
+                                     scale_from_interleaved<T>,
                                      scale_to_interleaved<T>,
                                      stream_to_interleaved<T>,
                                      multiply<T>,

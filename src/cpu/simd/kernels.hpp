@@ -104,12 +104,24 @@ struct ContiguousRows {
 };
 
 // The turn of `rows` whole matrices and, with the radix as their width, the transforms along it.
-// The panel has strip 0 of every matrix, then strip 1, and so on. Twiddles go by block and column,
-// without column 0.
+// The panel has strip 0 of every matrix, then strip 1, and so on for the full strips. The columns
+// beyond them are the last of each matrix's strip in `tails`, whose other lanes are not used.
+// Twiddles go by block and column, without column 0.
 template <class T>
 using LastPassKernel = void (*)(const TwiddleTranspose<T>& turn, const T* panel,
-                                ContiguousRows<T> to, Index rows, bool inverse, T scale,
-                                MemoryStreams* traffic);
+                                ContiguousRows<const T> tails, ContiguousRows<T> to, Index rows,
+                                bool inverse, T scale, MemoryStreams* traffic);
+
+// Some rows of a panel's strips. If they are `mirrored`, the interleaved numbers that correspond to
+// a row are its conjugates, in reverse order.
+template <class T>
+struct PanelRows {
+  T* data;
+  Index rows;
+  Index strips;
+  Index strip_pitch;
+  bool mirrored = false;
+};
 
 template <class T>
 struct RadixKernels {
@@ -118,7 +130,7 @@ struct RadixKernels {
   PassKernel<T> only_to_interleaved;     // from split strips; the radix is the whole length
   PassKernel<T> later_in_panel;
   PassKernel<T> last_to_interleaved;  // from a panel
-  LastPassKernel<T> closing;          // null for most, and for a radix below the lanes
+  LastPassKernel<T> closing;          // null for most
 };
 
 template <class T>
@@ -210,17 +222,27 @@ struct DataKernels {
   // The panel holds `strips` of the matrix. The inverse conjugates the twiddles.
   void (*turn)(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips, bool inverse,
                T scale, MemoryStreams* traffic);
+  // The turn of a real matrix, and its inverse; see real_four_step.cpp.
+  void (*turn_pairs)(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range strips,
+                     MemoryStreams* traffic);
+  void (*turn_to_pairs)(const TwiddleTranspose<T>& turn, const T* panel, T* to, Range blocks,
+                        MemoryStreams* traffic);
+  // Fills an interleaved strip with `columns` of each of lanes / columns matrices, side by side.
+  // `columns` is a power of two.
+  void (*pack_columns)(const T* const* matrices, Index stride, Index height, Index columns, T* to);
   void (*gather)(const StridedLines<const T>& from, const SplitVectors<T>& to,
                  MemoryStreams* traffic);
   void (*scatter)(const SplitVectors<const T>& from, const StridedLines<T>& to, T scale,
                   MemoryStreams* traffic);
-  // Scaled copies of a panel's strips of `height` elements.
+  // Scaled copies of a panel's strips.
   void (*scale_in_panel)(T* panel, Index elements, T scale);
-  void (*scale_to_interleaved)(const T* panel, Index height, const Strips<T>& to, Index strips,
-                               T scale);
+  void (*scale_from_interleaved)(const Strips<const T>& from, const PanelRows<T>& to, T scale,
+                                 MemoryStreams* traffic);
+  void (*scale_to_interleaved)(const PanelRows<const T>& from, const Strips<T>& to, T scale,
+                               MemoryStreams* traffic);
   // The same past the cache, for up to kMostStreamedStrips adjacent strips.
-  void (*stream_to_interleaved)(const T* panel, Index height, const Strips<T>& to, Index strips,
-                                T scale, MemoryStreams* traffic);
+  void (*stream_to_interleaved)(const PanelRows<const T>& from, const Strips<T>& to, T scale,
+                                MemoryStreams* traffic);
 
   // Interleaved rows: to[i] = from[i] * factors[i] * scale for i in `range`, which holds at least
   // `lanes` indices, and a multiple of that in place.

@@ -158,7 +158,7 @@ void last_pass(const RadixPass<T>& pass, const Strips<const T>& from, const Stri
 
 // One block of rows. `factors` multiply the twiddles' parts, unless kPlain.
 template <int kRadix, bool kPlain, class T>
-HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
+HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* tail, const T* twiddles,
                             const T (&factors)[2], T* first, T* to, Index to_stride,
                             MemoryStreams* traffic) {
   carry_input(traffic, kRadix);
@@ -171,9 +171,11 @@ HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
     constexpr int kLane = number_in<T>(kColumn - kLeft) / kGroup<T> * kGroup<T>;
     if (!std::exchange(turned[(kStrip * kLanes<T> + kLane) / kGroup<T>], true)) {
       Complex<T> columns[kGroup<T>];
-      load_turned(from + kStrip * strip_pitch, kLane, columns);
-      unroll<kGroup<T>>([&](auto c)
-                            DFFT_INLINE { x[kLeft + number_in<T>(kLane + c)] = columns[c]; });
+      load_turned(kStrip < kRadix / kLanes<T> ? from + kStrip * strip_pitch : tail, kLane, columns);
+      unroll<kGroup<T>>([&]<int kC>(CompileTimeInt<kC>) DFFT_INLINE {
+        constexpr int kTurned = kLeft + number_in<T>(kLane + kC);
+        if constexpr (kTurned >= kStrip * kLanes<T>) x[kTurned] = columns[kC];
+      });
     }
     if constexpr (kColumn == 0) {
       return kPlain ? x[0] : scaled(x[0], splat(factors[0]));
@@ -192,38 +194,44 @@ HWY_INLINE void close_block(const T* from, Index strip_pitch, const T* twiddles,
 
 // The inverse conjugates the twiddles, and writes output -k mod radix in place of output k.
 template <int kRadix, bool kPlain, class T>
-HWY_NOINLINE void close_rows(const TwiddleTranspose<T>& turn, const T* panel, ContiguousRows<T> to,
-                             Index rows, bool inverse, T scale, MemoryStreams* traffic) {
+HWY_NOINLINE void close_rows(const TwiddleTranspose<T>& turn, const T* panel,
+                             ContiguousRows<const T> tails, ContiguousRows<T> to, Index rows,
+                             bool inverse, T scale, MemoryStreams* traffic) {
   const Index height = turn.height;
   const Index strip_pitch = rows * height * kElement<T>;
   const bool reversed = !kPlain && inverse;
   const T factors[2] = {scale, reversed ? -scale : scale};
   const T* const table = turn.twiddles;
-  for (; rows > 0; --rows, panel += height * kElement<T>, to.data += to.pitch) {
+  for (; rows > 0;
+       --rows, panel += height * kElement<T>, tails.data += tails.pitch, to.data += to.pitch) {
     const T* twiddles = table;
     for (Index top = 0; top < height; top += kLanes<T>, twiddles += (kRadix - 1) * kElement<T>) {
       const Index row = lesser(top, height - kLanes<T>);
       T* first = to.data + 2 * row;
-      close_block<kRadix, kPlain>(panel + row * kElement<T>, strip_pitch, opaque(twiddles), factors,
-                                  first, reversed ? first + 2 * height * kRadix : first,
+      close_block<kRadix, kPlain>(panel + row * kElement<T>, strip_pitch,
+                                  tails.data + row * kElement<T>, opaque(twiddles), factors, first,
+                                  reversed ? first + 2 * height * kRadix : first,
                                   opaque(reversed ? -2 * height : 2 * height), traffic);
     }
   }
 }
 
 template <int kRadix, class T>
-void closing_pass(const TwiddleTranspose<T>& turn, const T* panel, ContiguousRows<T> to, Index rows,
-                  bool inverse, T scale, MemoryStreams* traffic) {
+void closing_pass(const TwiddleTranspose<T>& turn, const T* panel, ContiguousRows<const T> tails,
+                  ContiguousRows<T> to, Index rows, bool inverse, T scale, MemoryStreams* traffic) {
   with_flag(!inverse && scale == 1, [&](auto plain) DFFT_INLINE {
-    close_rows<kRadix, plain>(turn, panel, to, rows, inverse, scale, traffic);
+    close_rows<kRadix, plain>(turn, panel, tails, to, rows, inverse, scale, traffic);
   });
 }
 
 // Few radices get one, to build fast.
 template <int kRadix, class T>
 constexpr LastPassKernel<T> closing_kernel() {
-  if constexpr (kLanes < T >> 1 && kRadix >= std::max(4, kLanes<T>) &&
-                kRadix % (kRadix < 2 * kLanes<T> ? 2 : std::max(4, kLanes<T>)) == 0) {
+  constexpr int kCount = kLanes<T>;
+  constexpr bool kWhole =
+      kRadix >= kCount && kRadix % (kRadix < 2 * kCount ? 2 : std::max(4, kCount)) == 0;
+  if constexpr (kCount > 1 && kRadix >= 4 &&
+                (kWhole || (kVectorBytes == 64 && 2 * kRadix == kCount))) {
     return closing_pass<kRadix, T>;
   } else {
     return nullptr;

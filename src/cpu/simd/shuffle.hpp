@@ -144,17 +144,22 @@ HWY_INLINE void load_transposed(const Row& row, Vec<T> (&columns)[kGroup<T>]) {
   });
 }
 
-// Of a square block of split elements, the columns in lanes `first` and on, as elements themselves.
-// Their lanes are in the order of number_in().
-template <class T>
-HWY_INLINE void load_turned(const T* block, int first, Complex<T> (&columns)[kGroup<T>]) {
+// Of a square block of split elements at row(0), row(1) and so on, the columns in lanes `first` and
+// on, as elements themselves. Their lanes are in the order of number_in().
+template <class T, class Row>
+HWY_INLINE void load_turned_rows(const Row& row, int first, Complex<T> (&columns)[kGroup<T>]) {
   Vec<T> parts[2][kGroup<T>];
   unroll<2>([&](auto part) DFFT_INLINE {
-    const T* corner = block + first + part * kLanes<T>;
-    load_transposed<T>([&](int r) DFFT_INLINE { return corner + number_in<T>(r) * kElement<T>; },
-                       parts[part]);
+    const int lane = first + part * kLanes<T>;
+    load_transposed<T>([&](int r) DFFT_INLINE { return row(number_in<T>(r)) + lane; }, parts[part]);
   });
   unroll<kGroup<T>>([&](auto c) DFFT_INLINE { columns[c] = {parts[0][c], parts[1][c]}; });
+}
+
+// The same for consecutive elements.
+template <class T>
+HWY_INLINE void load_turned(const T* block, int first, Complex<T> (&columns)[kGroup<T>]) {
+  load_turned_rows([block](int r) DFFT_INLINE { return block + r * kElement<T>; }, first, columns);
 }
 
 }  // namespace dfft::cpu::DFFT_ISA

@@ -51,7 +51,8 @@ class ColumnFft {
   void stream(const StripSource& from, T* panel, const Strips<T>& to, Index strips, bool inverse,
               T scale, MemoryStreams* traffic) const {
     run(from, panel, strips, inverse, traffic);
-    kernels_.data->stream_to_interleaved(panel, length_, to, strips, scale, traffic);
+    kernels_.data->stream_to_interleaved({panel, length_, strips, strip_reals()}, to, scale,
+                                         traffic);
   }
 
  private:
@@ -92,7 +93,8 @@ inline void ColumnFft<T>::run(const StripSource& from, T* panel, const Strips<T>
     last.kernels->only_to_interleaved(last.pass, from.strips, to, strips, inverse, traffic);
   } else {
     run_steps(1, from, panel, strips, inverse, traffic);
-    kernels_.data->scale_to_interleaved(panel, length_, to, strips, scale);
+    kernels_.data->scale_to_interleaved({panel, length_, strips, strip_reals()}, to, scale,
+                                        nullptr);
   }
 }
 
@@ -101,11 +103,12 @@ inline void ColumnFft<T>::run(const StripSource& from, T* panel, const Strips<T>
 // and one thread writes both.
 class Panels {
  public:
-  Panels(Index columns, Index lanes, Index strips_per_panel)
-      : columns_(columns),
-        lanes_(lanes),
-        full_strips_(columns / lanes),
-        strips_(ceil_div(columns, lanes)),
+  // For rows of so many reals.
+  Panels(Index reals, Index lanes, Index strips_per_panel)
+      : reals_(reals),
+        element_(2 * lanes),
+        full_strips_(reals / element_),
+        strips_(ceil_div(reals, element_)),
         strips_per_panel_(strips_per_panel) {}
 
   // The items that threads share.
@@ -129,13 +132,13 @@ class Panels {
   // A panel's strips within an interleaved matrix whose rows are `stride` apart.
   template <class Real>
   Strips<Real> in_matrix(Real* matrix, Index stride, Range strips) const {
-    const Index first = strips.begin * lanes_;
-    return {matrix + 2 * first, stride, 2 * lanes_, 2 * (columns_ - lanes_ - first)};
+    const Index first = strips.begin * element_;
+    return {matrix + first, stride, element_, reals_ - element_ - first};
   }
 
  private:
-  Index columns_;
-  Index lanes_;
+  Index reals_;
+  Index element_;
   Index full_strips_;
   Index strips_;
   Index strips_per_panel_;

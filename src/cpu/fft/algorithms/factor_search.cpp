@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "cpu/cache.hpp"
 #include "cpu/fft/algorithms/table.hpp"
 
 namespace dfft::cpu {
@@ -18,11 +19,12 @@ constexpr double kImpossible = std::numeric_limits<double>::infinity();
 // and adjusted to timings of all factorisations for 19 lengths on a Zen 3.
 // A pass, by radix:
 constexpr std::array<double, kMaxUnrolledRadix + 1> kPassCost = {
-    0, 0, 4.0, 4.6, 4.0, 5.8, 5.6, 7.3, 5.5, 7.0, 6.6, 12.5, 6.0, 15.0, 10.0, 7.5, 6.6,
+    0, 0, 4.0, 4.6, 4.5, 5.8, 5.6, 7.3, 5.5, 7.0, 6.6, 12.5, 6.0, 15.0, 10.0, 7.5, 6.6,
     0, 0, 0,   7.8, 0,   0,   0,   0,   0,   0,   0,   0,    0,   0,    0,    10.2};
 constexpr double kTurnCost = 7;
 constexpr double kTransposeCost = 6;  // into or out of lanes
 constexpr double kMultiplyCost = 9;
+constexpr double kCopyCost = 3;
 // Of moving one number to its place in Rader's order.
 constexpr double kNearPickCost = 1.5;
 constexpr double kFarPickCost = 8;
@@ -34,9 +36,6 @@ constexpr double kCallCost = 35;
 constexpr Index kLargestNarrowBytes = kMiB;
 // For the middle array of one that is not narrow, and its short runs of the caller's.
 constexpr double kWideFactor = 1.3;
-
-// Points that lie a multiple of this apart fall in one set of the L1 cache, which holds 8.
-constexpr Index kCacheWayBytes = 4 * kKiB;
 
 double crowding_cost(Index radix, Index stride_bytes) {
   return radix > 8 && stride_bytes % kCacheWayBytes == 0 ? 0.2 * static_cast<double>(radix) : 0;
@@ -138,7 +137,35 @@ std::optional<ColumnFactors<T>> FactorSearch<T>::column(const KernelSet<T>& kern
 }
 
 template <class T>
-std::optional<FourStepFactors<T>> FactorSearch<T>::four_step(Index length) {
+double FactorSearch<T>::narrow_cost(const KernelSet<T>& kernels, Index height, Index width) {
+  const Index lanes = kernels.lanes();
+  if (height < lanes || width < lanes) return kImpossible;
+  return column_cost(kernels, height, ceil_div(width, lanes)) + kCallCost +
+         cycles(kernels, static_cast<double>(ceil_div(height, lanes) * width) *
+                             closing_cost(width, 2 * height * width * kRealBytes<T>));
+}
+
+template <class T>
+double FactorSearch<T>::wide_cost(const KernelSet<T>& kernels, Index height, Index width,
+                                  bool real) {
+  const Index rows = real ? height / 2 + 1 : height;
+  const Index columns = (real ? 2 : 1) * kernels.lanes();  // of a strip
+  // Two factors within kMaxPrimeRadix of each other always exist.
+  const bool lopsided = std::max(height, width) > kMaxPrimeRadix * std::min(height, width);
+  if (rows < kernels.lanes() || width < columns || lopsided) return kImpossible;
+  if (real && width % 2 != 0 && height % 2 == 0) return kImpossible;
+  const auto strips = static_cast<double>(ceil_div(width, columns));
+  const auto blocks = static_cast<double>(ceil_div(rows, kernels.lanes()));
+  const double copies = real ? blocks * static_cast<double>(width) * kCopyCost : 0;
+  return kWideFactor *
+             (strips * column_cost(kernels, height) +
+              cycles(kernels, strips * blocks * static_cast<double>(columns) * kTurnCost + copies) +
+              blocks * column_cost(kernels, width)) +
+         3 * kCallCost;
+}
+
+template <class T>
+std::optional<FourStepFactors<T>> FactorSearch<T>::four_step(Index length, bool real) {
   const auto factors = small_factors(length);
   if (!factors) return std::nullopt;
   const KernelSet<T>* best_kernels = nullptr;
@@ -150,23 +177,11 @@ std::optional<FourStepFactors<T>> FactorSearch<T>::four_step(Index length) {
     const Index lanes = kernels.lanes();
     for (const Index height : divisors) {
       const Index width = length / height;
-      // Two factors within kMaxPrimeRadix of each other always exist.
-      const bool lopsided = std::max(height, width) > kMaxPrimeRadix * std::min(height, width);
-      const bool narrow = kernels.unrolls(width) && kernels.for_radix(width).closing != nullptr &&
+      const bool narrow = !real && kernels.unrolls(width) &&
+                          kernels.for_radix(width).closing != nullptr &&
                           2 * length * kRealBytes<T> <= kLargestNarrowBytes;
-      if (height < lanes || width < lanes || (lopsided && !narrow)) continue;
-      const auto strips = static_cast<double>(ceil_div(width, lanes));
-      const auto blocks = static_cast<double>(ceil_div(height, lanes));
       const double cost =
-          narrow
-              ? column_cost(kernels, height, ceil_div(width, lanes)) + kCallCost +
-                    cycles(kernels, blocks * static_cast<double>(width) *
-                                        closing_cost(width, 2 * length * kRealBytes<T>))
-              : kWideFactor *
-                        (strips * column_cost(kernels, height) +
-                         cycles(kernels, strips * blocks * static_cast<double>(lanes) * kTurnCost) +
-                         blocks * column_cost(kernels, width)) +
-                    3 * kCallCost;
+          narrow ? narrow_cost(kernels, height, width) : wide_cost(kernels, height, width, real);
       if (cost >= best_cost) continue;
       best_is_narrow = narrow;
       best_kernels = &kernels;
@@ -178,11 +193,15 @@ std::optional<FourStepFactors<T>> FactorSearch<T>::four_step(Index length) {
   }
   if (best_kernels == nullptr) return std::nullopt;
   const Index width = length / best_height;
+  // AVX2 and AVX-512 round alike. The wider must not leave many more lanes idle in the last pass.
+  const bool pairs = best_is_narrow && best_kernels->isa == Isa::avx2 &&
+                     2 * width == sets_.front().lanes() && best_height >= 2 * width &&
+                     3 * round_up(best_height, 2 * width) < 4 * round_up(best_height, width);
   return FourStepFactors<T>{*column(*best_kernels, best_height),
                             best_is_narrow
                                 ? ColumnFactors<T>{*best_kernels, {static_cast<int>(width)}, 0}
                                 : *column(*best_kernels, width),
-                            best_is_narrow, best_cost};
+                            best_is_narrow, best_cost, pairs ? &sets_.front() : nullptr};
 }
 
 template <class T>
@@ -215,6 +234,17 @@ std::optional<RowFactors<T>> FactorSearch<T>::row(Index length) {
     if (!best || cost < best->cost) best = {*cycle, RowMethod::rader, cost};
   }
   return best;
+}
+
+// For an even row it trades the pass that untangles for one through the L2 cache and a longer
+// column, which pays only once the row comes from memory.
+template <class T>
+std::optional<FourStepFactors<T>> FactorSearch<T>::real_four_step(Index length,
+                                                                  double complex_cost) {
+  if (length % 2 == 0 && length * kRealBytes<T> < kStreamedBytes) return std::nullopt;
+  const auto factors = four_step(length, true);
+  const double pass = static_cast<double>(ceil_div(length, sets_.front().lanes())) * kMultiplyCost;
+  return factors && factors->cost < complex_cost + 2 * pass ? factors : std::nullopt;
 }
 
 template <class T>

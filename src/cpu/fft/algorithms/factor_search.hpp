@@ -27,6 +27,8 @@ struct FourStepFactors {
   ColumnFactors<T> second;
   bool narrow;  // `second` is one butterfly, which also does the turn
   double cost;
+  // If set, these do the same arithmetic on two rows at once, in vectors of twice the width.
+  const KernelSet<T>* for_pairs;
 };
 
 enum class RowMethod { direct, bluestein, rader };
@@ -48,6 +50,8 @@ class FactorSearch {
   std::optional<ColumnFactors<T>> column(const KernelSet<T>& kernels, Index length);
   // None if the row is too short to fill vectors by itself.
   std::optional<RowFactors<T>> row(Index length);
+  // None where a real row is better transformed through a complex one, which costs so much.
+  std::optional<FourStepFactors<T>> real_four_step(Index length, double complex_cost);
   // For short rows, one to a lane. None where row() is the better way.
   std::optional<ColumnFactors<T>> rows_in_lanes(Index length, Index reals);
 
@@ -60,7 +64,9 @@ class FactorSearch {
   // Of the passes that are left after those that have joined `span` points.
   Factoring factoring(const KernelSet<T>& kernels, Index length, Index span = 1);
   double column_cost(const KernelSet<T>& kernels, Index length, Index strips = 1);
-  std::optional<FourStepFactors<T>> four_step(Index length);
+  double narrow_cost(const KernelSet<T>& kernels, Index height, Index width);
+  double wide_cost(const KernelSet<T>& kernels, Index height, Index width, bool real);
+  std::optional<FourStepFactors<T>> four_step(Index length, bool real = false);
 
   const KernelSets<T>& sets_;
   std::unordered_map<Index, Factoring> factorings_;  // by length, stride and instruction set

@@ -6,7 +6,8 @@
 // The same step with the factor conjugated leads from X back to Z, whose inverse transform is half
 // of the real one.
 //
-// An odd length is transformed as complex, unless it takes Rader's method: pairing two rows instead
+// Long rows and most odd ones take the real four-step instead, and primes Rader's method. Any other
+// odd length is transformed as complex: pairing two rows instead
 // would let one row's rounding, or its NaN, into the other. Its inverse is x[j] = 2 Re(X[0] / 2 +
 // sum of X[k] w^-jk) over the half spectrum, so the upper half stays zero.
 #pragma once

@@ -14,7 +14,7 @@ class EvenRealRow final : public RowFft<T> {
  public:
   EvenRealRow(Index length, std::unique_ptr<RowFft<T>> complex, const KernelSet<T>& kernels)
       : length_(length),
-        rows_(rows_at_once<T>(length)),
+        rows_(round_up(rows_at_once<T>(length), complex->granule())),
         kernels_(kernels),
         complex_(std::move(complex)),
         factors_(untangling_factors<T>(length)) {}
@@ -43,6 +43,7 @@ class EvenRealRow final : public RowFft<T> {
     }
   }
 
+  Index granule() const override { return complex_->granule(); }
   bool is_shared() const override { return complex_->is_shared(); }
   Index scratch_reals(int workers) const override { return complex_->scratch_reals(workers); }
   Index work() const override { return complex_->work() + length_ / 2 / kernels_.lanes(); }

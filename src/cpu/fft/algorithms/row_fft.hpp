@@ -44,6 +44,8 @@ class RowFft {
 
   // If one of these is all that run() calls.
   virtual const RegisterRowKernels<T>* register_kernels() const { return nullptr; }
+  // run_rows() does best with a multiple of this many.
+  virtual Index granule() const { return 1; }
   // Whether a team shares a row.
   virtual bool is_shared() const = 0;
   virtual Index scratch_reals(int workers) const = 0;
@@ -61,6 +63,11 @@ Index rows_at_once(Index row_reals) {
 
 template <class T>
 std::unique_ptr<RowFft<T>> make_four_step(const FourStepFactors<T>& factors);
+template <class T>
+std::unique_ptr<RowFft<T>> make_narrow_four_step(const FourStepFactors<T>& factors);
+// Between reals and their half spectrum. The width is even if the length is.
+template <class T>
+std::unique_ptr<RowFft<T>> make_real_four_step(const FourStepFactors<T>& factors);
 
 // Null unless one of the sets has a kernel that holds the row in registers, as AVX2 and AVX-512 do
 // for some short powers of two.
