@@ -99,7 +99,9 @@ typedef int32_t dfft_status, dfft_dtype, dfft_direction, dfft_side, dfft_op, dff
 DFFT_API int32_t dfft_version(void);
 /* This thread's last failure; valid until its next failing call. */
 DFFT_API const char* dfft_last_error(void);
+/* The name of a status, for messages. */
 DFFT_API const char* dfft_status_name(dfft_status status);
+/* The size of one element. */
 DFFT_API dfft_status dfft_dtype_bytes(dfft_dtype dtype, int64_t* bytes);
 
 /* Sends every context's log to `callback` instead of standard error; NULL undoes that. The `log`
@@ -115,21 +117,27 @@ DFFT_API dfft_status dfft_module_load(const char* name);
 
 /* ---- Options ---- */
 
+/* Makes an empty set of options, in which every key has its default. */
 DFFT_API dfft_status dfft_options_create(dfft_options* options);
 /* Parses text for any key; lists are comma-separated. */
 DFFT_API dfft_status dfft_options_set(dfft_options options, const char* key, const char* text);
+/* Sets a key to one integer or a list of them. */
 DFFT_API dfft_status dfft_options_set_ints(dfft_options options, const char* key,
                                            const int64_t* values, int64_t count);
+/* Sets a key to one real number or a list of them. */
 DFFT_API dfft_status dfft_options_set_doubles(dfft_options options, const char* key,
                                               const double* values, int64_t count);
+/* Sets a key that takes an address, such as `stream` or `workspace`. */
 DFFT_API dfft_status dfft_options_set_pointer(dfft_options options, const char* key, void* pointer);
+/* Frees the options. */
 DFFT_API void dfft_options_destroy(dfft_options options);
 
-/* The table of options, for help texts and bindings. For people, `field` is "values" or "help".
+/* The number of entries in the table of options, which serves help texts and bindings. */
+DFFT_API int32_t dfft_option_count(void);
+/* One field of an entry. For people, `field` is "values" or "help".
  * For programs it is "key", "scope", "type", "choices" (comma-separated), "per_axis" (1 if there is
  * a value for each axis, else 0), "default" or "environment" (the variable's name, or empty). The
  * text never goes away. */
-DFFT_API int32_t dfft_option_count(void);
 DFFT_API dfft_status dfft_option_info(int32_t index, const char* field, const char** text);
 
 /* ---- Contexts ---- */
@@ -153,7 +161,9 @@ DFFT_API dfft_status dfft_init_threads(dfft_options options, int32_t count, dfft
  * then by rank. A negative colour gives NULL. Options that are not set are those of `context`. */
 DFFT_API dfft_status dfft_split(dfft_context context, int32_t color, int32_t key,
                                 dfft_options options, dfft_context* subgroup);
+/* This rank's number in its group, from 0 on. */
 DFFT_API dfft_status dfft_rank(dfft_context context, int32_t* rank);
+/* The number of ranks in the group. */
 DFFT_API dfft_status dfft_size(dfft_context context, int32_t* size);
 /* Numbers by name: "threads", "gpus" (how many), "gpu" (the first's ordinal, or -1), "hosts",
  * "host_rank" and "host_size" (among the ranks on this host), "plan_cache_hits",
@@ -184,6 +194,7 @@ DFFT_API dfft_status dfft_finalize(dfft_context context);
 /* Uninitialised. A context on the CPU gives host memory for every kind. */
 DFFT_API dfft_status dfft_buffer_create(dfft_context context, dfft_memory memory, int64_t bytes,
                                         dfft_options options, dfft_buffer* buffer);
+/* The address of the memory, which is valid until the buffer is destroyed. */
 DFFT_API dfft_status dfft_buffer_pointer(dfft_buffer buffer, void** pointer);
 /* Waits for the work that is in the GPU's streams, but not for requests. */
 DFFT_API void dfft_buffer_destroy(dfft_buffer buffer);
@@ -212,10 +223,11 @@ DFFT_API dfft_status dfft_plan_redistribute(dfft_context context, dfft_dtype dty
 DFFT_API dfft_status dfft_plan_halo(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                     const int64_t* shape, const int64_t* widths,
                                     dfft_options options, dfft_plan* plan);
-/* One side's global array, and the part of it that this rank holds. Arrays have `ndim` entries, at
- * most DFFT_MAX_DIMS. Any output may be NULL. */
+/* One side's global array. `shape` gets `ndim` entries, at most DFFT_MAX_DIMS. Any output may be
+ * NULL. */
 DFFT_API dfft_status dfft_plan_shape(dfft_plan plan, dfft_side side, dfft_dtype* dtype,
                                      int32_t* ndim, int64_t* shape);
+/* Likewise, the box of that array that this rank holds, and its strides. */
 DFFT_API dfft_status dfft_plan_layout(dfft_plan plan, dfft_side side, int32_t* ndim, int64_t* lower,
                                       int64_t* extent, int64_t* strides);
 /* Bytes that this rank's buffer for one side must have. */
@@ -263,10 +275,11 @@ DFFT_API dfft_status dfft_plan_convolve(dfft_context context, dfft_dtype dtype, 
                                         const int64_t* shape, int32_t naxes, const int32_t* axes,
                                         const int64_t* filter_shape, const void* filter,
                                         dfft_options options, dfft_plan* plan);
-/* Cosine and sine transforms of the option `type`, as SciPy's dctn and dstn, and their inverses. */
+/* Cosine transforms of the option `type`, as SciPy's dctn, and their inverses. */
 DFFT_API dfft_status dfft_plan_dct(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                    const int64_t* shape, int32_t naxes, const int32_t* axes,
                                    dfft_options options, dfft_plan* plan);
+/* Sine transforms likewise, as SciPy's dstn. */
 DFFT_API dfft_status dfft_plan_dst(dfft_context context, dfft_dtype dtype, int32_t ndim,
                                    const int64_t* shape, int32_t naxes, const int32_t* axes,
                                    dfft_options options, dfft_plan* plan);
@@ -340,12 +353,14 @@ DFFT_API void dfft_stream_destroy(dfft_stream stream);
  * send == recv means in place. A buffer that a rank does not use may be NULL. Calls that end in v
  * take a count and an offset, in elements, for each rank; NULL offsets put the parts end to end. */
 
+/* Ends once every rank has called it. */
 DFFT_API dfft_status dfft_barrier(dfft_context context, dfft_options options,
                                   dfft_request* request);
 /* Every rank gets the same bits. Complex types have no min or max, and integers no mean. */
 DFFT_API dfft_status dfft_allreduce(dfft_context context, const void* send, void* recv,
                                     int64_t count, dfft_dtype dtype, dfft_op op,
                                     dfft_options options, dfft_request* request);
+/* Only the root gets the reduction. */
 DFFT_API dfft_status dfft_reduce(dfft_context context, const void* send, void* recv, int64_t count,
                                  dfft_dtype dtype, dfft_op op, int32_t root, dfft_options options,
                                  dfft_request* request);
@@ -353,6 +368,7 @@ DFFT_API dfft_status dfft_reduce(dfft_context context, const void* send, void* r
 DFFT_API dfft_status dfft_reduce_scatter(dfft_context context, const void* send, void* recv,
                                          int64_t count, dfft_dtype dtype, dfft_op op,
                                          dfft_options options, dfft_request* request);
+/* Copies the root's `buffer` to all other ranks. */
 DFFT_API dfft_status dfft_broadcast(dfft_context context, void* buffer, int64_t count,
                                     dfft_dtype dtype, int32_t root, dfft_options options,
                                     dfft_request* request);
@@ -361,12 +377,15 @@ DFFT_API dfft_status dfft_broadcast(dfft_context context, void* buffer, int64_t 
 DFFT_API dfft_status dfft_allgather(dfft_context context, const void* send, void* recv,
                                     int64_t count, dfft_dtype dtype, dfft_options options,
                                     dfft_request* request);
+/* Rank r gives counts[r] elements, which go to offsets[r] in every `recv`. */
 DFFT_API dfft_status dfft_allgatherv(dfft_context context, const void* send, void* recv,
                                      const int64_t* counts, const int64_t* offsets,
                                      dfft_dtype dtype, dfft_options options, dfft_request* request);
+/* As dfft_allgather, but only the root receives. */
 DFFT_API dfft_status dfft_gather(dfft_context context, const void* send, void* recv, int64_t count,
                                  dfft_dtype dtype, int32_t root, dfft_options options,
                                  dfft_request* request);
+/* As dfft_allgatherv, but only the root receives. */
 DFFT_API dfft_status dfft_gatherv(dfft_context context, const void* send, void* recv,
                                   const int64_t* counts, const int64_t* offsets, dfft_dtype dtype,
                                   int32_t root, dfft_options options, dfft_request* request);
@@ -375,6 +394,7 @@ DFFT_API dfft_status dfft_gatherv(dfft_context context, const void* send, void* 
 DFFT_API dfft_status dfft_scatter(dfft_context context, const void* send, void* recv, int64_t count,
                                   dfft_dtype dtype, int32_t root, dfft_options options,
                                   dfft_request* request);
+/* Rank r gets counts[r] elements from offsets[r] in the root's `send`. */
 DFFT_API dfft_status dfft_scatterv(dfft_context context, const void* send, void* recv,
                                    const int64_t* counts, const int64_t* offsets, dfft_dtype dtype,
                                    int32_t root, dfft_options options, dfft_request* request);
@@ -393,6 +413,7 @@ DFFT_API dfft_status dfft_alltoallv(dfft_context context, const void* send,
 DFFT_API dfft_status dfft_send(dfft_context context, const void* buffer, int64_t count,
                                dfft_dtype dtype, int32_t peer, dfft_options options,
                                dfft_request* request);
+/* Receives the next send of `peer`. */
 DFFT_API dfft_status dfft_recv(dfft_context context, void* buffer, int64_t count, dfft_dtype dtype,
                                int32_t peer, dfft_options options, dfft_request* request);
 
@@ -405,6 +426,7 @@ DFFT_API dfft_status dfft_allreduce_many(dfft_context context, void* const* buff
                                          const int64_t* counts, const dfft_dtype* dtypes,
                                          int64_t length, dfft_op op, dfft_options options,
                                          dfft_request* request);
+/* Copies all of the root's buffers to the other ranks. */
 DFFT_API dfft_status dfft_broadcast_many(dfft_context context, void* const* buffers,
                                          const int64_t* counts, const dfft_dtype* dtypes,
                                          int64_t length, int32_t root, dfft_options options,
@@ -441,6 +463,7 @@ DFFT_API dfft_status dfft_broadcaster_update(dfft_broadcaster broadcaster, dfft_
 DFFT_API dfft_status dfft_broadcaster_version(dfft_broadcaster broadcaster, int64_t* version);
 /* Makes the next update send everything. */
 DFFT_API dfft_status dfft_broadcaster_reset(dfft_broadcaster broadcaster);
+/* Frees the broadcaster, but not its buffer. */
 DFFT_API void dfft_broadcaster_destroy(dfft_broadcaster broadcaster);
 
 /* ---- Tuning ---- */
