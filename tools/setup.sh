@@ -56,8 +56,9 @@ install_packages() {
   say "Installing as root with apt-get: ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
   as_root apt-get update -qq || say "apt-get update failed; trying the lists that there are"
+  # A fresh machine may still be installing its own updates.
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" ||
+    apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" ||
     die "could not install: ${missing[*]}"
 }
 
