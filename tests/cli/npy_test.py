@@ -75,14 +75,6 @@ class Forms(CommandCase):
         np.save(self.input, np.empty((2, 0)))
         np.testing.assert_array_equal(self.fft("--length", 4), np.zeros((2, 3)))
 
-    def test_a_file_of_several_rounds_takes_little_memory(self):
-        self.save_zeros((5000, 8192))  # 156 MiB
-        signal = np.load(self.input, mmap_mode="r+")
-        signal[:, 0] = np.arange(5000)
-        signal.flush()
-        self.assertLess(self.peak_memory("fft", "--threads", 2), 96 * MIB)
-        np.testing.assert_allclose(np.load(self.output, mmap_mode="r")[:, 0], signal[:, 0])
-
 
 class BadFiles(CommandCase):
     def test_a_file_cut_anywhere(self):
@@ -156,6 +148,14 @@ class BadFiles(CommandCase):
 
 @uninstrumented
 class Memory(CommandCase):
+    def test_a_file_of_several_rounds_takes_little_memory(self):
+        self.save_zeros((5000, 8192))  # 156 MiB
+        signal = np.load(self.input, mmap_mode="r+")
+        signal[:, 0] = np.arange(5000)
+        signal.flush()
+        self.assertLess(self.peak_memory("fft", "--threads", 2), 96 * MIB)
+        np.testing.assert_allclose(np.load(self.output, mmap_mode="r")[:, 0], signal[:, 0])
+
     def test_a_row_too_large_for_memory(self):
         self.save_zeros((1, 2**27))
         limited = ["prlimit", f"--as={2**28}"]
